@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: GPL-2.0
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+KERNELS ?= 6.1 6.12
+
+LIBRARIES := libnl-genl-3.0 glib-2.0 json-c libbpf libdw libelf libzstd
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -Wformat=2 \
+	-Wno-missing-field-initializers
+LIBRARY_FLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
+CLIENT_FLAGS = -std=gnu11 -D_GNU_SOURCE -Iinclude -Iclient $(LIBRARY_FLAGS)
+CLIENT_LIBS = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -liberty -lm -pthread
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+COMPILE = $(CC) $(CLIENT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
+
+CLIENT_SOURCES := $(wildcard client/*.c client/*/*.c)
+CLIENT_OBJECTS := $(CLIENT_SOURCES:%.c=build/%.o)
+
+.PHONY: all module clean libraries
+all: samptrace-ctl
+	@$(MAKE) --no-print-directory module
+
+module:
+	+@scripts/build-module '$(KDIR)' samptrace.ko
+
+libraries:
+	@pkg-config --exists $(LIBRARIES) || { \
+		echo "Libraries are missing; 'scripts/install-packages build' installs them." >&2; exit 1; }
+
+build/client/%.o: client/%.c | libraries
+	@mkdir -p $(@D)
+	@echo '  CC      $<'
+	@$(COMPILE) -c -o $@ $<
+
+samptrace-ctl: $(CLIENT_OBJECTS)
+	@echo '  LD      $@'
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(CLIENT_LIBS)
+
+clean:
+	rm -rf build samptrace-ctl samptrace.ko
+
+include tests/Makefile
+-include $(CLIENT_OBJECTS:.o=.d)

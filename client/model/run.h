@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What is known about one run as a whole: the totals, a watch or a recording. */
+#ifndef MODEL_RUN_H
+#define MODEL_RUN_H
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "samptrace_netlink.h"
+
+struct run_probe {
+	uint32_t min_rate; /* 0 if the probe did not run */
+	uint32_t max_rate;
+};
+
+struct run {
+	char *host;
+	char *kernel;
+	char *release; /* of samptrace */
+	char *scope; /* the command and the filters in words; NULL for the whole system */
+	int64_t started; /* seconds since 1970 */
+	uint64_t duration; /* ns */
+	uint32_t cpus;
+	uint64_t records; /* read from the module */
+	uint64_t dropped; /* records that found a buffer full */
+	uint64_t missed; /* events that the module could not take */
+	bool sample_stacks; /* uncontended lock samples have stacks */
+	struct run_probe probes[SAMPTRACE_PROBES];
+	GPtrArray *warnings; /* strings; NULL if there are none */
+};
+
+/* Adds a warning, unless the run has the same one already. */
+void run_warn(struct run *run, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+void run_clear(struct run *run);
+
+#endif

@@ -1,0 +1,156 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The generic netlink protocol of samptrace.ko.
+ *
+ * Every command needs CAP_SYS_ADMIN in the initial user namespace, because the
+ * answers hold kernel addresses and other users' activity. The family exists
+ * in the initial network namespace only. Unknown attributes are refused. A
+ * refusal changes nothing, and its extended ack says why.
+ *
+ * Later releases add commands, attributes and enum values, and change none.
+ */
+#ifndef SAMPTRACE_NETLINK_H
+#define SAMPTRACE_NETLINK_H
+
+#define SAMPTRACE_GENL_NAME "samptrace"
+#define SAMPTRACE_GENL_VERSION 1
+
+#define SAMPTRACE_MAX_RATE 1000000
+#define SAMPTRACE_DEFAULT_RATE 128
+#define SAMPTRACE_MAX_FILTERS 32 /* of each kind */
+#define SAMPTRACE_MIN_BUFFER (512 << 10)
+#define SAMPTRACE_MAX_BUFFER (256 << 20)
+#define SAMPTRACE_DEFAULT_BUFFER (8 << 20)
+#define SAMPTRACE_MAX_USER_STACK (60 << 10)
+
+/* In a set of probes, bit n stands for probe n. */
+enum samptrace_probe {
+	SAMPTRACE_PROBE_SPINLOCK,
+	SAMPTRACE_PROBE_RWLOCK,
+	SAMPTRACE_PROBE_MUTEX, /* also the waits for rtmutexes and semaphores */
+	SAMPTRACE_PROBE_RWSEM, /* also the waits for per-CPU rwsems */
+	SAMPTRACE_PROBE_MMAP,
+	SAMPTRACE_PROBES
+};
+
+#define SAMPTRACE_LOCK_PROBES 0xfu
+#define SAMPTRACE_DEFAULT_PROBES (SAMPTRACE_LOCK_PROBES | 1u << SAMPTRACE_PROBE_MMAP)
+
+/**
+ * enum samptrace_command - attribute names are without SAMPTRACE_ATTR_
+ *
+ * @SAMPTRACE_CMD_GET_STATUS: Replies with RELEASE, TIME, DURATION, a PROBE for
+ *	each probe and, during a watch, WATCHER, PRODUCED and DROPPED.
+ *
+ * @SAMPTRACE_CMD_SET_RATE: Takes RATE and, optionally, PROBES. Arms the probes,
+ *	which then add to the totals; rate 0 disarms them. Other probes stay as
+ *	they are. Without PROBES it means those now armed or, if there are none,
+ *	SAMPTRACE_DEFAULT_PROBES.
+ *
+ * @SAMPTRACE_CMD_RESET: Zeroes the totals.
+ *
+ * @SAMPTRACE_CMD_GET_TOTALS: A dump. Each message has one RECORDS, with rows of
+ *	the totals. A reset during the dump ends it with EAGAIN.
+ *
+ * @SAMPTRACE_CMD_GET_WAITS: A dump. Each message has one RECORDS, with the
+ *	waits in progress. To the watcher, it gives those that pass its filters.
+ *
+ * @SAMPTRACE_CMD_WATCH: Takes PROBES and, optionally, RATE, BUFFER_SIZE,
+ *	USER_STACK_SIZE, SAMPLE_STACKS, FOLLOW and the FILTER_* attributes.
+ *	Sends the probes' events to the relay files samptrace/cpuN in debugfs,
+ *	which only the sending process may open. A read returns whole records or
+ *	parts of them, in order, and 0 when there are none. A CPU that comes
+ *	online gets its file then.
+ *
+ *	Without RATE, a probe keeps the rate it is armed at, or else runs at
+ *	SAMPTRACE_DEFAULT_RATE. A task must pass every kind of filter that is
+ *	given. Neither the filters nor the probes that only the watch needs have
+ *	any effect on the totals.
+ *
+ *	The watch ends when its socket is closed, and leaves no setting behind.
+ *	There is one at a time; another gets EBUSY.
+ *
+ * @SAMPTRACE_CMD_FREEZE: Stops the sender's watch from writing, so that its files
+ *	can be drained against final counts. Replies like GET_STATUS.
+ *
+ * @SAMPTRACE_CMD_GET_SYMBOL: Takes ADDRESS. Replies with NAME, OFFSET and, for
+ *	a module's symbol, MODULE; or fails with ENOENT.
+ *
+ * @SAMPTRACE_CMD_GET_CACHE: Takes CACHE. Replies with NAME and OBJECT_SIZE; or
+ *	fails with ENOENT.
+ */
+enum samptrace_command {
+	SAMPTRACE_CMD_UNSPEC,
+	SAMPTRACE_CMD_GET_STATUS,
+	SAMPTRACE_CMD_SET_RATE,
+	SAMPTRACE_CMD_RESET,
+	SAMPTRACE_CMD_GET_TOTALS,
+	SAMPTRACE_CMD_GET_WAITS,
+	SAMPTRACE_CMD_WATCH,
+	SAMPTRACE_CMD_FREEZE,
+	SAMPTRACE_CMD_GET_SYMBOL,
+	SAMPTRACE_CMD_GET_CACHE,
+};
+
+enum samptrace_attr {
+	SAMPTRACE_ATTR_UNSPEC,
+	SAMPTRACE_ATTR_PAD,
+	SAMPTRACE_ATTR_RELEASE, /* string: the module's version */
+	SAMPTRACE_ATTR_TIME, /* u64: now, or when the watch was frozen */
+	SAMPTRACE_ATTR_DURATION, /* u64: ns with a probe armed, since the reset */
+	SAMPTRACE_ATTR_PROBE, /* nest of enum samptrace_probe_attr; repeats */
+	SAMPTRACE_ATTR_WATCHER, /* u32: pid */
+	SAMPTRACE_ATTR_WATCH_START, /* u64: when the watch began to write */
+	SAMPTRACE_ATTR_PRODUCED, /* u64: records, the dropped ones included */
+	SAMPTRACE_ATTR_DROPPED, /* u64: records that found a buffer full */
+	SAMPTRACE_ATTR_RATE, /* u32: up to SAMPTRACE_MAX_RATE */
+	SAMPTRACE_ATTR_PROBES, /* u32: a set of probes */
+	SAMPTRACE_ATTR_RECORDS, /* binary: see samptrace_record.h */
+	SAMPTRACE_ATTR_BUFFER_SIZE, /* u32: bytes for each CPU */
+	SAMPTRACE_ATTR_USER_STACK_SIZE, /* u32: bytes to copy; by default none */
+	SAMPTRACE_ATTR_SAMPLE_STACKS, /* flag: stacks for uncontended samples too */
+	SAMPTRACE_ATTR_FOLLOW, /* u32: only this process and its future descendants */
+	SAMPTRACE_ATTR_FILTER_PIDS, /* array of u32 */
+	SAMPTRACE_ATTR_FILTER_TIDS, /* array of u32 */
+	SAMPTRACE_ATTR_FILTER_COMMS, /* array of char[16]: of the thread or its process */
+	SAMPTRACE_ATTR_FILTER_CGROUPS, /* array of u64: cgroup2 ids, with their descendants */
+	SAMPTRACE_ATTR_ADDRESS, /* u64 */
+	SAMPTRACE_ATTR_NAME, /* string */
+	SAMPTRACE_ATTR_OFFSET, /* u64: from the start of the symbol */
+	SAMPTRACE_ATTR_MODULE, /* string */
+	SAMPTRACE_ATTR_CACHE, /* u32: samptrace_lock_key.id */
+	SAMPTRACE_ATTR_OBJECT_SIZE, /* u32 */
+	SAMPTRACE_ATTR_END
+};
+
+enum samptrace_probe_attr {
+	SAMPTRACE_PROBE_ATTR_UNSPEC,
+	SAMPTRACE_PROBE_ATTR_PAD,
+	SAMPTRACE_PROBE_ATTR_ID, /* u32: enum samptrace_probe */
+	SAMPTRACE_PROBE_ATTR_RATE, /* u32: as armed, or 0 */
+	SAMPTRACE_PROBE_ATTR_CURRENT_RATE, /* u32: in force, which a watch may have set */
+	SAMPTRACE_PROBE_ATTR_MIN_RATE, /* u32: behind the totals; 0 if it has none */
+	SAMPTRACE_PROBE_ATTR_MAX_RATE, /* u32: likewise */
+	SAMPTRACE_PROBE_ATTR_DURATION, /* u64: ns armed, since the reset */
+	SAMPTRACE_PROBE_ATTR_EVENTS, /* u64: samples and waits, since the reset */
+	SAMPTRACE_PROBE_ATTR_MISSED, /* u64: events it could not take, since the reset */
+	SAMPTRACE_PROBE_ATTR_HOOK, /* nest of enum samptrace_hook_attr; repeats */
+	SAMPTRACE_PROBE_ATTR_END
+};
+
+enum samptrace_hook_attr {
+	SAMPTRACE_HOOK_ATTR_UNSPEC,
+	SAMPTRACE_HOOK_ATTR_NAME, /* string: a function or a tracepoint */
+	SAMPTRACE_HOOK_ATTR_METHOD, /* u32: enum samptrace_method */
+	SAMPTRACE_HOOK_ATTR_END
+};
+
+enum samptrace_method {
+	SAMPTRACE_METHOD_DETACHED,
+	SAMPTRACE_METHOD_ABSENT, /* this kernel lacks it, or does not let it be traced */
+	SAMPTRACE_METHOD_DIRECT,
+	SAMPTRACE_METHOD_KPROBE,
+	SAMPTRACE_METHOD_TRACEPOINT,
+};
+
+#endif

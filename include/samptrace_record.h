@@ -1,0 +1,242 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The records that the module hands to user space, through the per-CPU relay
+ * files and through SAMPTRACE_CMD_GET_TOTALS.
+ *
+ * Records are in the machine's byte order, and their sizes are multiples of 8.
+ * A reader steps by samptrace_header.size and skips the types it does not know.
+ * Times are CLOCK_MONOTONIC nanoseconds. Pids belong to the initial namespace.
+ */
+#ifndef SAMPTRACE_RECORD_H
+#define SAMPTRACE_RECORD_H
+
+#include <linux/types.h>
+
+#define SAMPTRACE_COMM_LEN 16
+#define SAMPTRACE_MAX_FRAMES 32
+
+/* A call that maps or unmaps this much is always taken. */
+#define SAMPTRACE_LARGE_BYTES (1 << 20)
+
+enum samptrace_record_type {
+	SAMPTRACE_RECORD_LOCK_TOTAL = 1, /* struct samptrace_lock_total */
+	SAMPTRACE_RECORD_MAP_TOTAL, /* struct samptrace_map_total */
+	SAMPTRACE_RECORD_LOCK_SAMPLE, /* struct samptrace_lock_event: no wait was needed */
+	SAMPTRACE_RECORD_LOCK_WAIT, /* struct samptrace_lock_event: a wait has ended */
+	SAMPTRACE_RECORD_LOCK_WAITING, /* struct samptrace_lock_event: a wait goes on */
+	SAMPTRACE_RECORD_MAP, /* struct samptrace_map_event */
+	SAMPTRACE_RECORD_SPACE_END, /* struct samptrace_space_end */
+	SAMPTRACE_RECORD_MODULE_GONE, /* header only: forget the names of addresses */
+};
+
+/**
+ * struct samptrace_header - the start of every record
+ * @size: of the whole record, stacks included
+ * @type: enum samptrace_record_type
+ * @frames: how many kernel return addresses (__u64, innermost first) follow
+ *	the fixed part
+ * @fixed_size: where the fixed part ends; later releases may append fields.
+ *	Whatever is left after the frames is a struct samptrace_user_stack.
+ * @cpu: the CPU that wrote it
+ * @sequence: counts this CPU's relay records from 0, dropped ones included,
+ *	so that a gap is a loss; 0 in totals
+ * @time: when it was written; 0 in totals
+ */
+struct samptrace_header {
+	__u32 size;
+	__u8 type;
+	__u8 frames;
+	__u16 fixed_size;
+	__u32 cpu;
+	__u32 sequence;
+	__u64 time;
+};
+
+struct samptrace_task {
+	__u32 pid;
+	__u32 tid;
+	__u64 cgroup; /* id in the cgroup2 hierarchy */
+	char comm[SAMPTRACE_COMM_LEN]; /* not always terminated, and any bytes */
+	char process_comm[SAMPTRACE_COMM_LEN];
+};
+
+#define SAMPTRACE_USER_REGS 17
+#define SAMPTRACE_USER_32BIT 0x1
+
+/**
+ * struct samptrace_user_stack - what is needed to unwind a task in user space
+ * @regs: in DWARF's order for x86-64: ax dx cx bx si di bp sp r8..r15 ip
+ * @flags: SAMPTRACE_USER_*
+ * @size: of @data
+ * @data: the stack, from sp upwards
+ */
+struct samptrace_user_stack {
+	__u64 regs[SAMPTRACE_USER_REGS];
+	__u32 flags;
+	__u32 size;
+	__u8 data[];
+};
+
+/**
+ * struct samptrace_sum - a sum of sampled values x, each taken 1 time in w
+ * @samples: how many were taken
+ * @exact: the sum of x where w was 1
+ * @scaled: the sum of w * x for the others; the estimate is @exact + @scaled
+ * @variance: the sum of w * (w - 1) * x * x, low word first
+ */
+struct samptrace_sum {
+	__u64 samples;
+	__u64 exact;
+	__u64 scaled;
+	__u64 variance[2];
+};
+
+enum samptrace_lock_type {
+	SAMPTRACE_LOCK_SPINLOCK,
+	SAMPTRACE_LOCK_RWLOCK_READ,
+	SAMPTRACE_LOCK_RWLOCK_WRITE,
+	SAMPTRACE_LOCK_MUTEX,
+	SAMPTRACE_LOCK_RWSEM_READ,
+	SAMPTRACE_LOCK_RWSEM_WRITE,
+	/* The types from here on have their waits counted, but no samples. */
+	SAMPTRACE_LOCK_RTMUTEX,
+	SAMPTRACE_LOCK_SEMAPHORE,
+	SAMPTRACE_LOCK_PCPU_SEM_READ,
+	SAMPTRACE_LOCK_PCPU_SEM_WRITE,
+	SAMPTRACE_LOCK_TYPES
+};
+
+/* Where a lock lives, which says what samptrace_lock_key.id and .offset mean. */
+enum samptrace_lock_home {
+	SAMPTRACE_HOME_UNKNOWN,
+	SAMPTRACE_HOME_STATIC, /* id: its address, for SAMPTRACE_CMD_GET_SYMBOL */
+	SAMPTRACE_HOME_PERCPU, /* id: its address before a CPU's offset is added */
+	SAMPTRACE_HOME_SLAB, /* id: for SAMPTRACE_CMD_GET_CACHE; offset: in the object */
+	SAMPTRACE_HOME_NODE, /* offset: in struct pglist_data */
+	SAMPTRACE_HOME_PAGE, /* offset: in struct page */
+	SAMPTRACE_HOME_OVERFLOW, /* whatever found no room in the totals */
+};
+
+/* A class of locks, as one place in the code takes it. */
+struct samptrace_lock_key {
+	__u64 id;
+	__u64 caller; /* the first return address outside the locking code */
+	__u32 offset;
+	__u16 home; /* enum samptrace_lock_home */
+	__u16 type; /* enum samptrace_lock_type */
+};
+
+#define SAMPTRACE_LOCK_SLEPT 0x1 /* the waiter left the CPU */
+#define SAMPTRACE_LOCK_ABORTED 0x2 /* the wait ended without the lock */
+#define SAMPTRACE_LOCK_IN_INTERRUPT 0x4 /* the task only happened to be running */
+
+/**
+ * struct samptrace_lock_event - an acquisition or a wait
+ * @duration: of the wait, which ends at header.time
+ * @weight: how many events this one stands for; 1 for waits
+ * @stack_weight: how many events its stack stands for; 0 without a stack
+ * @flags: SAMPTRACE_LOCK_*
+ */
+struct samptrace_lock_event {
+	struct samptrace_header header;
+	struct samptrace_task task;
+	struct samptrace_lock_key key;
+	__u64 address;
+	__u64 duration;
+	__u32 weight;
+	__u32 stack_weight;
+	__u32 flags;
+	__u32 reserved;
+};
+
+/**
+ * struct samptrace_lock_total - one CPU's totals for a key
+ * @address: of the one lock that the row covers, or 0 for the rest of its
+ *	class. If any CPU has such a rest, rows by address are incomplete.
+ * @uncontended: acquisitions that did not wait
+ * @waits: waits that ended with the lock
+ * @aborted: waits that ended without it; the times include them
+ * @sleeps: waits that left the CPU, and @sleep_total their whole time
+ */
+struct samptrace_lock_total {
+	struct samptrace_header header;
+	struct samptrace_lock_key key;
+	__u64 address;
+	struct samptrace_sum uncontended;
+	__u64 waits;
+	__u64 aborted;
+	__u64 wait_total;
+	__u64 wait_min;
+	__u64 wait_max;
+	__u64 sleeps;
+	__u64 sleep_total;
+};
+
+enum samptrace_map_call {
+	SAMPTRACE_CALL_MMAP,
+	SAMPTRACE_CALL_MUNMAP,
+	SAMPTRACE_CALL_MREMAP,
+	SAMPTRACE_CALL_BRK,
+	SAMPTRACE_MAP_CALLS
+};
+
+#define SAMPTRACE_MAP_FILE 0x1 /* backed by a file */
+#define SAMPTRACE_MAP_RESERVED 0x2 /* PROT_NONE */
+#define SAMPTRACE_MAP_KEEPS_OLD 0x4 /* an mremap that leaves the old range mapped */
+
+/**
+ * struct samptrace_map_event - a call that changes an address space
+ * @space: names the address space until its SAMPTRACE_RECORD_SPACE_END
+ * @address, @size: the range that the call mapped, in whole pages
+ * @old_address, @old_size: the range that it unmapped, or moved to @address
+ * @duration: of the call, which ends at header.time
+ * @weight: how many calls this one stands for. 0 marks a call that was not
+ *	sampled, and is reported since it may have ended a mapping that was.
+ * @error: an errno; a failed call has empty ranges
+ * @call: enum samptrace_map_call
+ * @flags: SAMPTRACE_MAP_*
+ */
+struct samptrace_map_event {
+	struct samptrace_header header;
+	struct samptrace_task task;
+	__u64 space;
+	__u64 address;
+	__u64 size;
+	__u64 old_address;
+	__u64 old_size;
+	__u64 duration;
+	__u32 weight;
+	__u16 error;
+	__u8 call;
+	__u8 flags;
+};
+
+/* An address space is gone, by exit or by exec. */
+struct samptrace_space_end {
+	struct samptrace_header header;
+	__u64 space;
+};
+
+struct samptrace_map_key {
+	char comm[SAMPTRACE_COMM_LEN];
+	__u32 call; /* enum samptrace_map_call */
+	__u32 overflow; /* 1 in the row for whatever found no room */
+};
+
+/**
+ * struct samptrace_map_total - one CPU's totals for a process and a call
+ * @pid: or 0 for the other processes of that name. If any CPU has such a row,
+ *	the rows by pid for that name are incomplete.
+ */
+struct samptrace_map_total {
+	struct samptrace_header header;
+	struct samptrace_map_key key;
+	__u64 pid;
+	struct samptrace_sum calls;
+	struct samptrace_sum failed;
+	struct samptrace_sum mapped;
+	struct samptrace_sum unmapped;
+	struct samptrace_sum time;
+};
+
+#endif
