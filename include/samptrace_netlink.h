@@ -40,7 +40,8 @@ enum samptrace_probe {
  * enum samptrace_command - attribute names are without SAMPTRACE_ATTR_
  *
  * @SAMPTRACE_CMD_GET_STATUS: Replies with RELEASE, TIME, DURATION, a PROBE for
- *	each probe and, during a watch, WATCHER, PRODUCED and DROPPED.
+ *	each probe and, during a watch, WATCHER, WATCH_START, WATCH_END,
+ *	PRODUCED, DROPPED and MISSED.
  *
  * @SAMPTRACE_CMD_SET_RATE: Takes RATE and, optionally, PROBES. Arms the probes,
  *	which then add to the totals; rate 0 disarms them. Other probes stay as
@@ -96,13 +97,15 @@ enum samptrace_attr {
 	SAMPTRACE_ATTR_UNSPEC,
 	SAMPTRACE_ATTR_PAD,
 	SAMPTRACE_ATTR_RELEASE, /* string: the module's version */
-	SAMPTRACE_ATTR_TIME, /* u64: now, or when the watch was frozen */
+	SAMPTRACE_ATTR_TIME, /* u64: now */
 	SAMPTRACE_ATTR_DURATION, /* u64: ns with a probe armed, since the reset */
 	SAMPTRACE_ATTR_PROBE, /* nest of enum samptrace_probe_attr; repeats */
 	SAMPTRACE_ATTR_WATCHER, /* u32: pid */
 	SAMPTRACE_ATTR_WATCH_START, /* u64: when the watch began to write */
+	SAMPTRACE_ATTR_WATCH_END, /* u64: when it was frozen, or 0 */
 	SAMPTRACE_ATTR_PRODUCED, /* u64: records, the dropped ones included */
 	SAMPTRACE_ATTR_DROPPED, /* u64: records that found a buffer full */
+	SAMPTRACE_ATTR_MISSED, /* u64: events that the watch's probes could not take */
 	SAMPTRACE_ATTR_RATE, /* u32: up to SAMPTRACE_MAX_RATE */
 	SAMPTRACE_ATTR_PROBES, /* u32: a set of probes */
 	SAMPTRACE_ATTR_RECORDS, /* binary: see samptrace_record.h */

@@ -182,7 +182,6 @@ enum samptrace_map_call {
 
 #define SAMPTRACE_MAP_FILE 0x1 /* backed by a file */
 #define SAMPTRACE_MAP_RESERVED 0x2 /* PROT_NONE */
-#define SAMPTRACE_MAP_KEEPS_OLD 0x4 /* an mremap that leaves the old range mapped */
 
 /**
  * struct samptrace_map_event - a call that changes an address space

@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0
+
+obj-m := samptrace.o
+samptrace-y := $(addprefix kmod/, \
+	main.o netlink.o refuse.o status.o session.o probe.o \
+	probes/lock.o probes/lock_class.o probes/lock_totals.o probes/slab.o probes/wait.o \
+	probes/wait_slots.o probes/mmap.o \
+	sampler.o totals.o stream.o filter.o symbols.o caller.o \
+	context.o hook.o direct.o kprobe.o tracepoint.o inflight.o \
+	arch/x86/stubs.o arch/x86/stack.o)
+
+ccflags-y := -I$(src)/include -I$(src)/kmod -I$(src)/kmod/arch/x86 \
+	'-Dpr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
+asflags-y := -I$(src)/kmod/arch/x86
+
+# This code runs inside ftrace's call sites, so it must not have any of its own.
+ccflags-remove-y := $(CC_FLAGS_FTRACE)

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef ST_ARCH_H
+#define ST_ARCH_H
+
+#include <linux/ftrace.h>
+#include <linux/mm.h>
+#include <asm/cpufeature.h>
+
+#include "call_layout.h"
+#include "samptrace_record.h"
+
+struct st_call;
+
+#define ST_SYSCALL(name) "__x64_sys_" name
+#define ST_COMPAT_SYSCALL(name) "__ia32_sys_" name
+
+/* From the start of a call site to the body of its function. */
+#define ST_SITE_SIZE MCOUNT_INSN_SIZE
+
+#define ST_ALWAYS_STUB ST_SAMPLING_STUBS
+
+extern const unsigned long st_stubs[ST_SAMPLING_STUBS + 1][2];
+
+/* Where a wrapped function returns to. The frame above is that function again. */
+extern const char samptrace_body_returned[];
+
+/* @index is a probe's id, for the stub that counts down its sampler, or ST_ALWAYS_STUB. */
+static inline unsigned long st_arch_stub(unsigned int index)
+{
+#ifdef X86_FEATURE_CALL_DEPTH
+	return st_stubs[index][!cpu_feature_enabled(X86_FEATURE_CALL_DEPTH)];
+#else
+	return st_stubs[index][1];
+#endif
+}
+
+/* In the kernel's image or in a module. */
+static inline bool st_arch_is_static(unsigned long address)
+{
+	return address >= __START_KERNEL_map;
+}
+
+static inline bool st_arch_is_struct_page(unsigned long address)
+{
+	unsigned long base = (unsigned long)vmemmap;
+
+	return address >= base && pfn_valid((address - base) / sizeof(struct page));
+}
+
+/*
+ * Gives @visit the return addresses on the stack until it returns false. They
+ * start with that of @call, which must be just entering, or else from here.
+ */
+void st_arch_walk_stack(const struct st_call *call,
+			bool (*visit)(void *data, unsigned long address), void *data);
+
+/* Copies the current task's user registers and up to @limit bytes of its stack. */
+void st_arch_copy_user_stack(struct samptrace_user_stack *stack, u32 limit);
+
+#endif

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The offsets that stubs.S uses. direct.c checks them against the structures. */
+#ifndef ST_CALL_LAYOUT_H
+#define ST_CALL_LAYOUT_H
+
+#define ST_CALL_ARGS 0
+#define ST_CALL_RESULT 48
+#define ST_CALL_BP 56
+#define ST_CALL_EXPIRED 80
+#define ST_CALL_SIZE 160
+
+#define ST_SAMPLER_SIZE 48
+#define ST_SAMPLING_STUBS 5
+
+#endif

@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/sched/task_stack.h>
+#include <linux/uaccess.h>
+#include <asm/unwind.h>
+
+#include "arch.h"
+#include "hook.h"
+
+void st_arch_walk_stack(const struct st_call *call,
+			bool (*visit)(void *data, unsigned long address), void *data)
+{
+	struct pt_regs regs = { .cs = __KERNEL_CS };
+	struct unwind_state state;
+	unsigned long address;
+
+	/* Each frame costs hundreds of instructions, so start above our own. */
+	if (call) {
+		regs.ip = call->hook->site;
+		regs.sp = call->sp;
+		regs.bp = call->bp;
+	}
+	for (unwind_start(&state, current, call ? &regs : NULL, NULL); !unwind_done(&state);
+	     unwind_next_frame(&state)) {
+		address = unwind_get_return_address(&state);
+		if (!address || !visit(data, address))
+			break;
+	}
+}
+
+void st_arch_copy_user_stack(struct samptrace_user_stack *stack, u32 limit)
+{
+	const struct pt_regs *regs = task_pt_regs(current);
+	const u64 values[SAMPTRACE_USER_REGS] = {
+		regs->ax,  regs->dx,  regs->cx,	 regs->bx,  regs->si,  regs->di,
+		regs->bp,  regs->sp,  regs->r8,	 regs->r9,  regs->r10, regs->r11,
+		regs->r12, regs->r13, regs->r14, regs->r15, regs->ip,
+	};
+	u32 size = 0, step;
+
+	memcpy(stack->regs, values, sizeof(values));
+	stack->flags = user_64bit_mode((struct pt_regs *)regs) ? 0 : SAMPTRACE_USER_32BIT;
+
+	/* A copy that faults yields nothing, and the stack may end at any page. */
+	while (size < limit) {
+		unsigned long from = regs->sp + size;
+
+		step = min_t(u32, limit - size, PAGE_SIZE - offset_in_page(from));
+		if (copy_from_user_nofault(stack->data + size, (const void __user *)from, step))
+			break;
+		size += step;
+	}
+	stack->size = size;
+}

@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The targets of ftrace's direct calls. A stub starts with
+ *
+ *	8(%rsp)	the hooked function's return address
+ *	0(%rsp)	its body, just past the call to the stub
+ *
+ * and with the function's arguments still in their registers. Stubs are reached
+ * by a direct call or by a return, so they need no ENDBR.
+ */
+#include <linux/linkage.h>
+#include <linux/objtool.h>
+#include <asm/nospec-branch.h>
+#include <asm/percpu.h>
+#include <asm/unwind_hints.h>
+
+#include "call_layout.h"
+
+/*
+ * A stub has two entries, and a row in st_stubs that lists them. The first
+ * keeps the books for call depth tracking; the other CPUs use the second, and
+ * save the no-op that the first would be for them.
+ */
+.macro STUB_START name
+SYM_FUNC_START_LOCAL(\name)
+#if defined(CONFIG_CALL_DEPTH_TRACKING) || defined(CONFIG_MITIGATION_CALL_DEPTH_TRACKING)
+	CALL_DEPTH_ACCOUNT
+#endif
+.Lplain_\name:
+	ANNOTATE_NOENDBR
+	.pushsection .rodata
+	.quad \name, .Lplain_\name
+	.popsection
+.endm
+
+.macro ARGUMENTS op
+	\op %rdi, ST_CALL_ARGS
+	\op %rsi, ST_CALL_ARGS + 8
+	\op %rdx, ST_CALL_ARGS + 16
+	\op %rcx, ST_CALL_ARGS + 24
+	\op %r8, ST_CALL_ARGS + 32
+	\op %r9, ST_CALL_ARGS + 40
+.endm
+
+.macro SAVE reg, offset:vararg
+	movq \reg, (\offset)(%rsp)
+.endm
+
+.macro LOAD reg, offset:vararg
+	movq (\offset)(%rsp), \reg
+.endm
+
+	.section .rodata
+	.balign 8
+	.globl st_stubs
+st_stubs:
+	.text
+
+/* The skipped call: these three instructions are all that it costs. */
+.macro SAMPLING_STUB probe
+STUB_START samptrace_count_\probe
+	decl PER_CPU_VAR(st_samplers + \probe * ST_SAMPLER_SIZE)
+	jle samptrace_call
+	RET
+SYM_FUNC_END(samptrace_count_\probe)
+.endm
+
+.irp probe, 0, 1, 2, 3, 4
+	SAMPLING_STUB \probe
+.endr
+
+STUB_START samptrace_always
+	jmp samptrace_call
+SYM_FUNC_END(samptrace_always)
+
+/* Builds a struct st_call on the stack. ZF says that the countdown hit zero. */
+SYM_FUNC_START_LOCAL(samptrace_call)
+	sete %r11b
+	subq $ST_CALL_SIZE, %rsp
+	movb %r11b, ST_CALL_EXPIRED(%rsp)
+	SAVE %rbp, ST_CALL_BP
+	ARGUMENTS SAVE
+	movq %rsp, %rdi
+	call st_direct_enter
+	LOAD %rbp, ST_CALL_BP
+	ARGUMENTS LOAD
+	testb %al, %al
+	jnz 1f
+	addq $ST_CALL_SIZE, %rsp
+	RET
+
+1:	LOAD %r11, ST_CALL_SIZE
+	call samptrace_run_body
+SYM_INNER_LABEL(samptrace_body_returned, SYM_L_GLOBAL)
+	ANNOTATE_NOENDBR
+	SAVE %rax, ST_CALL_RESULT
+	movq %rsp, %rdi
+	call st_direct_leave
+	LOAD %rax, ST_CALL_RESULT
+	/* The body has run, so go straight back to its caller. */
+	addq $(ST_CALL_SIZE + 8), %rsp
+	UNWIND_HINT_FUNC
+	RET
+SYM_FUNC_END(samptrace_call)
+
+/*
+ * Enters the body at %r11 by returning to it, as ftrace itself would. There is
+ * no ENDBR for an indirect jump to land on, and this way calls and returns
+ * stay equal in number, which the return predictor and call depth tracking need.
+ */
+SYM_FUNC_START_LOCAL(samptrace_run_body)
+	pushq %r11
+	UNWIND_HINT_FUNC
+	RET
+SYM_FUNC_END(samptrace_run_body)

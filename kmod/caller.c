@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/hrtimer.h>
+#include <linux/sched.h>
+#include <linux/spinlock.h>
+
+#include "arch.h"
+#include "caller.h"
+#include "compat.h"
+
+/* Ordinary functions that take a lock for their caller, who says more about it. */
+static struct st_hook helpers[] __initdata = {
+	{ "raw_spin_rq_lock_nested" },
+	{ "raw_spin_rq_trylock" },
+	{ "task_rq_lock" },
+	{ "__task_rq_lock" },
+	{ "_atomic_dec_and_lock" },
+	{ "__wake_up" },
+	{ "__wake_up_common_lock" },
+	{ "__wake_up_sync" },
+	{ "__wake_up_sync_key" },
+	{ "prepare_to_wait" },
+	{ "prepare_to_wait_event" },
+	{ "prepare_to_wait_exclusive" },
+	{ "finish_wait" },
+	{ "add_wait_queue" },
+	{ "add_wait_queue_exclusive" },
+	{ "remove_wait_queue" },
+	{ "percpu_counter_add_batch" },
+};
+
+static struct {
+	unsigned long start, size;
+} lock_code[ARRAY_SIZE(helpers) + 1] __ro_after_init;
+
+/* The granules of text that may hold such code, which rules out most addresses at once. */
+#define GRANULE_SHIFT 8
+#define GRANULES 4096
+static DECLARE_BITMAP(granules, GRANULES) __ro_after_init;
+
+static unsigned long granule_of(unsigned long address)
+{
+	return (address >> GRANULE_SHIFT) % GRANULES;
+}
+
+static void __init add_lock_code(unsigned int index, unsigned long start, unsigned long end)
+{
+	lock_code[index].start = start;
+	lock_code[index].size = end - start;
+	for (; start < end; start = ALIGN(start + 1, 1 << GRANULE_SHIFT))
+		__set_bit(granule_of(start), granules);
+}
+
+int __init st_caller_init(void)
+{
+	struct st_hook_set set = ST_HOOK_SET(helpers);
+	unsigned long first = (unsigned long)schedule, last = (unsigned long)schedule_hrtimeout;
+	int error = st_hooks_resolve(&set, 0);
+
+	/*
+	 * The bounds of .sched.text are not exported. These two functions are in
+	 * it, and the sleeping locks are linked between them.
+	 */
+	add_lock_code(0, min(first, last), max(first, last));
+	for (unsigned int i = 0; i < ARRAY_SIZE(helpers); i++)
+		add_lock_code(i + 1, helpers[i].site, helpers[i].end);
+	return error;
+}
+
+static noinline bool is_listed(unsigned long address)
+{
+	for (unsigned int i = 0; i < ARRAY_SIZE(lock_code); i++) {
+		if (address - lock_code[i].start < lock_code[i].size)
+			return true;
+	}
+	return false;
+}
+
+static __always_inline bool is_lock_code(unsigned long address)
+{
+	return (test_bit(granule_of(address), granules) && is_listed(address)) ||
+	       in_lock_functions(address);
+}
+
+/* The graph tracer and kretprobes replace return addresses with their own. */
+static bool returns_may_be_diverted(void)
+{
+#ifdef CONFIG_FUNCTION_GRAPH_TRACER
+	if (current->ret_stack && current->curr_ret_stack > ST_GRAPH_STACK_EMPTY)
+		return true;
+#endif
+	return current->rethooks.first;
+}
+
+/* A wrapped call leaves two frames that the code's author never wrote. */
+static bool is_wrapper_frame(bool *after_stub, unsigned long address)
+{
+	bool was_after_stub = *after_stub;
+
+	*after_stub = address == (unsigned long)samptrace_body_returned;
+	return *after_stub || was_after_stub;
+}
+
+static bool take_first(void *data, unsigned long address)
+{
+	*(unsigned long *)data = address;
+	return false;
+}
+
+unsigned long st_return_address(const struct st_call *call)
+{
+	unsigned long address = READ_ONCE_NOCHECK(*(unsigned long *)call->sp);
+
+	if (unlikely(returns_may_be_diverted()))
+		st_arch_walk_stack(call, take_first, &address);
+	return address;
+}
+
+struct caller_search {
+	unsigned long found;
+	bool reached_lock_code;
+	bool after_stub;
+};
+
+static bool find_caller(void *data, unsigned long address)
+{
+	struct caller_search *search = data;
+
+	if (is_wrapper_frame(&search->after_stub, address))
+		return true;
+	if (is_lock_code(address))
+		search->reached_lock_code = true;
+	else if (search->reached_lock_code)
+		search->found = address;
+	return !search->found;
+}
+
+unsigned long st_lock_caller(const struct st_call *call)
+{
+	struct caller_search search = { .reached_lock_code = call };
+
+	if (call && likely(!returns_may_be_diverted())) {
+		unsigned long address = READ_ONCE_NOCHECK(*(unsigned long *)call->sp);
+
+		if (!is_lock_code(address) && address != (unsigned long)samptrace_body_returned)
+			return address;
+	}
+	st_arch_walk_stack(call, find_caller, &search);
+	return search.found;
+}
+
+struct stack_copy {
+	unsigned long first;
+	u64 *frames;
+	unsigned int count;
+	bool after_stub;
+};
+
+static bool copy_frame(void *data, unsigned long address)
+{
+	struct stack_copy *copy = data;
+
+	if (!is_wrapper_frame(&copy->after_stub, address) &&
+	    (copy->count || address == copy->first))
+		copy->frames[copy->count++] = address;
+	return copy->count < SAMPTRACE_MAX_FRAMES;
+}
+
+unsigned int st_stack_from(unsigned long first, u64 *frames)
+{
+	struct stack_copy copy = { first, frames };
+
+	st_arch_walk_stack(NULL, copy_frame, &copy);
+	return copy.count;
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Who called: return addresses and kernel stacks, for handlers. */
+#ifndef ST_CALLER_H
+#define ST_CALLER_H
+
+#include "hook.h"
+
+int st_caller_init(void);
+
+/* In enter(). Other tracers' trampolines are seen through. */
+unsigned long st_return_address(const struct st_call *call);
+
+/*
+ * The first return address outside the locking and scheduler code, or 0. @call
+ * is one that is entering, or NULL in a tracepoint in that code.
+ */
+unsigned long st_lock_caller(const struct st_call *call);
+
+/*
+ * Stores up to SAMPTRACE_MAX_FRAMES return addresses of the current stack, from
+ * @first on, and returns how many. It costs about 500 instructions a frame.
+ */
+unsigned int st_stack_from(unsigned long first, u64 *frames);
+
+#endif

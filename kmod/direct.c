@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/hashtable.h>
+#include <linux/relay.h>
+#include <linux/slab.h>
+
+#include "arch.h"
+#include "compat.h"
+#include "direct.h"
+#include "inflight.h"
+#include "refuse.h"
+
+static_assert(offsetof(struct st_call, args) == ST_CALL_ARGS);
+static_assert(offsetof(struct st_call, result) == ST_CALL_RESULT);
+static_assert(offsetof(struct st_call, bp) == ST_CALL_BP);
+static_assert(offsetof(struct st_call, expired) == ST_CALL_EXPIRED);
+static_assert(sizeof(struct st_call) == ST_CALL_SIZE);
+static_assert(offsetof(struct st_sampler, countdown) == 0);
+static_assert(sizeof(struct st_sampler) == ST_SAMPLER_SIZE);
+static_assert(SAMPTRACE_PROBES == ST_SAMPLING_STUBS);
+
+struct st_direct {
+	struct ftrace_ops ops;
+	unsigned long stub;
+	struct hlist_node in_set;
+};
+
+/* Functions share stubs, so a handler is found by the site that called. */
+static struct hlist_head hooks_by_site[256] __read_mostly;
+
+static struct hlist_head *bucket_of(unsigned long site)
+{
+	return &hooks_by_site[(site >> 4) % ARRAY_SIZE(hooks_by_site)];
+}
+
+static const struct st_hook *find_hook(unsigned long site)
+{
+	const struct st_hook *hook;
+
+	hlist_for_each_entry_rcu_notrace(hook, bucket_of(site), by_site)
+	{
+		if (likely(hook->site == site))
+			return hook;
+	}
+	return NULL;
+}
+
+bool st_direct_enter(struct st_call *call)
+{
+	unsigned long *above = (unsigned long *)(call + 1), flags;
+	unsigned long site = READ_ONCE_NOCHECK(above[0]) - ST_SITE_SIZE;
+	bool wrap = false;
+
+	if (!st_handler_begin(&flags)) {
+		/* We interrupted a handler, so interrupts are off and the table holds still. */
+		call->hook = find_hook(site);
+		if (call->hook)
+			st_count_missed(call->hook->probe);
+		return false;
+	}
+	call->hook = find_hook(site);
+	call->sp = (unsigned long)&above[1];
+	if (likely(call->hook) && call->hook->enter(call)) {
+		call->phase = st_inflight_enter();
+		wrap = true;
+	}
+	st_handler_end(flags);
+	return wrap;
+}
+
+void st_direct_leave(struct st_call *call)
+{
+	unsigned long flags;
+
+	if (st_handler_begin(&flags)) {
+		call->hook->leave(call);
+		st_handler_end(flags);
+	}
+	st_inflight_leave(call->phase);
+}
+
+static void forget_sites(struct st_hook *hooks, unsigned int count)
+{
+	for (unsigned int i = 0; i < count; i++)
+		hlist_del_init_rcu(&hooks[i].by_site);
+	st_wait_for_handlers();
+}
+
+static void free_direct(struct st_direct *direct)
+{
+	ftrace_free_filter(&direct->ops);
+	kfree(direct);
+}
+
+int st_direct_attach(struct st_hook_set *set, struct st_hook *hooks, unsigned int count)
+{
+	struct st_direct *direct = kzalloc(sizeof(*direct), GFP_KERNEL);
+	unsigned int sites = 0;
+	int error = 0;
+
+	if (!direct)
+		return -ENOMEM;
+	direct->stub = st_arch_stub(set->sampled ? hooks->probe : ST_ALWAYS_STUB);
+
+	for (unsigned int i = 0; i < count && !error; i++) {
+		if (!hooks[i].has_fentry)
+			continue;
+		/* At the tail: if another of our hooks has the site, it keeps it, and we fail. */
+		hlist_add_tail_rcu(&hooks[i].by_site, bucket_of(hooks[i].site));
+		error = ftrace_set_filter_ip(&direct->ops, hooks[i].site, 0, 0);
+		sites++;
+	}
+	if (!error && sites)
+		error = st_register_direct(&direct->ops, direct->stub);
+	if (error || !sites) {
+		forget_sites(hooks, count);
+		free_direct(direct);
+		return error;
+	}
+
+	for (unsigned int i = 0; i < count; i++) {
+		if (hooks[i].has_fentry)
+			hooks[i].method = SAMPTRACE_METHOD_DIRECT;
+	}
+	hlist_add_head(&direct->in_set, &set->directs);
+	return 0;
+}
+
+void st_direct_detach(struct st_hook_set *set)
+{
+	struct st_direct *direct;
+	struct hlist_node *next;
+
+	if (hlist_empty(&set->directs))
+		return;
+	hlist_for_each_entry_safe(direct, next, &set->directs, in_set)
+	{
+		hlist_del(&direct->in_set);
+		/* It fails only once ftrace has died, and then calls may still come to us. */
+		if (WARN_ON(st_unregister_direct(&direct->ops, direct->stub)))
+			__module_get(THIS_MODULE);
+		else
+			free_direct(direct);
+	}
+	forget_sites(set->hooks, set->count);
+}
+
+static void ignore_call(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
+			struct ftrace_regs *regs)
+{
+}
+
+/* Registering a direct call overwrites its flags, so another ops carries this one. */
+static struct ftrace_ops holder;
+
+int st_ftrace_hold(struct netlink_ext_ack *extack)
+{
+	int error;
+
+	holder = (struct ftrace_ops){ .func = ignore_call, .flags = FTRACE_OPS_FL_PERMANENT };
+	/* Without a filter it would trace everything. Any cold function will do. */
+	error = ftrace_set_filter_ip(&holder, (unsigned long)relay_open, 0, 0) ?:
+			register_ftrace_function(&holder);
+	if (error == -EBUSY)
+		st_refuse(extack, error,
+			  "ftrace is switched off; run 'sysctl kernel.ftrace_enabled=1'");
+	if (error)
+		ftrace_free_filter(&holder);
+	return error;
+}
+
+void st_ftrace_release(void)
+{
+	unregister_ftrace_function(&holder);
+	ftrace_free_filter(&holder);
+}

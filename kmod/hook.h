@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Handlers on a kernel function's entry and return, by direct call or else by kprobe. */
+#ifndef ST_HOOK_H
+#define ST_HOOK_H
+
+#include <linux/list.h>
+#include <linux/netlink.h>
+
+#include "context.h"
+#include "sampler.h"
+
+/* One call of a hooked function, from enter() to leave(). */
+struct st_call {
+	unsigned long args[6];
+	unsigned long result;
+	unsigned long bp;
+	unsigned long sp; /* points at the return address; good in enter() only */
+	const struct st_hook *hook;
+	bool expired; /* for st_sample_countdown() */
+	u8 phase; /* for st_inflight_leave() */
+	u64 data[9]; /* the handlers' own */
+};
+
+#define st_call_data(call, type)                                   \
+	({                                                         \
+		BUILD_BUG_ON(sizeof(type) > sizeof((call)->data)); \
+		(type *)(call)->data;                              \
+	})
+
+struct st_hook {
+	const char *symbol;
+	/* Returns true to have leave() called. Such a function has at most six arguments. */
+	bool (*enter)(struct st_call *call);
+	void (*leave)(struct st_call *call);
+	u8 kind; /* the handlers' own */
+	bool optional; /* the numbers are right on a kernel that lacks it */
+	bool sleeps;
+
+	/* The rest belongs to hook.c and the two ways to attach. */
+	bool has_fentry;
+	enum samptrace_probe probe;
+	enum samptrace_method method;
+	unsigned long site; /* 0 if it is absent */
+	unsigned long end;
+	struct hlist_node by_site;
+	struct st_kprobe *kprobe;
+};
+
+/* Hooks that share a stub, and so can be attached in one round of patching. */
+struct st_hook_set {
+	struct st_hook *hooks;
+	unsigned int count;
+	bool sampled; /* enter() runs only when the probe's countdown runs out */
+	struct hlist_head directs;
+};
+
+#define ST_HOOK_SET(array, ...)                                         \
+	{                                                               \
+		.hooks = array, .count = ARRAY_SIZE(array), __VA_ARGS__ \
+	}
+
+#define for_each_hook(hook, set) \
+	for ((hook) = (set)->hooks; (hook) < (set)->hooks + (set)->count; (hook)++)
+
+/* Looks the functions up. This and what follows need the session's lock. */
+int st_hooks_resolve(struct st_hook_set *set, enum samptrace_probe probe);
+
+/* Attaches all that are present, or none. */
+int st_hooks_attach(struct st_hook_set *set, struct netlink_ext_ack *extack);
+
+/* After this, no enter() starts; a leave() still may. */
+void st_hooks_detach(struct st_hook_set *set);
+
+/* Calls that the kprobes now attached had to pass over. */
+u64 st_hooks_missed(const struct st_hook_set *set);
+
+static inline bool st_hook_contains(const struct st_hook *hook, unsigned long address)
+{
+	return address - hook->site < hook->end - hook->site;
+}
+
+static inline void st_count_missed(enum samptrace_probe probe)
+{
+	this_cpu_inc(st_samplers[probe].missed);
+}
+
+#endif

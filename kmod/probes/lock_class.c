@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/kfence.h>
+#include <linux/mm.h>
+#include <linux/slab.h>
+#include <linux/sort.h>
+
+#include "arch.h"
+#include "context.h"
+#include "lock_class.h"
+#include "slab.h"
+
+/* The static part of each CPU's area, where the per-CPU variables of the core and modules are. */
+static struct {
+	unsigned long *starts; /* ascending */
+	unsigned int count;
+	unsigned long size;
+	unsigned long first, span;
+} areas __ro_after_init;
+
+static bool classify_percpu(struct samptrace_lock_key *key, unsigned long address)
+{
+	const unsigned long *start = areas.starts;
+
+	if (address - areas.first >= areas.span)
+		return false;
+	for (unsigned int count = areas.count; count > 1; count -= count / 2) {
+		if (start[count / 2] <= address)
+			start += count / 2;
+	}
+	if (address - *start >= areas.size)
+		return false;
+	key->home = SAMPTRACE_HOME_PERCPU;
+	key->id = address - *start;
+	return true;
+}
+
+static void classify_node(struct samptrace_lock_key *key, unsigned long address)
+{
+	int node;
+
+	for_each_online_node(node) {
+		unsigned long offset = address - (unsigned long)NODE_DATA(node);
+
+		if (offset < sizeof(pg_data_t)) {
+			key->home = SAMPTRACE_HOME_NODE;
+			key->offset = offset;
+			return;
+		}
+	}
+}
+
+void st_lock_classify(struct samptrace_lock_key *key, unsigned long address)
+{
+	key->home = SAMPTRACE_HOME_UNKNOWN;
+	key->id = 0;
+	key->offset = 0;
+
+	if (st_arch_is_static(address)) {
+		key->home = SAMPTRACE_HOME_STATIC;
+		key->id = address;
+	} else if (classify_percpu(key, address)) {
+		return;
+	} else if (virt_addr_valid((void *)address)) {
+		struct folio *folio = virt_to_folio((void *)address);
+
+		if (!folio_test_slab(folio))
+			classify_node(key, address);
+		/* KFENCE puts an object anywhere in its page. */
+		else if (!is_kfence_address((void *)address))
+			st_slab_classify(key, folio, address);
+	} else if (st_arch_is_struct_page(address)) {
+		key->home = SAMPTRACE_HOME_PAGE;
+		key->offset = (address - (unsigned long)pfn_to_page(0)) % sizeof(struct page);
+	}
+}
+
+static int __init compare_addresses(const void *a, const void *b)
+{
+	unsigned long x = *(const unsigned long *)a, y = *(const unsigned long *)b;
+
+	return (x > y) - (x < y);
+}
+
+int __init st_lock_class_init(void)
+{
+	unsigned int cpu;
+	int error;
+
+	areas.starts = kcalloc(num_possible_cpus(), sizeof(*areas.starts), GFP_KERNEL);
+	if (!areas.starts)
+		return -ENOMEM;
+	for_each_possible_cpu(cpu)
+		areas.starts[areas.count++] = per_cpu_offset(cpu);
+	sort(areas.starts, areas.count, sizeof(*areas.starts), compare_addresses, NULL);
+
+	/* Modules share a reserve after the core's variables, and ours are somewhere in it. */
+	areas.size = (__force unsigned long)&st_in_handler + PERCPU_MODULE_RESERVE;
+	areas.first = areas.starts[0];
+	areas.span = areas.starts[areas.count - 1] + areas.size - areas.first;
+
+	error = st_slab_init();
+	if (error)
+		kfree(areas.starts);
+	return error;
+}
+
+void st_lock_class_exit(void)
+{
+	st_slab_exit();
+	kfree(areas.starts);
+}

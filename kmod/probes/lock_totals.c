@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "caller.h"
+#include "lock_class.h"
+#include "lock_totals.h"
+#include "symbols.h"
+
+ST_ASSERT_ROW(struct samptrace_lock_total, address);
+static_assert(SAMPTRACE_LOCK_TYPES <= ST_OVERFLOW_ROWS);
+
+static void make_overflow(void *data)
+{
+	struct samptrace_lock_key *key = data;
+
+	*key = (struct samptrace_lock_key){ .home = SAMPTRACE_HOME_OVERFLOW, .type = key->type };
+}
+
+static void forget(void *data, const struct module *module, bool only_init)
+{
+	struct samptrace_lock_key *key = data;
+
+	st_symbol_retire(&key->caller, module, only_init);
+	if (key->home == SAMPTRACE_HOME_STATIC) {
+		st_symbol_retire(&key->id, module, only_init);
+	} else if (key->home == SAMPTRACE_HOME_PERCPU && !only_init &&
+		   key->id - (__force unsigned long)module->percpu < module->percpu_size) {
+		WRITE_ONCE(key->home, SAMPTRACE_HOME_UNKNOWN);
+		WRITE_ONCE(key->id, 0);
+	}
+}
+
+struct st_table st_lock_table = {
+	.type = SAMPTRACE_RECORD_LOCK_TOTAL,
+	.row_size = sizeof(struct samptrace_lock_total),
+	.max_classes = 5000,
+	.max_instances = 2000,
+	.instances_per_class = 16,
+	.make_overflow = make_overflow,
+	.forget = forget,
+};
+
+void st_lock_prepare(struct st_lock_use *use, unsigned long address, enum samptrace_lock_type type,
+		     const struct st_call *call, unsigned int outputs)
+{
+	use->address = address;
+	use->key.type = type;
+	use->key.caller = st_lock_caller(call);
+	st_lock_classify(&use->key, address);
+	use->ref.epoch = 0;
+	if (outputs & ST_TO_TOTALS)
+		st_table_find(&st_lock_table, &use->key, st_lock_instance(use), &use->ref);
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * One acquisition or wait, and its row in the totals. Whatever runs once the
+ * lock is taken lengthens the critical section, so the work is done in prepare.
+ */
+#ifndef ST_LOCK_TOTALS_H
+#define ST_LOCK_TOTALS_H
+
+#include "probe.h"
+
+extern struct st_table st_lock_table;
+
+struct st_lock_use {
+	struct samptrace_lock_key key;
+	unsigned long address;
+	struct st_row_ref ref;
+};
+
+/* For handlers. @call is as for st_lock_caller(). */
+void st_lock_prepare(struct st_lock_use *use, unsigned long address, enum samptrace_lock_type type,
+		     const struct st_call *call, unsigned int outputs);
+
+/* A static lock is its whole class. */
+static inline u64 st_lock_instance(const struct st_lock_use *use)
+{
+	return use->key.home == SAMPTRACE_HOME_STATIC ? 0 : use->address;
+}
+
+static inline struct samptrace_lock_total *st_lock_row_begin(struct st_lock_use *use)
+{
+	return st_row_begin(&st_lock_table, &use->key, st_lock_instance(use), &use->ref);
+}
+
+#endif

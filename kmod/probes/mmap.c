@@ -1,0 +1,255 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The mmap probe. It hooks the system calls themselves, so that its counts are
+ * the ones strace gives. Whether a call is taken depends on its size, so every
+ * call comes here, which is cheap beside the call.
+ */
+#include <linux/compat.h>
+#include <linux/mman.h>
+#include <linux/uaccess.h>
+#include <asm/syscall.h>
+
+#include "arch.h"
+#include "probes.h"
+
+/* i386's first mmap, which has its arguments in memory. */
+#define CALL_OLD_MMAP SAMPTRACE_MAP_CALLS
+
+/* What the call does if it succeeds. */
+struct map_call {
+	unsigned long size;
+	unsigned long old_address, old_size;
+	unsigned long brk; /* the break that was asked for */
+	u64 start;
+	u32 weight;
+	u8 call, flags;
+	bool may_unmap;
+};
+
+ST_ASSERT_ROW(struct samptrace_map_total, pid);
+
+static void make_overflow(void *data)
+{
+	struct samptrace_map_key *key = data;
+
+	*key = (struct samptrace_map_key){ .call = key->call, .overflow = 1 };
+}
+
+static struct st_table table = {
+	.type = SAMPTRACE_RECORD_MAP_TOTAL,
+	.row_size = sizeof(struct samptrace_map_total),
+	.max_classes = 800,
+	.max_instances = 1200,
+	.instances_per_class = 256,
+	.make_overflow = make_overflow,
+};
+
+static unsigned long mapping_size(unsigned long length, unsigned long flags)
+{
+	unsigned int shift = flags >> MAP_HUGE_SHIFT & MAP_HUGE_MASK;
+
+	if (flags & MAP_HUGETLB)
+		return ALIGN(length, 1UL << (shift ?: PMD_SHIFT));
+	return PAGE_ALIGN(length);
+}
+
+static void decode_brk(struct map_call *map, unsigned long wanted)
+{
+	unsigned long old = PAGE_ALIGN(READ_ONCE(current->mm->brk)), new = PAGE_ALIGN(wanted);
+
+	map->brk = wanted;
+	/* brk(0) only asks where the break is. */
+	if (wanted && new > old) {
+		map->size = new - old;
+	} else if (wanted && new < old) {
+		map->old_address = new;
+		map->old_size = old - new;
+	}
+}
+
+static void decode(struct map_call *map, const unsigned long *args)
+{
+	switch (map->call) {
+	case SAMPTRACE_CALL_MMAP:
+		map->size = mapping_size(args[1], args[3]);
+		map->flags =
+			(args[3] & MAP_ANONYMOUS ? 0 : SAMPTRACE_MAP_FILE) |
+			(args[2] & (PROT_READ | PROT_WRITE | PROT_EXEC) ? 0 :
+									  SAMPTRACE_MAP_RESERVED);
+		map->may_unmap = args[3] & MAP_FIXED;
+		break;
+	case SAMPTRACE_CALL_MUNMAP:
+		map->old_address = args[0];
+		map->old_size = PAGE_ALIGN(args[1]);
+		break;
+	case SAMPTRACE_CALL_MREMAP:
+		map->size = PAGE_ALIGN(args[2]);
+		map->old_address = args[0];
+		map->old_size = args[3] & MREMAP_DONTUNMAP ? 0 : PAGE_ALIGN(args[1]);
+		map->may_unmap = true;
+		break;
+	case SAMPTRACE_CALL_BRK:
+		decode_brk(map, args[0]);
+		break;
+	}
+	map->may_unmap |= !!map->old_size;
+}
+
+static bool read_arguments(const struct st_call *call, unsigned long *args)
+{
+	u32 words[6];
+
+	syscall_get_arguments(current, (struct pt_regs *)call->args[0], args);
+	if (!(current_thread_info()->status & TS_COMPAT))
+		return true;
+	if (call->hook->kind == CALL_OLD_MMAP &&
+	    copy_from_user_nofault(words, compat_ptr(args[0]), sizeof(words)))
+		return false;
+	for (unsigned int i = 0; i < ARRAY_SIZE(words); i++)
+		args[i] = call->hook->kind == CALL_OLD_MMAP ? words[i] : (u32)args[i];
+	return true;
+}
+
+static bool is_watched(void)
+{
+	return READ_ONCE(st_routes[SAMPTRACE_PROBE_MMAP].outputs) & ST_TO_STREAM;
+}
+
+/* To know what is still mapped, a watcher needs every call that can end a mapping. */
+static bool unmaps_are_watched(unsigned int outputs)
+{
+	return (outputs & ST_TO_STREAM) || (is_watched() && st_filter_is_mapper());
+}
+
+static bool enter(struct st_call *call)
+{
+	struct map_call *map = st_call_data(call, struct map_call);
+	unsigned int outputs = st_outputs(SAMPTRACE_PROBE_MMAP);
+	unsigned long args[6];
+
+	if (!outputs && !unmaps_are_watched(outputs))
+		return false;
+	if (!read_arguments(call, args)) {
+		st_count_missed(SAMPTRACE_PROBE_MMAP);
+		return false;
+	}
+	*map = (struct map_call){
+		.call = call->hook->kind == CALL_OLD_MMAP ? SAMPTRACE_CALL_MMAP : call->hook->kind,
+	};
+	decode(map, args);
+	map->weight =
+		st_sample_by_size(st_sampler(SAMPTRACE_PROBE_MMAP),
+				  max(map->size, map->old_size) - min(map->size, map->old_size),
+				  SAMPTRACE_LARGE_BYTES);
+	if (!(map->weight && outputs) && !(map->may_unmap && unmaps_are_watched(outputs)))
+		return false;
+	map->start = st_now();
+	return true;
+}
+
+static void add_to_totals(const struct samptrace_map_event *event)
+{
+	struct samptrace_map_key key = { .call = event->call };
+	struct st_row_ref ref = {};
+	struct samptrace_map_total *row;
+
+	/* A comm can have leftovers after its NUL. */
+	strscpy(key.comm, event->task.process_comm, sizeof(key.comm));
+	memset(key.comm + strlen(key.comm), 0, sizeof(key.comm) - strlen(key.comm));
+	row = st_row_begin(&table, &key, event->task.pid, &ref);
+	st_sum_add(&row->calls, event->weight, 1);
+	st_sum_add(&row->time, event->weight, event->duration);
+	if (event->error)
+		st_sum_add(&row->failed, event->weight, 1);
+	else if (event->size > event->old_size)
+		st_sum_add(&row->mapped, event->weight, event->size - event->old_size);
+	else if (event->size < event->old_size)
+		st_sum_add(&row->unmapped, event->weight, event->old_size - event->size);
+	st_row_end(row);
+}
+
+static void set_outcome(struct samptrace_map_event *event, const struct map_call *map,
+			unsigned long result)
+{
+	if (IS_ERR_VALUE(result)) {
+		event->error = -result;
+	} else if (map->brk && result != map->brk) {
+		/* brk() fails by returning the old break. */
+		event->error = ENOMEM;
+	} else {
+		if (map->size)
+			event->address = map->brk ? PAGE_ALIGN(result) - map->size : result;
+		event->size = map->size;
+		event->old_address = map->old_address;
+		event->old_size = map->old_size;
+	}
+}
+
+static void leave(struct st_call *call)
+{
+	const struct map_call *map = st_call_data(call, struct map_call);
+	unsigned int outputs = st_outputs(SAMPTRACE_PROBE_MMAP);
+	struct samptrace_map_event event = {
+		.header = { .type = SAMPTRACE_RECORD_MAP, .time = st_now() },
+		.space = (unsigned long)current->mm,
+		.weight = map->weight,
+		.call = map->call,
+		.flags = map->flags,
+	};
+
+	event.duration = max(event.header.time, map->start) - map->start;
+	st_describe_task(&event.task, current);
+	set_outcome(&event, map, call->result);
+
+	if (map->weight && outputs)
+		__this_cpu_inc(st_samplers[SAMPTRACE_PROBE_MMAP].events);
+	if (map->weight && (outputs & ST_TO_TOTALS))
+		add_to_totals(&event);
+	if (map->weight && (outputs & ST_TO_STREAM)) {
+		st_filter_note_mapper();
+		st_stream_write(&event.header, sizeof(event), &(struct st_stacks){ .user = true });
+	} else if (map->may_unmap && !event.error && unmaps_are_watched(outputs)) {
+		event.weight = 0;
+		st_stream_write(&event.header, sizeof(event), NULL);
+	}
+}
+
+/* The last user of an address space can be any task, so no filter applies. */
+static bool enter_exit_mmap(struct st_call *call)
+{
+	struct samptrace_space_end event = {
+		.header.type = SAMPTRACE_RECORD_SPACE_END,
+		.space = call->args[0],
+	};
+
+	if (is_watched()) {
+		event.header.time = st_now();
+		st_stream_write(&event.header, sizeof(event), NULL);
+	}
+	return false;
+}
+
+#define CALL(name, kind)                                 \
+	{                                                \
+		name, enter, leave, kind, .sleeps = true \
+	}
+
+static struct st_hook hooks[] = {
+	CALL(ST_SYSCALL("mmap"), SAMPTRACE_CALL_MMAP),
+	CALL(ST_SYSCALL("munmap"), SAMPTRACE_CALL_MUNMAP),
+	CALL(ST_SYSCALL("mremap"), SAMPTRACE_CALL_MREMAP),
+	CALL(ST_SYSCALL("brk"), SAMPTRACE_CALL_BRK),
+#ifdef CONFIG_IA32_EMULATION
+	CALL("__ia32_compat_sys_ia32_mmap", CALL_OLD_MMAP),
+	CALL(ST_COMPAT_SYSCALL("mmap_pgoff"), SAMPTRACE_CALL_MMAP),
+	CALL(ST_COMPAT_SYSCALL("munmap"), SAMPTRACE_CALL_MUNMAP),
+	CALL(ST_COMPAT_SYSCALL("mremap"), SAMPTRACE_CALL_MREMAP),
+	CALL(ST_COMPAT_SYSCALL("brk"), SAMPTRACE_CALL_BRK),
+#endif
+	{ "exit_mmap", enter_exit_mmap, .sleeps = true },
+};
+
+struct st_probe st_mmap_probe = {
+	.sets = { ST_HOOK_SET(hooks) },
+	.table = &table,
+};

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef ST_PROBES_H
+#define ST_PROBES_H
+
+#include "probe.h"
+
+extern struct st_probe st_spinlock_probe, st_rwlock_probe, st_mutex_probe, st_rwsem_probe;
+extern struct st_probe st_mmap_probe;
+
+#endif

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* From an address to a slab cache and an offset in its object, without taking a lock. */
+#ifndef ST_SLAB_H
+#define ST_SLAB_H
+
+#include <linux/mm_types.h>
+
+#include "samptrace_record.h"
+
+int st_slab_init(void);
+void st_slab_exit(void);
+
+/* For handlers. @address is in a live object of the slab @folio. May leave @key as it is. */
+void st_slab_classify(struct samptrace_lock_key *key, struct folio *folio, unsigned long address);
+
+/* The name of the cache with this id, which outlasts the cache, or NULL. */
+const char *st_slab_describe(u32 id, u32 *object_size);
+
+#endif

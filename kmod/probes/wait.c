@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The contention tracepoints miss a spinlock's first waiter, every waiter under
+ * virt_spin_lock(), rwlock readers in interrupts, and rwsem writers that win by
+ * spinning. Those slow paths are wrapped; the tracepoints serve the rest.
+ */
+#include <trace/events/lock.h>
+
+#include "caller.h"
+#include "wait.h"
+#include "wait_slots.h"
+
+/* Beside a wait this long, unwinding afterwards adds little to the critical section. */
+#define LONG_WAIT_NS (100 * NSEC_PER_USEC)
+
+unsigned long st_wait_marks[1 << ST_MARK_BITS];
+
+static void begin(struct st_wait *wait, unsigned long lock, enum samptrace_lock_type type,
+		  enum samptrace_probe probe, const struct st_call *call, unsigned int outputs)
+{
+	struct st_sampler *sampler = st_sampler(probe);
+	u64 start = st_now();
+
+	WRITE_ONCE(wait->start, 0);
+	smp_wmb();
+	st_lock_prepare(&wait->use, lock, type, call, outputs);
+	st_describe_task(&wait->task, current);
+	wait->cpu = smp_processor_id();
+	wait->switches = current->nvcsw;
+	wait->probe = probe;
+	wait->by_tracepoint = !call;
+	wait->in_interrupt = !in_task();
+	wait->stack_weight = outputs & ST_TO_STREAM ? st_sample_one_in(sampler, sampler->rate) : 0;
+	wait->frame_count =
+		wait->stack_weight ? st_stack_from(wait->use.key.caller, wait->frames) : 0;
+	smp_store_release(&wait->start, start);
+}
+
+static void add_to_totals(struct st_wait *wait, u64 now, u32 flags)
+{
+	u64 start = max(wait->start, READ_ONCE(st_routes[wait->probe].totals_since));
+	struct samptrace_lock_total *row = st_lock_row_begin(&wait->use);
+	u64 duration = now > start ? now - start : 0;
+
+	if (duration < row->wait_min || !(row->waits | row->aborted))
+		row->wait_min = duration;
+	row->wait_max = max(row->wait_max, duration);
+	row->wait_total += duration;
+	if (unlikely(flags & SAMPTRACE_LOCK_ABORTED))
+		row->aborted++;
+	else
+		row->waits++;
+	if (flags & SAMPTRACE_LOCK_SLEPT) {
+		row->sleeps++;
+		row->sleep_total += duration;
+	}
+	st_row_end(row);
+}
+
+static noinline void send(struct st_wait *wait, u64 now, u32 flags)
+{
+	struct st_stacks stacks = { wait->frames, wait->frame_count };
+	struct samptrace_lock_event event;
+
+	st_wait_describe(wait, &event, now);
+	event.flags |= flags;
+	if (event.duration >= LONG_WAIT_NS) {
+		event.stack_weight = 1;
+		if (!stacks.count)
+			stacks.count = st_stack_from(wait->use.key.caller, wait->frames);
+	}
+	st_stream_write(&event.header, sizeof(event), &stacks);
+}
+
+/* Unless it was aborted, this runs with the lock held. */
+static void end(struct st_wait *wait, bool aborted)
+{
+	unsigned long mark = st_wait_mark(wait->use.address);
+	unsigned int outputs = st_outputs(wait->probe);
+	u32 flags = aborted ? SAMPTRACE_LOCK_ABORTED : 0;
+	u64 now = st_now();
+
+	if (unlikely(!outputs || st_wait_is_stale(wait)))
+		return;
+	if (current->nvcsw != wait->switches)
+		flags |= SAMPTRACE_LOCK_SLEPT;
+	WRITE_ONCE(*st_wait_mark_slot(mark), mark);
+	__this_cpu_inc(st_samplers[wait->probe].events);
+	if (outputs & ST_TO_TOTALS)
+		add_to_totals(wait, now, flags);
+	if (outputs & ST_TO_STREAM)
+		send(wait, now, flags);
+}
+
+bool st_spin_wait_enter(struct st_call *call)
+{
+	const struct st_hook *hook = call->hook;
+	unsigned int outputs = st_outputs(hook->probe);
+	struct st_wait *wait;
+
+	/* A sleeping lock's own spinlock is part of the wait for that lock. */
+	if (!outputs || (in_task() && st_sleep_slot_find(call->args[0], true)))
+		return false;
+	wait = st_spin_slot_claim();
+	if (!wait) {
+		st_count_missed(hook->probe);
+		return false;
+	}
+	begin(wait, call->args[0], hook->kind, hook->probe, call, outputs);
+	*st_call_data(call, struct st_wait *) = wait;
+	return true;
+}
+
+void st_spin_wait_leave(struct st_call *call)
+{
+	struct st_wait *wait = *st_call_data(call, struct st_wait *);
+
+	/* If it went stale meanwhile, an interrupt may have used the slot. */
+	if (wait->owner != current)
+		return;
+	end(wait, false);
+	st_spin_slot_release(wait);
+}
+
+static bool begin_sleep(unsigned long lock, enum samptrace_lock_type type,
+			enum samptrace_probe probe, const struct st_call *call)
+{
+	unsigned int outputs = st_outputs(probe);
+	struct st_wait *wait;
+
+	if (!outputs)
+		return false;
+	/* A mutex announces each turn between spinning and sleeping. */
+	wait = st_sleep_slot_find(lock, false);
+	if (wait && !st_wait_is_stale(wait))
+		return true;
+	wait = wait ?: st_sleep_slot_claim();
+	if (wait)
+		begin(wait, lock, type, probe, call, outputs);
+	else
+		st_count_missed(probe);
+	return wait;
+}
+
+static void end_sleep(unsigned long lock, bool by_tracepoint, bool aborted)
+{
+	struct st_wait *wait = st_sleep_slot_find(lock, false);
+
+	if (!wait || wait->by_tracepoint != by_tracepoint)
+		return;
+	end(wait, aborted);
+	st_sleep_slot_release(wait);
+}
+
+bool st_sleep_wait_enter(struct st_call *call)
+{
+	return begin_sleep(call->args[0], call->hook->kind, call->hook->probe, call);
+}
+
+void st_sleep_wait_leave(struct st_call *call)
+{
+	end_sleep(call->args[0], false, IS_ERR_VALUE(call->result));
+}
+
+static void on_contention_begin(void *data, void *lock, unsigned int kind)
+{
+	enum samptrace_probe probe = SAMPTRACE_PROBE_MUTEX;
+	enum samptrace_lock_type type;
+	unsigned long flags;
+
+	switch (kind) {
+	case LCB_F_MUTEX:
+	case LCB_F_MUTEX | LCB_F_SPIN:
+		type = SAMPTRACE_LOCK_MUTEX;
+		break;
+	case LCB_F_RT:
+		type = SAMPTRACE_LOCK_RTMUTEX;
+		break;
+	case 0:
+		type = SAMPTRACE_LOCK_SEMAPHORE;
+		break;
+	case LCB_F_READ:
+		type = SAMPTRACE_LOCK_RWSEM_READ;
+		probe = SAMPTRACE_PROBE_RWSEM;
+		break;
+	case LCB_F_PERCPU | LCB_F_READ:
+		type = SAMPTRACE_LOCK_PCPU_SEM_READ;
+		probe = SAMPTRACE_PROBE_RWSEM;
+		break;
+	case LCB_F_PERCPU | LCB_F_WRITE:
+		type = SAMPTRACE_LOCK_PCPU_SEM_WRITE;
+		probe = SAMPTRACE_PROBE_RWSEM;
+		break;
+	default:
+		return;
+	}
+	if (st_handler_begin(&flags)) {
+		begin_sleep((unsigned long)lock, type, probe, NULL);
+		st_handler_end(flags);
+	}
+}
+
+/* It does not tell the type, so spinning locks come here too, and find no slot. */
+static void on_contention_end(void *data, void *lock, int error)
+{
+	unsigned long flags;
+
+	if (st_handler_begin(&flags)) {
+		end_sleep((unsigned long)lock, true, error);
+		st_handler_end(flags);
+	}
+}
+
+struct st_tracepoint st_contention_begin = { "contention_begin", on_contention_begin };
+struct st_tracepoint st_contention_end = { "contention_end", on_contention_end };

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Which calls are taken, and what each stands for. The inlines are for handlers. */
+#ifndef ST_SAMPLER_H
+#define ST_SAMPLER_H
+
+#include <linux/percpu.h>
+
+#include "geometric.h"
+#include "samptrace_netlink.h"
+#include "samptrace_record.h"
+
+/* One for each CPU and probe, so that sampling writes no shared cache line. */
+struct st_sampler {
+	s32 countdown; /* the stubs decrement it */
+	u32 drawn_rate; /* the rate at which the countdown was drawn */
+	u32 rate;
+	u64 scale;
+	u64 random;
+	u64 events;
+	u64 missed;
+};
+
+DECLARE_PER_CPU_ALIGNED(struct st_sampler, st_samplers[SAMPTRACE_PROBES]);
+extern u32 st_logs[ST_LOG_STEPS + 1];
+
+void st_sampler_init(void);
+void st_sampler_set_rate(enum samptrace_probe probe, u32 rate);
+
+static inline struct st_sampler *st_sampler(enum samptrace_probe probe)
+{
+	return this_cpu_ptr(&st_samplers[probe]);
+}
+
+/* Knuth's 64-bit linear congruential generator, whose upper half is sound. */
+static inline u32 st_random(struct st_sampler *sampler)
+{
+	sampler->random = sampler->random * 6364136223846793005ULL + 1442695040888963407ULL;
+	return sampler->random >> 32;
+}
+
+/* Returns @weight one time in @weight, and otherwise 0. */
+static inline u32 st_sample_one_in(struct st_sampler *sampler, u32 weight)
+{
+	return ((u64)st_random(sampler) * weight >> 32) ? 0 : weight;
+}
+
+/* Takes an event the more often the larger it is, and always from @large up. */
+static inline u32 st_sample_by_size(struct st_sampler *sampler, u64 size, u64 large)
+{
+	u32 weight = sampler->rate;
+
+	if (size >= large)
+		return 1;
+	if (size * weight > large)
+		weight = large / size;
+	return st_sample_one_in(sampler, weight);
+}
+
+/*
+ * For a call that left the countdown at zero (@expired) or below it. Returns
+ * its weight, or 0 to skip it. Below zero, the call came between another one
+ * and its handler, or just after a rate change, and gets a throw of its own.
+ */
+static inline u32 st_sample_countdown(struct st_sampler *sampler, bool expired)
+{
+	u32 weight =
+		likely(expired) ? sampler->drawn_rate : st_sample_one_in(sampler, sampler->rate);
+
+	sampler->countdown = st_geometric(st_logs, sampler->scale, st_random(sampler));
+	sampler->drawn_rate = sampler->rate;
+	return weight;
+}
+
+static inline void st_sum_add(struct samptrace_sum *sum, u32 weight, u64 value)
+{
+	unsigned __int128 variance;
+
+	sum->samples++;
+	if (weight == 1) {
+		sum->exact += value;
+		return;
+	}
+	sum->scaled += weight * value;
+	variance = (unsigned __int128)(weight * value) * ((weight - 1) * value) + sum->variance[0];
+	sum->variance[0] = variance;
+	sum->variance[1] += variance >> 64;
+}
+
+#endif

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The settings: what set-rate has armed, and what a watch needs on top of that. */
+#ifndef ST_SESSION_H
+#define ST_SESSION_H
+
+#include <linux/mutex.h>
+#include <linux/netlink.h>
+
+#include "samptrace_netlink.h"
+#include "stream.h"
+
+/* Time that passes only while something is armed. */
+struct st_stopwatch {
+	u64 elapsed;
+	u64 started; /* 0 while it stands */
+};
+
+struct st_probe_state {
+	u32 rate; /* as armed, or 0 */
+	u32 current_rate; /* in force, or 0 */
+	bool attached;
+	/* Since the reset. */
+	u32 min_rate, max_rate;
+	struct st_stopwatch armed;
+	u64 events_before, missed_before;
+};
+
+struct st_watch {
+	u32 port; /* of its netlink socket; 0 if there is no watch */
+	pid_t pid;
+	u32 probes;
+	u32 rate; /* or 0 */
+	u64 started;
+	u64 frozen; /* when, or 0 */
+	u64 missed; /* at the start, and once frozen, since the start */
+};
+
+struct st_session {
+	struct st_probe_state probes[SAMPTRACE_PROBES];
+	struct st_stopwatch armed;
+	struct st_watch watch;
+	bool holds_ftrace;
+};
+
+/* Guards st_session, and is held for all of the functions below. */
+extern struct mutex st_session_lock;
+extern struct st_session st_session;
+
+/* @probes may be 0, for those now armed or else the default ones. */
+int st_session_set_rate(u32 probes, u32 rate, struct netlink_ext_ack *extack);
+void st_session_reset(void);
+
+/* From the attributes of SAMPTRACE_CMD_WATCH. */
+int st_session_watch(u32 port, struct nlattr **attrs, struct netlink_ext_ack *extack);
+void st_session_freeze(void);
+void st_session_unwatch(void);
+u64 st_session_watch_missed(void);
+
+/* Detaches everything. */
+void st_session_close(void);
+
+static inline u64 st_stopwatch_read(const struct st_stopwatch *watch, u64 now)
+{
+	return watch->elapsed + (watch->started ? now - watch->started : 0);
+}
+
+#endif

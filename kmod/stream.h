@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Records on their way to a watcher, through per-CPU relay buffers. */
+#ifndef ST_STREAM_H
+#define ST_STREAM_H
+
+#include <linux/jump_label.h>
+#include <linux/netlink.h>
+
+#include "samptrace_record.h"
+
+struct st_stream_options {
+	u32 buffer_size;
+	u32 user_stack_size;
+	bool sample_stacks;
+};
+
+/* On while there is a stream. */
+DECLARE_STATIC_KEY_FALSE(st_streaming);
+extern struct st_stream_options st_stream_options;
+
+int st_stream_init(void);
+void st_stream_exit(void);
+
+/* These need the session's lock. Only the calling process may read the stream. */
+int st_stream_open(const struct st_stream_options *options, struct netlink_ext_ack *extack);
+void st_stream_freeze(void);
+void st_stream_close(void);
+void st_stream_counts(u64 *produced, u64 *dropped);
+
+/* What goes into a record after its fixed part. */
+struct st_stacks {
+	const u64 *frames;
+	unsigned int count;
+	bool user; /* the current task's, if the watcher wants them and there is room */
+};
+
+/*
+ * For handlers. @record is @size bytes long and starts with a header, in which
+ * the type and the time are set. @stacks may be NULL.
+ */
+void st_stream_write(const struct samptrace_header *record, size_t size,
+		     const struct st_stacks *stacks);
+
+void st_describe_task(struct samptrace_task *to, struct task_struct *task);
+
+#endif

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef ST_TRACEPOINT_H
+#define ST_TRACEPOINT_H
+
+#include <linux/netlink.h>
+
+/* A callback on one of the core kernel's tracepoints, which several probes may share. */
+struct st_tracepoint {
+	const char *name;
+	void *callback;
+	struct tracepoint *found;
+	unsigned int users;
+};
+
+/* These need the session's lock. */
+bool st_tracepoint_exists(struct st_tracepoint *point);
+int st_tracepoint_get(struct st_tracepoint *point, struct netlink_ext_ack *extack);
+void st_tracepoint_put(struct st_tracepoint *point);
+
+#endif
