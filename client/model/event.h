@@ -17,6 +17,10 @@ enum event_kind {
 	EVENT_KINDS
 };
 
+/* In flags, beside the record's own: a row of the totals for whatever found no room. */
+#define EVENT_OVERFLOW 0x8000
+#define OVERFLOW_NAME "(overflow)"
+
 /* The fields mean what they do in samptrace_record.h. Those a kind lacks are 0. */
 struct event {
 	uint64_t time; /* when it ended, in ns from the start of the run */

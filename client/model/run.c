@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/run.h"
 
+#include <inttypes.h>
+#include <string.h>
+
 void run_warn(struct run *run, const char *format, ...)
 {
 	va_list args;
@@ -16,6 +19,74 @@ void run_warn(struct run *run, const char *format, ...)
 		g_free(text);
 	else
 		g_ptr_array_add(run->warnings, text);
+}
+
+void run_warn_of_losses(struct run *run)
+{
+	if (run->dropped)
+		run_warn(
+			run,
+			"%" PRIu64 " of %" PRIu64
+			" records were dropped, so counts are too low and still-mapped bytes unsure; give a larger --rate or --buffer",
+			run->dropped, run->produced);
+	if (run->missed)
+		run_warn(
+			run,
+			"the module could not take %" PRIu64
+			" events, so counts may be low by as many; 'samptrace-ctl status' shows which probes",
+			run->missed);
+}
+
+uint32_t run_probes(const struct run *run)
+{
+	uint32_t probes = 0;
+
+	for (size_t id = 0; id < SAMPTRACE_PROBES; id++)
+		probes |= run->probes[id].max_rate ? 1u << id : 0;
+	return probes;
+}
+
+/* Keeps a list of the distinct values. */
+static void add_text(char **list, const char *text)
+{
+	g_autofree char *old = *list;
+	g_autofree char *padded = g_strconcat(", ", old ?: "", ", ", NULL);
+	g_autofree char *item = g_strconcat(", ", text ?: "", ", ", NULL);
+
+	if (!text || strstr(padded, item))
+		*list = g_strdup(old);
+	else
+		*list = old ? g_strconcat(old, ", ", text, NULL) : g_strdup(text);
+}
+
+void run_add(struct run *total, const struct run *run)
+{
+	g_autofree char *hosts = g_strdup(total->host);
+	bool first = !total->cpus;
+
+	add_text(&total->host, run->host);
+	add_text(&total->kernel, run->kernel);
+	add_text(&total->release, run->release);
+	add_text(&total->scope, run->scope);
+	total->started = first ? run->started : MIN(total->started, run->started);
+	total->sample_stacks = run->sample_stacks && (first || total->sample_stacks);
+	total->duration += run->duration;
+	if (first || g_strcmp0(hosts, total->host))
+		total->cpus += run->cpus;
+	total->produced += run->produced;
+	total->records += run->records;
+	total->dropped += run->dropped;
+	total->missed += run->missed;
+	for (size_t id = 0; id < SAMPTRACE_PROBES; id++) {
+		struct run_probe *sum = &total->probes[id];
+		const struct run_probe *probe = &run->probes[id];
+
+		if (probe->max_rate && (!sum->max_rate || probe->min_rate < sum->min_rate))
+			sum->min_rate = probe->min_rate;
+		sum->max_rate = MAX(sum->max_rate, probe->max_rate);
+	}
+	for (size_t i = 0; run->warnings && i < run->warnings->len; i++)
+		run_warn(total, "%s", (const char *)run->warnings->pdata[i]);
 }
 
 void run_clear(struct run *run)

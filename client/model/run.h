@@ -22,6 +22,7 @@ struct run {
 	int64_t started; /* seconds since 1970 */
 	uint64_t duration; /* ns */
 	uint32_t cpus;
+	uint64_t produced; /* records, by the module's count */
 	uint64_t records; /* read from the module */
 	uint64_t dropped; /* records that found a buffer full */
 	uint64_t missed; /* events that the module could not take */
@@ -32,6 +33,19 @@ struct run {
 
 /* Adds a warning, unless the run has the same one already. */
 void run_warn(struct run *run, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+static inline uint64_t run_lost(const struct run *run)
+{
+	return run->dropped + run->missed;
+}
+
+void run_warn_of_losses(struct run *run);
+
+/* The probes that ran. */
+uint32_t run_probes(const struct run *run);
+
+/* Makes @total, which starts zeroed, stand for @run too. Times add up, and so do hosts' CPUs. */
+void run_add(struct run *total, const struct run *run);
 
 void run_clear(struct run *run);
 

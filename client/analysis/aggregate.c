@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "analysis/aggregate.h"
+
+#include "model/vocabulary.h"
+
+static void choose_keys(struct key_list *by, const struct view *view, const struct query *query)
+{
+	const struct key_list *asked = query->by.count ? &query->by : &view->default_keys;
+
+	if (query->interval)
+		key_append(by, KEY_TIME);
+	for (size_t i = 0; i < asked->count; i++) {
+		enum key key = asked->keys[i];
+
+		if (query->several_runs && key_kinds[key].host_local)
+			key_append(by, KEY_HOST);
+		/* A thread is in one process, and has its columns. */
+		if (key != KEY_PROCESS || !(key_set(asked) & BIT(KEY_THREAD)))
+			key_append(by, key);
+	}
+	/* An address says little without its name, and may have been several locks in turn. */
+	if (key_set(by) & BIT(KEY_ADDRESS))
+		key_append(by, KEY_LOCK);
+}
+
+void aggregate_init(struct aggregate *aggregate, const struct view *view, struct query *query)
+{
+	*aggregate = (struct aggregate){
+		.view = view,
+		.query = query,
+		.context = { .interval = query->interval,
+			     .thread_names = g_hash_table_new(NULL, NULL) },
+		.parts.value_size = sizeof(struct tally),
+	};
+	choose_keys(&aggregate->by, view, query);
+	aggregate->keys = key_set(&aggregate->by);
+}
+
+/* Both a struct tally and a struct row start with a tally. */
+void rows_clear(struct interner *rows)
+{
+	for (size_t i = 0; i < interner_size(rows); i++) {
+		struct tally *tally = (void *)interner_at(rows, i)->value;
+
+		for (size_t j = 0; j < MAX_DISTRIBUTIONS; j++)
+			distribution_clear(&tally->times[j]);
+	}
+	interner_clear(rows);
+}
+
+void aggregate_clear(struct aggregate *aggregate)
+{
+	if (aggregate->state)
+		aggregate->view->free_state(aggregate->state);
+	rows_clear(&aggregate->parts);
+	g_hash_table_unref(aggregate->context.thread_names);
+}
+
+bool aggregate_admits(const struct aggregate *aggregate, const struct event *event)
+{
+	struct query *query = aggregate->query;
+
+	return event->time >= query->from && (!query->to || event->time < query->to) &&
+	       (!query->filter.given || filter_matches(&query->filter, event));
+}
+
+struct tally *aggregate_row(struct aggregate *aggregate, const struct event *event)
+{
+	uint64_t key[KEYS + 1];
+	size_t count;
+
+	if (!aggregate_admits(aggregate, event))
+		return NULL;
+	for (count = 0; count < aggregate->by.count; count++)
+		key[count] = key_kinds[aggregate->by.keys[count]].value(event, &aggregate->context);
+	key[count++] = event->caller;
+	return (void *)intern(&aggregate->parts, key, count * sizeof(*key), NULL)->value;
+}
+
+static void merge_part(struct row *row, const struct tally *part, uint32_t caller,
+		       const unsigned int *rank)
+{
+	double first = sum_value(&part->sums[rank[0]]), second = sum_value(&part->sums[rank[1]]);
+
+	for (size_t i = 0; i < MAX_SUMS; i++)
+		sum_merge(&row->tally.sums[i], &part->sums[i]);
+	for (size_t i = 0; i < MAX_DISTRIBUTIONS; i++)
+		distribution_merge(&row->tally.times[i], &part->times[i]);
+	row->tally.probes |= part->probes;
+	row->tally.overflow |= part->overflow;
+
+	if (first > row->top_rank[0] || (first == row->top_rank[0] && second >= row->top_rank[1])) {
+		row->top_caller = caller;
+		row->top_rank[0] = first;
+		row->top_rank[1] = second;
+	}
+}
+
+void aggregate_fold(const struct aggregate *aggregate, size_t key_count, struct interner *rows)
+{
+	rows->value_size = sizeof(struct row);
+	for (size_t i = 0; i < interner_size(&aggregate->parts); i++) {
+		const struct interned *part = interner_at(&aggregate->parts, i);
+		const uint64_t *key = part->key;
+
+		merge_part((void *)intern(rows, key, key_count * sizeof(*key), NULL)->value,
+			   (const void *)part->value, key[aggregate->by.count],
+			   aggregate->view->rank);
+	}
+}

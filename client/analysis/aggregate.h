@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One view's rows, as events come in. Memory grows with the rows and not with the events. */
+#ifndef ANALYSIS_AGGREGATE_H
+#define ANALYSIS_AGGREGATE_H
+
+#include "analysis/view.h"
+#include "util/intern.h"
+
+struct aggregate {
+	const struct view *view;
+	struct query *query;
+	const struct run *source; /* being read */
+	struct key_list by;
+	uint32_t keys; /* by, as a set */
+	struct key_context context;
+	/* Tallies by the keys' values and then the caller, to find each row's top one. */
+	struct interner parts;
+	void *state; /* the view's own */
+};
+
+void aggregate_init(struct aggregate *aggregate, const struct view *view, struct query *query);
+void aggregate_clear(struct aggregate *aggregate);
+
+/* Whether the filters and the slice of time let @event in. */
+bool aggregate_admits(const struct aggregate *aggregate, const struct event *event);
+
+/* Where @event adds up, or NULL if it is not admitted. A tally never moves. */
+struct tally *aggregate_row(struct aggregate *aggregate, const struct event *event);
+
+struct row {
+	struct tally tally;
+	uint32_t top_caller;
+	double top_rank[2];
+};
+
+/*
+ * Fills @rows, a zeroed table, with a struct row for each value of the first
+ * @key_count keys. Free it with rows_clear().
+ */
+void aggregate_fold(const struct aggregate *aggregate, size_t key_count, struct interner *rows);
+void rows_clear(struct interner *rows);
+
+#endif

@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "analysis/estimate.h"
+
+#include <math.h>
+
+#define Z_975 1.959964
+
+void sum_merge(struct sum *sum, const struct sum *other)
+{
+	sum->samples += other->samples;
+	sum->exact += other->exact;
+	sum->scaled += other->scaled;
+	sum->variance += other->variance;
+}
+
+void sum_merge_total(struct sum *sum, const struct samptrace_sum *total)
+{
+	sum_merge(sum, &(struct sum){
+			       .samples = total->samples,
+			       .exact = (double)total->exact,
+			       .scaled = (double)total->scaled,
+			       .variance = ldexp((double)total->variance[1], 64) +
+					   (double)total->variance[0],
+		       });
+}
+
+/* Of the gamma distribution with this mean and variance, by Wilson and Hilferty's cube. */
+static double gamma_quantile(double mean, double variance, double z)
+{
+	double spread, root;
+
+	if (mean <= 0)
+		return 0;
+	spread = variance / (9 * mean * mean);
+	root = MAX(1 - spread + z * sqrt(spread), 0);
+	return mean * root * root * root;
+}
+
+/*
+ * Fay and Feuer's interval for a weighted sum of rare events. With many samples
+ * it is the normal one; with few, where that one fails, it is wider above.
+ */
+struct cell sum_estimate(const struct sum *sum, double unseen)
+{
+	struct cell cell = number_cell(sum_value(sum));
+
+	if (sum->scaled > 0)
+		unseen = MAX(unseen, sum->variance / sum->scaled);
+	if (unseen > 0) {
+		cell.low = sum->exact + gamma_quantile(sum->scaled, sum->variance, -Z_975);
+		cell.high = sum->exact + gamma_quantile(sum->scaled + unseen,
+							sum->variance + unseen * unseen, Z_975);
+	}
+	return cell;
+}
+
+static double share(double part, double rest)
+{
+	return part > 0 ? 100 * (part / (part + rest)) : 0;
+}
+
+struct cell share_estimate(struct cell part, struct cell rest)
+{
+	return (struct cell){
+		.known = part.known && rest.known && part.value + rest.value > 0,
+		.value = share(part.value, rest.value),
+		.low = share(part.low, rest.high),
+		.high = share(part.high, rest.low),
+	};
+}

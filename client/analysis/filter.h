@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Which events a report counts. One must match a value of every filter that is given. */
+#ifndef ANALYSIS_FILTER_H
+#define ANALYSIS_FILTER_H
+
+#include "analysis/keys.h"
+#include "util/error.h"
+
+enum filter_kind {
+	FILTER_PID,
+	FILTER_TID,
+	FILTER_COMM,
+	FILTER_CGROUP,
+	FILTER_CPU,
+	FILTER_TYPE,
+	FILTER_LOCK,
+	FILTER_CALLER,
+	FILTERS
+};
+
+struct filter_info {
+	const char *option;
+	enum key key; /* a source or a view that lacks this key cannot apply it */
+};
+
+extern const struct filter_info filter_infos[FILTERS];
+
+/* Zeroed, it passes everything. */
+struct filter {
+	uint32_t given; /* a bit for each kind */
+	GArray *numbers[FILTERS]; /* uint32_t: pids, tids, or first and last CPUs */
+	GPtrArray *texts[FILTERS];
+	uint32_t lock_types;
+	GByteArray *verdicts[FILTERS]; /* by the number of a name, so that each is matched once */
+};
+
+/* Adds the values in an option's argument. */
+bool filter_add(struct filter *filter, enum filter_kind kind, const char *text, GError **error);
+void filter_clear(struct filter *filter);
+
+bool filter_matches(struct filter *filter, const struct event *event);
+
+/* As options, "--pid 12 --comm nginx", added to @text. */
+void filter_describe(const struct filter *filter, GString *text);
+
+#endif

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "analysis/keys.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "model/names.h"
+#include "model/vocabulary.h"
+
+#define VALUE(name, expression)                                               \
+	static uint64_t name(const struct event *event G_GNUC_UNUSED,         \
+			     const struct key_context *context G_GNUC_UNUSED) \
+	{                                                                     \
+		return expression;                                            \
+	}
+
+#define CELL(name, expression)                                                            \
+	static void name(uint64_t value, const struct key_context *context G_GNUC_UNUSED, \
+			 struct cell *cells)                                              \
+	{                                                                                 \
+		*cells = expression;                                                      \
+	}
+
+static uint64_t pair(uint32_t high, uint32_t low)
+{
+	return (uint64_t)high << 32 | low;
+}
+
+static struct cell text_cell(const char *text)
+{
+	return id_cell(string_id(text));
+}
+
+VALUE(time_value, event->time - event->time % context->interval)
+VALUE(host_value, context->host)
+VALUE(name_value, event->name)
+VALUE(address_value, event->address)
+VALUE(cgroup_value, task_get(event->task)->cgroup)
+VALUE(cpu_value, event->cpu)
+VALUE(errno_value, event->error)
+VALUE(caller_value, event->caller)
+VALUE(stack_value, event->stack)
+VALUE(process_value, pair(task_get(event->task)->pid, task_get(event->task)->process_comm))
+
+CELL(number_cells, number_cell((double)value))
+CELL(id_cells, id_cell(value))
+CELL(caller_cells, id_cell(frame_label(value)))
+CELL(stack_cells, ((struct cell){ .known = true, .id = value }))
+
+static void address_cells(uint64_t value, const struct key_context *context G_GNUC_UNUSED,
+			  struct cell *cells)
+{
+	char text[24];
+
+	g_snprintf(text, sizeof(text), "0x%016" PRIx64, value);
+	*cells = value ? text_cell(text) : NO_CELL;
+}
+
+static void errno_cells(uint64_t value, const struct key_context *context G_GNUC_UNUSED,
+			struct cell *cells)
+{
+	char text[24];
+
+	g_snprintf(text, sizeof(text), "%" PRIu64, value);
+	*cells = value ? text_cell(strerrorname_np((int)value) ?: text) : NO_CELL;
+}
+
+/* Words are kept as pointers to constants, which spares a lookup for each event. */
+static void word_cells(uint64_t value, const struct key_context *context G_GNUC_UNUSED,
+		       struct cell *cells)
+{
+	*cells = text_cell(GSIZE_TO_POINTER(value));
+}
+
+static const char *mapping_type(const struct event *event)
+{
+	static const char *const others[SAMPTRACE_MAP_CALLS] = {
+		[SAMPTRACE_CALL_MUNMAP] = "unmap",
+		[SAMPTRACE_CALL_MREMAP] = "remap",
+		[SAMPTRACE_CALL_BRK] = "heap",
+	};
+
+	if (event->subtype != SAMPTRACE_CALL_MMAP)
+		return others[event->subtype];
+	if (event->flags & SAMPTRACE_MAP_RESERVED)
+		return "reserved";
+	return event->flags & SAMPTRACE_MAP_FILE ? "file" : "anon";
+}
+
+VALUE(type_value, GPOINTER_TO_SIZE(event->kind == EVENT_MAP ? mapping_type(event) :
+							      lock_type_names[event->subtype]))
+VALUE(syscall_value, GPOINTER_TO_SIZE(map_call_names[event->subtype]))
+
+/* The totals use pid 0 for several processes of one name. An idle task is no process either. */
+static void process_cells(uint64_t value, const struct key_context *context G_GNUC_UNUSED,
+			  struct cell *cells)
+{
+	cells[0] = value >> 32 ? number_cell((double)(value >> 32)) : NO_CELL;
+	cells[1] = NO_CELL;
+	cells[2] = id_cell((uint32_t)value);
+}
+
+/* A thread that changes its name stays one row. Idle tasks share tid 0, and go by name. */
+static uint64_t thread_value(const struct event *event, const struct key_context *context)
+{
+	const struct task *task = task_get(event->task);
+	uint64_t value = pair(task->pid, task->pid ? task->tid : task->comm);
+
+	g_hash_table_insert(context->thread_names, GSIZE_TO_POINTER(value),
+			    GUINT_TO_POINTER(task->comm));
+	return value;
+}
+
+static void thread_cells(uint64_t value, const struct key_context *context, struct cell *cells)
+{
+	cells[0] = number_cell((double)(value >> 32));
+	cells[1] = number_cell(value >> 32 ? (uint32_t)value : 0);
+	cells[2] = id_cell(GPOINTER_TO_UINT(
+		g_hash_table_lookup(context->thread_names, GSIZE_TO_POINTER(value))));
+}
+
+const struct key_kind key_kinds[KEYS] = {
+	[KEY_TIME] = { NULL, time_value, number_cells, { { "time_ns", "TIME", UNIT_TIME } } },
+	[KEY_HOST] = { "host", host_value, id_cells, { { "host", "HOST" } } },
+	[KEY_LOCK] = { "lock", name_value, id_cells, { { "lock", "LOCK" } } },
+	[KEY_ADDRESS] = { "address",
+			  address_value,
+			  address_cells,
+			  { { "address", "ADDRESS" } },
+			  true },
+	[KEY_TYPE] = { "type", type_value, word_cells, { { "type", "TYPE" } } },
+	[KEY_PROCESS] = { "process",
+			  process_value,
+			  process_cells,
+			  { { "pid", "PID", UNIT_ID },
+			    { "tid", "TID", UNIT_ID, .hidden = true },
+			    { "comm", "PROCESS" } },
+			  true },
+	[KEY_THREAD] = { "thread",
+			 thread_value,
+			 thread_cells,
+			 { { "pid", "PID", UNIT_ID },
+			   { "tid", "TID", UNIT_ID },
+			   { "comm", "THREAD" } },
+			 true },
+	[KEY_CGROUP] = { "cgroup", cgroup_value, id_cells, { { "cgroup", "CGROUP" } } },
+	[KEY_CPU] = { "cpu", cpu_value, number_cells, { { "cpu", "CPU", UNIT_ID } }, true },
+	[KEY_SYSCALL] = { "syscall", syscall_value, word_cells, { { "syscall", "SYSCALL" } } },
+	[KEY_ERRNO] = { "errno", errno_value, errno_cells, { { "errno", "ERRNO" } } },
+	[KEY_CALLER] = { "caller", caller_value, caller_cells, { { "caller", "CALLER" } } },
+	[KEY_STACK] = { "stack", stack_value, stack_cells, { { "stack", "STACK", UNIT_STACK } } },
+};
+
+uint32_t key_set(const struct key_list *list)
+{
+	uint32_t set = 0;
+
+	for (size_t i = 0; i < list->count; i++)
+		set |= BIT(list->keys[i]);
+	return set;
+}
+
+void key_append(struct key_list *list, enum key key)
+{
+	if (!(key_set(list) & BIT(key)))
+		list->keys[list->count++] = key;
+}
+
+size_t key_column_count(enum key key)
+{
+	size_t count = 0;
+
+	while (count < MAX_KEY_COLUMNS && key_kinds[key].columns[count].name)
+		count++;
+	return count;
+}

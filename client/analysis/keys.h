@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What rows can be grouped by. */
+#ifndef ANALYSIS_KEYS_H
+#define ANALYSIS_KEYS_H
+
+#include "model/event.h"
+#include "output/table.h"
+
+enum key {
+	KEY_TIME, /* not for --by: --interval adds it */
+	KEY_HOST,
+	KEY_LOCK,
+	KEY_ADDRESS,
+	KEY_TYPE,
+	KEY_PROCESS,
+	KEY_THREAD,
+	KEY_CGROUP,
+	KEY_CPU,
+	KEY_SYSCALL,
+	KEY_ERRNO,
+	KEY_CALLER,
+	KEY_STACK,
+	KEYS
+};
+
+#define MAX_KEY_COLUMNS 4
+
+/* What a key may need besides the event. */
+struct key_context {
+	uint64_t interval;
+	uint32_t host; /* string */
+	GHashTable *thread_names; /* each thread's latest, by its key */
+};
+
+struct key_kind {
+	const char *name;
+	uint64_t (*value)(const struct event *event, const struct key_context *context);
+	void (*cells)(uint64_t value, const struct key_context *context, struct cell *cells);
+	struct column columns[MAX_KEY_COLUMNS];
+	bool host_local; /* equal values on two hosts are not the same thing */
+};
+
+extern const struct key_kind key_kinds[KEYS];
+
+struct key_list {
+	enum key keys[KEYS];
+	unsigned int count;
+};
+
+uint32_t key_set(const struct key_list *list);
+
+/* Does nothing if it is there already. */
+void key_append(struct key_list *list, enum key key);
+
+size_t key_column_count(enum key key);
+
+#endif

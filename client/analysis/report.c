@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "analysis/report.h"
+
+#include "analysis/tabulate.h"
+#include "model/names.h"
+#include "model/vocabulary.h"
+#include "util/parse.h"
+
+static bool check_key(const struct view *view, const struct query *query, enum key key,
+		      const char *option, GError **error)
+{
+	if (!(view->keys & BIT(key)))
+		return fail_usage(
+			error,
+			"%s means nothing to the %s view; leave it out, or name another view",
+			option, view->name);
+	if (query->from_totals && !(view->total_keys & BIT(key)))
+		return fail_usage(
+			error,
+			"the totals of %s cannot answer %s; watch with -d SECS or -- CMD, or read a recording with -i",
+			view->name, option);
+	return true;
+}
+
+static bool check_sort(const struct view *view, const char *name, GError **error)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	g_autofree char *what = g_strconcat(view->name, " column", NULL);
+
+	if (!name || view_find_column(view, name))
+		return true;
+	for (const struct view_column *column = view->columns; column->cell; column++)
+		g_ptr_array_add(names, (void *)column->column.name);
+	return parse_name(what, name, (const char *const *)names->pdata, names->len, error) >= 0;
+}
+
+static bool can_group_and_filter(const struct view *view, const struct query *query, GError **error)
+{
+	for (size_t i = 0; i < query->by.count; i++) {
+		g_autofree char *option =
+			g_strconcat("--by ", key_kinds[query->by.keys[i]].name, NULL);
+
+		if (!check_key(view, query, query->by.keys[i], option, error))
+			return false;
+	}
+	for (size_t kind = 0; kind < FILTERS; kind++) {
+		if ((query->filter.given & BIT(kind)) &&
+		    !check_key(view, query, filter_infos[kind].key, filter_infos[kind].option,
+			       error))
+			return false;
+	}
+	return !(query->interval || query->from || query->to) ||
+	       check_key(view, query, KEY_TIME, "--interval, --from or --to", error);
+}
+
+bool report_init(struct report *report, const struct view *view, uint32_t probes,
+		 struct query *query, GError **error)
+{
+	g_autoptr(GError) first_refusal = NULL, sort_refusal = NULL;
+	bool sortable = false;
+
+	*report = (struct report){ .query = query };
+	report->document.tables = g_ptr_array_new_with_free_func(table_free);
+	for (size_t i = 0; i < VIEWS; i++) {
+		if (view ? views[i] != view : !(views[i]->probes & probes))
+			continue;
+		if (!can_group_and_filter(views[i], query, first_refusal ? NULL : &first_refusal))
+			continue;
+		sortable |= check_sort(views[i], query->sort, sort_refusal ? NULL : &sort_refusal);
+		aggregate_init(&report->aggregates[report->count], views[i], query);
+		report->aggregates[report->count++].source = &report->source;
+	}
+	if (!sortable)
+		g_propagate_error(error,
+				  g_error_copy(report->count ? sort_refusal : first_refusal));
+	return sortable;
+}
+
+void report_clear(struct report *report)
+{
+	for (size_t i = 0; i < report->count; i++)
+		aggregate_clear(&report->aggregates[i]);
+	g_clear_pointer(&report->document.tables, g_ptr_array_unref);
+	run_clear(&report->document.run);
+	run_clear(&report->source);
+}
+
+uint32_t report_probes(const struct report *report)
+{
+	uint32_t probes = 0;
+
+	for (size_t i = 0; i < report->count; i++)
+		probes |= report->aggregates[i].view->probes;
+	return probes;
+}
+
+bool report_has_key(const struct report *report, enum key key)
+{
+	for (size_t i = 0; i < report->count; i++) {
+		if (report->aggregates[i].keys & BIT(key))
+			return true;
+	}
+	return false;
+}
+
+/* A source fills in its run before its first event. */
+static bool is_for(struct aggregate *aggregate, const struct event *event)
+{
+	if (!(aggregate->view->events & BIT(event->kind)))
+		return false;
+	if (!aggregate->context.host)
+		aggregate->context.host = string_id(aggregate->source->host ?: "");
+	return true;
+}
+
+void report_take(void *context, const struct event *event)
+{
+	struct report *report = context;
+
+	for (size_t i = 0; i < report->count; i++) {
+		if (is_for(&report->aggregates[i], event))
+			report->aggregates[i].view->take(&report->aggregates[i], event);
+	}
+}
+
+void report_take_total(void *context, const struct event *keys,
+		       const struct samptrace_header *total)
+{
+	struct report *report = context;
+
+	for (size_t i = 0; i < report->count; i++) {
+		struct aggregate *aggregate = &report->aggregates[i];
+		struct tally *tally =
+			is_for(aggregate, keys) ? aggregate_row(aggregate, keys) : NULL;
+
+		if (tally) {
+			aggregate->view->add_total(tally, total);
+			tally->overflow |= keys->flags & EVENT_OVERFLOW;
+		}
+	}
+}
+
+void report_end_source(struct report *report)
+{
+	for (size_t i = 0; i < report->count; i++) {
+		if (report->aggregates[i].view->end_source)
+			report->aggregates[i].view->end_source(&report->aggregates[i]);
+		report->aggregates[i].context.host = 0;
+	}
+	run_add(&report->document.run, &report->source);
+	run_clear(&report->source);
+}
+
+void report_finish(struct report *report, bool drop_unfed)
+{
+	struct run *run = &report->document.run;
+
+	run_warn_of_losses(run);
+	if (report->query->from && report->query->from >= run->duration)
+		run_warn(run, "--from is past the end, at %.3f s; give an earlier time",
+			 (double)run->duration / NS_PER_SECOND);
+	for (size_t i = 0; i < report->count; i++) {
+		struct aggregate *aggregate = &report->aggregates[i];
+		bool fed = aggregate->view->probes & run_probes(run);
+
+		if (!fed && drop_unfed && (report_probes(report) & run_probes(run)))
+			continue;
+		if (!fed && !report->query->from_totals)
+			run_warn(run, "no probe for the %s view was on; name one with --probe",
+				 aggregate->view->name);
+		tabulate(aggregate, run, report->document.tables);
+		if (aggregate->view->add_tables)
+			aggregate->view->add_tables(aggregate, report->document.tables);
+	}
+}

@@ -1,0 +1,235 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "analysis/tabulate.h"
+
+#include <string.h>
+
+#include "model/names.h"
+#include "model/vocabulary.h"
+
+/* Past this, a timeline leaves out the intervals in which nothing happened. */
+#define MAX_EMPTY_INTERVALS 10000
+
+struct order {
+	const struct table *table;
+	int columns[2];
+};
+
+/* Names and times ascend, amounts descend, and what is unknown comes last. */
+static int compare_cells(const struct cell *a, const struct cell *b, enum unit unit)
+{
+	if (!a->known || !b->known)
+		return b->known - a->known;
+	if (unit == UNIT_TEXT)
+		return strcmp(string_get(a->id), string_get(b->id));
+	if (unit == UNIT_ID || unit == UNIT_TIME)
+		return (a->value > b->value) - (a->value < b->value);
+	return (a->value < b->value) - (a->value > b->value);
+}
+
+static int compare_rows(gconstpointer a, gconstpointer b, gpointer data)
+{
+	const struct cell *x = *(struct cell *const *)a, *y = *(struct cell *const *)b;
+	const struct order *order = data;
+	int result = 0;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(order->columns) && !result; i++) {
+		int column = order->columns[i];
+
+		if (column >= 0)
+			result = compare_cells(&x[column], &y[column],
+					       table_column(order->table, column)->unit);
+	}
+	return result;
+}
+
+void table_sort(struct table *table, const char *column, const char *tie_column)
+{
+	struct order order = { table,
+			       { table_find_column(table, column),
+				 tie_column ? table_find_column(table, tie_column) : -1 } };
+
+	g_ptr_array_sort_with_data(table->rows, compare_rows, &order);
+}
+
+void table_keep_top(struct table *table, uint32_t top)
+{
+	if (top && table->rows->len > top) {
+		table->left_out = table->rows->len - top;
+		g_ptr_array_set_size(table->rows, (int)top);
+	}
+}
+
+size_t add_key_columns(struct table *table, const enum key *keys, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		for (size_t j = 0; j < key_column_count(keys[i]); j++)
+			table_add_column(table, &key_kinds[keys[i]].columns[j]);
+	}
+	return table->columns->len;
+}
+
+struct cell *set_key_cells(struct cell *cells, const enum key *keys, const uint64_t *values,
+			   size_t count, const struct key_context *context)
+{
+	for (size_t i = 0; i < count; i++) {
+		key_kinds[keys[i]].cells(values[i], context, cells);
+		cells += key_column_count(keys[i]);
+	}
+	return cells;
+}
+
+static uint64_t slice_end(const struct query *query, const struct run *run)
+{
+	return query->to && !query->several_runs ? MIN(query->to, run->duration) :
+	       query->to			 ? query->to :
+						   run->duration;
+}
+
+/* Unknown, as 0, for a part of several runs. */
+static uint64_t wall_time(const struct query *query, const struct run *run, const uint64_t *key,
+			  uint32_t keys)
+{
+	uint64_t start = query->from, end = slice_end(query, run);
+
+	if (query->several_runs &&
+	    (query->interval || query->from || query->to || (keys & BIT(KEY_HOST))))
+		return 0;
+	if (query->interval) {
+		start = MAX(start, key[0]);
+		end = MIN(end, key[0] + query->interval);
+	}
+	return end > start ? end - start : 0;
+}
+
+static bool should_show(const struct table *table, size_t column, enum showing showing, bool wide)
+{
+	if (showing == SHOW_ALWAYS || (showing == SHOW_WIDE && !wide))
+		return showing == SHOW_ALWAYS;
+	for (size_t row = 0; row < table->rows->len; row++) {
+		const struct cell *cell = (struct cell *)table->rows->pdata[row] + column;
+
+		if (cell->known && (showing != SHOW_IF_NONZERO || cell->value > 0))
+			return true;
+	}
+	return false;
+}
+
+static const char *sort_column(const struct aggregate *aggregate)
+{
+	const char *asked = aggregate->query->sort;
+	const struct view_column *column = asked ? view_find_column(aggregate->view, asked) : NULL;
+
+	return column ? column->column.name : aggregate->view->sort[0];
+}
+
+static void choose_visible(struct table *table, const struct aggregate *aggregate)
+{
+	for (const struct view_column *each = aggregate->view->columns; each->cell; each++) {
+		int index = table_find_column(table, each->column.name);
+
+		table_column(table, index)->hidden =
+			strcmp(each->column.name, sort_column(aggregate)) &&
+			!should_show(table, index, each->showing, aggregate->query->wide);
+	}
+}
+
+/* Overflow rows go to @overflows instead, unless that is NULL. */
+static struct table *make_table(const char *name, const struct aggregate *aggregate,
+				const struct run *run, const struct interner *rows,
+				size_t key_count, GPtrArray *overflows)
+{
+	struct row_facts facts = { .run = run, .query = aggregate->query, .keys = aggregate->keys };
+	const struct view_column *columns = aggregate->view->columns;
+	struct table *table = table_new(name);
+
+	add_key_columns(table, aggregate->by.keys, key_count);
+	for (size_t i = 0; columns[i].cell; i++)
+		table_add_column(table, &columns[i].column);
+
+	for (size_t number = 0; number < interner_size(rows); number++) {
+		const struct interned *entry = interner_at(rows, number);
+		const struct row *row = (const void *)entry->value;
+		struct cell *cells = set_key_cells(table_add_row(table), aggregate->by.keys,
+						   entry->key, key_count, &aggregate->context);
+
+		facts.tally = &row->tally;
+		facts.top_caller = key_count == aggregate->by.count ? row->top_caller : 0;
+		facts.wall_time = wall_time(aggregate->query, run, entry->key, aggregate->keys);
+		for (size_t i = 0; columns[i].cell; i++)
+			cells[i] = columns[i].cell(&facts, columns[i].argument);
+		if (row->tally.overflow && overflows)
+			g_ptr_array_add(overflows, table->rows->pdata[table->rows->len - 1]);
+	}
+	return table;
+}
+
+static void add_empty_intervals(const struct aggregate *aggregate, const struct run *run,
+				struct interner *rows)
+{
+	const struct query *query = aggregate->query;
+	uint64_t start = query->from - query->from % query->interval, end = slice_end(query, run);
+
+	if (query->several_runs || end < start ||
+	    (end - start) / query->interval > MAX_EMPTY_INTERVALS)
+		return;
+	for (uint64_t time = start; time < end; time += query->interval) {
+		struct row *row = (void *)intern(rows, &time, sizeof(time), NULL)->value;
+
+		row->tally.probes |= aggregate->view->probes & run_probes(run);
+	}
+}
+
+static struct table *make_timeline(const struct aggregate *aggregate, const struct run *run)
+{
+	g_autofree char *name = g_strconcat(aggregate->view->name, "_timeline", NULL);
+	struct interner rows = { 0 };
+	struct table *table;
+
+	aggregate_fold(aggregate, 1, &rows);
+	add_empty_intervals(aggregate, run, &rows);
+	table = make_table(name, aggregate, run, &rows, 1, NULL);
+	rows_clear(&rows);
+	table_sort(table, "time_ns", NULL);
+	choose_visible(table, aggregate);
+	table_column(table, table_find_column(table, sort_column(aggregate)))->has_bar = true;
+	table->heading = g_strdup_printf(
+		"Timeline of %s; the bars show %s", aggregate->view->name,
+		view_find_column(aggregate->view, sort_column(aggregate))->column.title);
+	table->is_extra = true;
+	return table;
+}
+
+/* An overflow row is never left out. */
+static void keep_top_and_overflows(struct table *table, uint32_t top, GPtrArray *overflows)
+{
+	uint32_t kept = top;
+
+	for (size_t i = top; top && overflows->len && i < table->rows->len; i++) {
+		if (g_ptr_array_find(overflows, table->rows->pdata[i], NULL))
+			g_ptr_array_insert(table->rows, (int)kept++,
+					   g_ptr_array_steal_index(table->rows, i));
+	}
+	table_keep_top(table, kept);
+}
+
+void tabulate(const struct aggregate *aggregate, const struct run *run, GPtrArray *tables)
+{
+	g_autoptr(GPtrArray) overflows = g_ptr_array_new();
+	const struct view *view = aggregate->view;
+	struct interner rows = { 0 };
+	struct table *table;
+
+	if (aggregate->query->interval)
+		g_ptr_array_add(tables, make_timeline(aggregate, run));
+
+	aggregate_fold(aggregate, aggregate->by.count, &rows);
+	table = make_table(view->name, aggregate, run, &rows, aggregate->by.count, overflows);
+	rows_clear(&rows);
+	table_sort(table, sort_column(aggregate), view->sort[1]);
+	keep_top_and_overflows(table, aggregate->query->top, overflows);
+	if (aggregate->query->interval)
+		table_sort(table, "time_ns", NULL);
+	choose_visible(table, aggregate);
+	table->footnote = view->footnote;
+	g_ptr_array_add(tables, table);
+}

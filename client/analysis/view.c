@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "analysis/view.h"
+
+#include <string.h>
+
+#include "model/vocabulary.h"
+
+const struct view *const views[VIEWS] = { &locks_view, &mmap_view };
+
+/* "wait_total_ns" also answers to "wait_total" and to its title, "TOTAL WAIT". */
+static bool answers_to(const struct view_column *column, const char *wanted)
+{
+	g_autofree char *title = g_strdelimit(g_ascii_strdown(column->column.title, -1), " ", '_');
+	const char *name = column->column.name, *rest = name + strlen(wanted);
+
+	return !strcmp(title, wanted) || !g_strcmp0(column->alias, wanted) ||
+	       (g_str_has_prefix(name, wanted) &&
+		(!*rest || !strcmp(rest, "_ns") || !strcmp(rest, "_bytes")));
+}
+
+const struct view_column *view_find_column(const struct view *view, const char *name)
+{
+	g_autofree char *wanted = g_strdelimit(g_ascii_strdown(name, -1), " -", '_');
+
+	for (const struct view_column *column = view->columns; column->cell; column++) {
+		if (answers_to(column, wanted))
+			return column;
+	}
+	return NULL;
+}
+
+double row_unseen(const struct row_facts *row)
+{
+	uint32_t rate = 1;
+
+	for (size_t id = 0; id < SAMPTRACE_PROBES; id++) {
+		if (row->tally->probes & BIT(id))
+			rate = MAX(rate, row->run->probes[id].max_rate);
+	}
+	return rate - 1;
+}
+
+struct cell cell_samples(const struct row_facts *row, unsigned int sum)
+{
+	return number_cell((double)row->tally->sums[sum].samples);
+}
+
+struct cell cell_count(const struct row_facts *row, unsigned int sum)
+{
+	return sum_estimate(&row->tally->sums[sum], row_unseen(row));
+}
+
+struct cell cell_bytes(const struct row_facts *row, unsigned int sum, double large)
+{
+	const struct sum *bytes = &row->tally->sums[sum];
+
+	/* No sample stands for more than @large. Where there are some, they tell better. */
+	return sum_estimate(bytes, bytes->scaled > 0 || row_unseen(row) == 0 ? 0 : large);
+}
+
+struct cell cell_time(const struct row_facts *row, unsigned int sum)
+{
+	const struct sum *time = &row->tally->sums[sum];
+
+	/* Where there are scaled samples, sum_estimate() goes by those. */
+	if (time->scaled > 0 || !time->samples)
+		return sum_estimate(time, 0);
+	return sum_estimate(time, row_unseen(row) * time->exact / (double)time->samples);
+}
+
+struct cell cell_min(const struct row_facts *row, unsigned int times)
+{
+	return distribution_min(&row->tally->times[times]);
+}
+
+struct cell cell_max(const struct row_facts *row, unsigned int times)
+{
+	return distribution_max(&row->tally->times[times]);
+}
+
+struct cell cell_p50(const struct row_facts *row, unsigned int times)
+{
+	return distribution_percentile(&row->tally->times[times], 50);
+}
+
+struct cell cell_p99(const struct row_facts *row, unsigned int times)
+{
+	return distribution_percentile(&row->tally->times[times], 99);
+}
+
+struct cell cell_top_caller(const struct row_facts *row, unsigned int unused G_GNUC_UNUSED)
+{
+	if (row->keys & (BIT(KEY_CALLER) | BIT(KEY_STACK)))
+		return NO_CELL;
+	return id_cell(frame_label(row->top_caller));
+}

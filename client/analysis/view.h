@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A view: which events it counts, what it adds up, and the columns it makes of that. */
+#ifndef ANALYSIS_VIEW_H
+#define ANALYSIS_VIEW_H
+
+#include "analysis/distribution.h"
+#include "analysis/estimate.h"
+#include "analysis/filter.h"
+
+#define MAX_SUMS 10
+#define MAX_DISTRIBUTIONS 2
+
+/* What a row adds up. Each view has its own use for the slots. */
+struct tally {
+	struct sum sums[MAX_SUMS];
+	struct distribution times[MAX_DISTRIBUTIONS];
+	uint32_t probes; /* whose sampling the row is subject to */
+	bool overflow;
+};
+
+/* What was asked for. */
+struct query {
+	struct key_list by; /* empty for the view's own */
+	struct filter filter;
+	const char *sort; /* or NULL */
+	uint32_t top; /* 0 for all */
+	uint64_t interval, from, to; /* 0 where not given */
+	bool from_totals;
+	bool several_runs;
+	uint32_t worst; /* how many of the longest waits to list */
+	bool for_people;
+	bool wide;
+};
+
+/* A row, and all that its cells can depend on. */
+struct row_facts {
+	const struct tally *tally;
+	const struct run *run;
+	const struct query *query;
+	uint32_t keys; /* a bit for each */
+	uint32_t top_caller; /* frame */
+	uint64_t wall_time; /* that the row covers */
+};
+
+/* When a table for people has a column. The one it is sorted by is always there. */
+enum showing {
+	SHOW_ALWAYS,
+	SHOW_WIDE,
+	SHOW_IF_KNOWN, /* some row has it */
+	SHOW_IF_NONZERO,
+};
+
+struct view_column {
+	struct column column;
+	struct cell (*cell)(const struct row_facts *row, unsigned int argument);
+	unsigned int argument;
+	enum showing showing;
+	const char *alias; /* for --sort, where perf has another word */
+};
+
+struct aggregate;
+
+struct view {
+	const char *name;
+	uint32_t probes;
+	uint32_t events; /* a bit for each kind that take() wants */
+	uint32_t keys, total_keys; /* that events have, and that the totals have */
+	struct key_list default_keys;
+	const struct view_column *columns; /* ends with an empty one */
+	const char *sort[2]; /* by default, and among equals */
+	unsigned int rank[2]; /* the sums that make a caller a row's top one, likewise */
+	const char *footnote;
+
+	/* Gets every event of its kinds, filtered or not; aggregate_row() decides. */
+	void (*take)(struct aggregate *aggregate, const struct event *event);
+	void (*add_total)(struct tally *tally, const struct samptrace_header *total);
+	/* These three are optional. A source is the totals, a watch or one recording. */
+	void (*end_source)(struct aggregate *aggregate);
+	void (*add_tables)(struct aggregate *aggregate, GPtrArray *tables);
+	void (*free_state)(void *state);
+};
+
+extern const struct view locks_view, mmap_view;
+
+#define VIEWS 2
+extern const struct view *const views[VIEWS];
+
+/* The column that --sort means by @name, or NULL. */
+const struct view_column *view_find_column(const struct view *view, const char *name);
+
+/* The rate - 1 of the row's most sparsely sampled probe. */
+double row_unseen(const struct row_facts *row);
+
+/* Cells that several views have. The argument is a slot in sums or in times. */
+struct cell cell_samples(const struct row_facts *row, unsigned int sum);
+struct cell cell_count(const struct row_facts *row, unsigned int sum);
+struct cell cell_min(const struct row_facts *row, unsigned int times);
+struct cell cell_max(const struct row_facts *row, unsigned int times);
+struct cell cell_p50(const struct row_facts *row, unsigned int times);
+struct cell cell_p99(const struct row_facts *row, unsigned int times);
+struct cell cell_top_caller(const struct row_facts *row, unsigned int unused);
+
+/* A sum of sizes that were sampled by size, and always from @large up. */
+struct cell cell_bytes(const struct row_facts *row, unsigned int sum, double large);
+
+/* A sum of durations. What was not seen is taken to be like what was. */
+struct cell cell_time(const struct row_facts *row, unsigned int sum);
+
+#endif

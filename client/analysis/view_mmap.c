@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "analysis/aggregate.h"
+#include "analysis/live.h"
+#include "model/vocabulary.h"
+
+enum {
+	CALLS,
+	FAILED,
+	TIME,
+	MAPPED,
+	UNMAPPED,
+	LIVE,
+	AT_EXIT,
+	ANONYMOUS,
+	FILE_BACKED,
+	RESERVED
+};
+enum {
+	LATENCIES
+};
+
+static void add_call(struct tally *tally, const struct event *event)
+{
+	tally->probes |= BIT(SAMPTRACE_PROBE_MMAP);
+	sum_add(&tally->sums[CALLS], event->weight, 1);
+	sum_add(&tally->sums[TIME], event->weight, (double)event->duration);
+	distribution_add(&tally->times[LATENCIES], event->duration, event->weight);
+	if (event->error)
+		sum_add(&tally->sums[FAILED], event->weight, 1);
+	if (event->size < event->old_size)
+		sum_add(&tally->sums[UNMAPPED], event->weight,
+			(double)(event->old_size - event->size));
+}
+
+static void add_growth(struct tally *tally, const struct event *event)
+{
+	double bytes = (double)(event->size - event->old_size);
+
+	sum_add(&tally->sums[MAPPED], event->weight, bytes);
+	/* mremap does not say what it grows. */
+	if (event->flags & SAMPTRACE_MAP_RESERVED)
+		sum_add(&tally->sums[RESERVED], event->weight, bytes);
+	else if (event->flags & SAMPTRACE_MAP_FILE)
+		sum_add(&tally->sums[FILE_BACKED], event->weight, bytes);
+	else if (event->subtype != SAMPTRACE_CALL_MREMAP)
+		sum_add(&tally->sums[ANONYMOUS], event->weight, bytes);
+}
+
+static void take(struct aggregate *aggregate, const struct event *event)
+{
+	struct tally *tally;
+
+	/* A slice reports what was mapped at its end. */
+	if (aggregate->query->to && event->time >= aggregate->query->to)
+		return;
+	if (!aggregate->state)
+		aggregate->state = live_new();
+	if (event->kind == EVENT_SPACE_END) {
+		live_end_space(aggregate->state, event->space);
+		return;
+	}
+
+	tally = event->weight ? aggregate_row(aggregate, event) : NULL;
+	if (tally)
+		add_call(tally, event);
+	if (tally && event->size > event->old_size)
+		add_growth(tally, event);
+	live_follow(aggregate->state, event,
+		    tally ? &(struct live_account){ &tally->sums[LIVE], &tally->sums[AT_EXIT] } :
+			    NULL);
+}
+
+static void end_source(struct aggregate *aggregate)
+{
+	if (aggregate->state)
+		live_end_run(aggregate->state);
+}
+
+static void add_total(struct tally *tally, const struct samptrace_header *record)
+{
+	const struct samptrace_map_total *total = (const void *)record;
+
+	tally->probes |= BIT(SAMPTRACE_PROBE_MMAP);
+	sum_merge_total(&tally->sums[CALLS], &total->calls);
+	sum_merge_total(&tally->sums[FAILED], &total->failed);
+	sum_merge_total(&tally->sums[TIME], &total->time);
+	sum_merge_total(&tally->sums[MAPPED], &total->mapped);
+	sum_merge_total(&tally->sums[UNMAPPED], &total->unmapped);
+}
+
+static struct cell bytes(const struct row_facts *row, unsigned int sum)
+{
+	return cell_bytes(row, sum, SAMPTRACE_LARGE_BYTES);
+}
+
+/* The totals keep no addresses and no flags. */
+static struct cell watched_bytes(const struct row_facts *row, unsigned int sum)
+{
+	return row->query->from_totals ? NO_CELL : bytes(row, sum);
+}
+
+static const struct view_column columns[] = {
+	{ { "calls", "CALLS", UNIT_COUNT, true }, cell_count, CALLS },
+	{ { "samples", "SAMPLES", UNIT_COUNT }, cell_samples, CALLS },
+	{ { "failed", "FAILED", UNIT_COUNT, true }, cell_count, FAILED },
+	{ { "mapped_bytes", "EVER MAPPED", UNIT_BYTES, true },
+	  bytes,
+	  MAPPED,
+	  SHOW_ALWAYS,
+	  "bytes" },
+	{ { "anon_bytes", "OF IT ANON", UNIT_BYTES, true }, watched_bytes, ANONYMOUS, SHOW_WIDE },
+	{ { "file_bytes", "OF IT FILE", UNIT_BYTES, true }, watched_bytes, FILE_BACKED, SHOW_WIDE },
+	{ { "reserved_bytes", "OF IT PROT_NONE", UNIT_BYTES, true },
+	  watched_bytes,
+	  RESERVED,
+	  SHOW_IF_NONZERO },
+	{ { "unmapped_bytes", "UNMAPPED", UNIT_BYTES, true }, bytes, UNMAPPED, SHOW_WIDE },
+	{ { "live_bytes", "STILL MAPPED", UNIT_BYTES, true }, watched_bytes, LIVE, SHOW_IF_KNOWN },
+	{ { "exit_bytes", "LEFT AT EXIT", UNIT_BYTES, true },
+	  watched_bytes,
+	  AT_EXIT,
+	  SHOW_IF_NONZERO },
+	{ { "time_total_ns", "TOTAL TIME", UNIT_NS, true }, cell_time, TIME, SHOW_ALWAYS, "time" },
+	{ { "time_p50_ns", "P50", UNIT_NS }, cell_p50, LATENCIES, SHOW_WIDE },
+	{ { "time_p99_ns", "P99", UNIT_NS }, cell_p99, LATENCIES, SHOW_WIDE },
+	{ { "time_max_ns", "MAX TIME", UNIT_NS }, cell_max, LATENCIES, SHOW_IF_KNOWN },
+	{ { "top_caller", "TOP CALLER" }, cell_top_caller, 0, SHOW_IF_KNOWN },
+	{},
+};
+
+#define TOTAL_KEYS (BIT(KEY_HOST) | BIT(KEY_PROCESS) | BIT(KEY_CPU) | BIT(KEY_SYSCALL))
+
+const struct view mmap_view = {
+	.name = "mmap",
+	.probes = BIT(SAMPTRACE_PROBE_MMAP),
+	.events = BIT(EVENT_MAP) | BIT(EVENT_SPACE_END),
+	.keys = TOTAL_KEYS | BIT(KEY_TIME) | BIT(KEY_THREAD) | BIT(KEY_CGROUP) | BIT(KEY_TYPE) |
+		BIT(KEY_ERRNO) | BIT(KEY_CALLER) | BIT(KEY_STACK),
+	.total_keys = TOTAL_KEYS,
+	.default_keys = { { KEY_PROCESS }, 1 },
+	.columns = columns,
+	.sort = { "mapped_bytes", "calls" },
+	.rank = { MAPPED, CALLS },
+	.footnote =
+		"Calls are mmap, munmap, mremap and brk. Bytes are address space, not resident memory.",
+	.take = take,
+	.add_total = add_total,
+	.end_source = end_source,
+	.free_state = live_free,
+};

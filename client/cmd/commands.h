@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef CMD_COMMANDS_H
+#define CMD_COMMANDS_H
+
+#include "cmd/options.h"
+
+struct command {
+	const char *name;
+	const char *summary;
+	const char *usage; /* what follows the name */
+	const char *help; /* what follows the options in --help */
+	unsigned int option_groups;
+	unsigned int max_words;
+	/* Optional: looks at the raw arguments, before they are taken for options. */
+	bool (*precheck)(char **argv, GError **error);
+	bool (*run)(struct options *options, GError **error);
+};
+
+extern const struct command set_rate_command, status_command, reset_command, report_command;
+
+#endif

@@ -1,0 +1,295 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cmd/options.h"
+
+#include <getopt.h>
+#include <string.h>
+
+#include "model/vocabulary.h"
+#include "util/parse.h"
+
+#define MAX_WORST 1000
+#define FIRST_LONG_OPTION 256
+
+struct option_info {
+	const char *name;
+	char letter;
+	const char *argument; /* its name in the help, or NULL if there is none */
+	enum option_group group;
+	bool (*apply)(struct options *options, const struct option_info *info, const char *text,
+		      GError **error);
+	size_t detail; /* apply()'s own: a member's offset, a key or a filter */
+	const char *help;
+};
+
+#define APPLY(name)                                                                             \
+	static bool name(struct options *options, const struct option_info *info G_GNUC_UNUSED, \
+			 const char *text G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+#define MEMBER(type) (*(type *)((char *)options + info->detail))
+#define AT(member) offsetof(struct options, member)
+
+APPLY(set_flag)
+{
+	MEMBER(bool) = true;
+	return true;
+}
+
+APPLY(set_text)
+{
+	MEMBER(const char *) = text;
+	return *text || fail_usage(error, "--%s is empty; give a %s", info->name, info->argument);
+}
+
+APPLY(set_time)
+{
+	g_autofree char *what = g_strconcat("--", info->name, NULL);
+	bool may_be_zero = info->detail == AT(query.from);
+
+	if (!parse_duration(what, text, &MEMBER(uint64_t), error))
+		return false;
+	return may_be_zero || MEMBER(uint64_t) >= NS_PER_MS ||
+	       fail_usage(error, "%s '%s' is too short; give 1ms or more", what, text);
+}
+
+APPLY(add_key)
+{
+	key_append(&options->query.by, info->detail);
+	return true;
+}
+
+APPLY(add_keys)
+{
+	g_auto(GStrv) items = parse_list("--by", text, error);
+	const char *names[KEYS];
+
+	for (size_t key = 0; key < KEYS; key++)
+		names[key] = key_kinds[key].name;
+	for (char **item = items; item && *item; item++) {
+		int key = parse_name("key", *item, names, KEYS, error);
+
+		if (key < 0)
+			return false;
+		key_append(&options->query.by, key);
+	}
+	return items;
+}
+
+APPLY(add_filter)
+{
+	return filter_add(&options->query.filter, info->detail, text, error);
+}
+
+APPLY(add_input)
+{
+	g_ptr_array_add(options->inputs, (void *)text);
+	return true;
+}
+
+APPLY(set_format)
+{
+	static const struct format *const formats[] = { &text_format, &json_format };
+	const char *names[G_N_ELEMENTS(formats)];
+	int choice;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+		names[i] = formats[i]->name;
+	choice = parse_name("format", text ?: info->name, names, G_N_ELEMENTS(formats), error);
+	if (choice >= 0)
+		options->format = formats[choice];
+	return choice >= 0;
+}
+
+APPLY(set_top)
+{
+	return parse_number("--top", text, 0, INT32_MAX, &options->query.top, error);
+}
+
+APPLY(set_worst)
+{
+	return parse_number("--worst", text, 1, MAX_WORST, &options->query.worst, error);
+}
+
+APPLY(set_rate)
+{
+	return parse_rate(text, &options->rate, error);
+}
+
+APPLY(add_probes)
+{
+	return parse_probes(text, &options->probes, error);
+}
+
+APPLY(set_buffer)
+{
+	return parse_size("--buffer", text, SAMPTRACE_MIN_BUFFER, SAMPTRACE_MAX_BUFFER,
+			  &options->buffer_size, error);
+}
+
+APPLY(set_user_stack)
+{
+	return parse_size("--user-stack", text, 0, SAMPTRACE_MAX_USER_STACK,
+			  &options->user_stack_size, error);
+}
+
+/* clang-format off */
+static const struct option_info infos[] = {
+	{ "duration", 'd', "SECS", OPTIONS_WATCH, set_time, AT(duration),
+	  "watch for this long: 10, 500ms, 2m" },
+	{ "all", 'a', NULL, OPTIONS_WATCH, set_flag, AT(whole_system),
+	  "with -- CMD, watch the whole system" },
+	{ "rate", 0, "N", OPTIONS_WATCH, set_rate, 0,
+	  "sample 1 in N (default: as armed, or 128)" },
+	{ "probe", 0, "LIST", OPTIONS_WATCH, add_probes, 0, "the probes to use; see set-rate --help" },
+	{ "stacks", 0, NULL, OPTIONS_WATCH, set_flag, AT(sample_stacks),
+	  "take stacks for uncontended lock samples too" },
+	{ "user-stack", 0, "SIZE", OPTIONS_WATCH, set_user_stack, 0,
+	  "user stack to copy with a sample (default 16k; 0: none)" },
+	{ "buffer", 0, "SIZE", OPTIONS_WATCH, set_buffer, 0, "relay buffer for each CPU (default 8M)" },
+	{ "input", 'i', "FILE...", OPTIONS_INPUT, add_input, 0,
+	  "read recordings; - is standard input" },
+	{ "by", 0, "KEY,...", OPTIONS_VIEW, add_keys, 0, "what makes a row; see below" },
+	{ "threads", 't', NULL, OPTIONS_VIEW, add_key, KEY_THREAD, "--by thread" },
+	{ "lock-addr", 'l', NULL, OPTIONS_VIEW, add_key, KEY_ADDRESS, "--by address" },
+	{ "pid", 'p', "LIST", OPTIONS_TASKS, add_filter, FILTER_PID, "only these processes" },
+	{ "tid", 0, "LIST", OPTIONS_TASKS, add_filter, FILTER_TID, "only these threads" },
+	{ "comm", 0, "LIST", OPTIONS_TASKS, add_filter, FILTER_COMM,
+	  "only threads or processes of these names" },
+	{ "cgroup", 0, "LIST", OPTIONS_TASKS, add_filter, FILTER_CGROUP,
+	  "only these cgroups and those below them" },
+	{ "cpu", 'C', "LIST", OPTIONS_VIEW, add_filter, FILTER_CPU, "only these CPUs: 0-3,8" },
+	{ "type", 'Y', "LIST", OPTIONS_VIEW, add_filter, FILTER_TYPE,
+	  "only these lock types: spinlock, rwsem:W, ..." },
+	{ "lock", 'L', "LIST", OPTIONS_VIEW, add_filter, FILTER_LOCK,
+	  "only these locks, by name, pattern or address" },
+	{ "caller", 'S', "LIST", OPTIONS_VIEW, add_filter, FILTER_CALLER,
+	  "only these callers, by name or pattern" },
+	{ "interval", 0, "TIME", OPTIONS_VIEW, set_time, AT(query.interval),
+	  "make a timeline with steps of this length" },
+	{ "from", 0, "TIME", OPTIONS_VIEW, set_time, AT(query.from), "start this long into the run" },
+	{ "to", 0, "TIME", OPTIONS_VIEW, set_time, AT(query.to), "end this long into the run" },
+	{ "sort", 'k', "COLUMN", OPTIONS_VIEW, set_text, AT(query.sort),
+	  "by its title or its JSON name, largest first" },
+	{ "top", 'E', "N", OPTIONS_VIEW, set_top, 0, "rows to show (default 20 in tables; 0: all)" },
+	{ "wide", 'w', NULL, OPTIONS_VIEW, set_flag, AT(query.wide), "show every column" },
+	{ "worst", 0, "N", OPTIONS_VIEW, set_worst, 0, "list the N longest waits, with their stacks" },
+	{ "format", 0, "FORMAT", OPTIONS_VIEW, set_format, 0, "table or json" },
+	{ "json", 0, NULL, OPTIONS_JSON, set_format, 0, "write JSON" },
+	{ "output", 'o', "FILE", OPTIONS_OUTPUT, set_text, AT(output), "write to this file" },
+	{ "force", 'f', NULL, OPTIONS_RECORD, set_flag, AT(force), "replace the file if it exists" },
+	{ "help", 'h', NULL, 0, set_flag, AT(help), "show this" },
+};
+/* clang-format on */
+
+#define INFOS G_N_ELEMENTS(infos)
+
+static bool is_in(const struct option_info *info, unsigned int groups)
+{
+	return !info->group || (info->group & groups);
+}
+
+static const struct option_info *info_for(int code)
+{
+	for (size_t i = 0; i < INFOS; i++) {
+		if (code && (code == infos[i].letter || code == FIRST_LONG_OPTION + (int)i))
+			return &infos[i];
+	}
+	return NULL;
+}
+
+static bool refuse_option(int code, const char *word, unsigned int groups, const char *command,
+			  GError **error)
+{
+	const struct option_info *info = info_for(optopt);
+	g_autofree char *name = g_strndup(word, strcspn(word, "="));
+	const char *names[INFOS], *nearest;
+
+	if (code == ':')
+		return fail_usage(error, "--%s needs a value; write --%s %s", info->name,
+				  info->name, info->argument);
+	if (info && optopt >= FIRST_LONG_OPTION)
+		return fail_usage(error, "--%s takes no value; leave it out", info->name);
+	if (optopt)
+		return fail_usage(error, "%s has no option -%c; see 'samptrace-ctl %s --help'",
+				  command, optopt, command);
+	for (size_t i = 0; i < INFOS; i++)
+		names[i] = is_in(&infos[i], groups) ? infos[i].name : NULL;
+	nearest = nearest_name(name + strspn(name, "-"), names, INFOS);
+	if (nearest)
+		return fail_usage(error, "%s has no option %s; did you mean --%s?", command, name,
+				  nearest);
+	return fail_usage(error, "%s has no option %s; see 'samptrace-ctl %s --help'", command,
+			  name, command);
+}
+
+static void describe_for_getopt(unsigned int groups, struct option *longs, GString *letters)
+{
+	for (size_t i = 0; i < INFOS; i++) {
+		if (!is_in(&infos[i], groups))
+			continue;
+		*longs++ = (struct option){ infos[i].name, !!infos[i].argument, NULL,
+					    FIRST_LONG_OPTION + (int)i };
+		if (infos[i].letter)
+			g_string_append_printf(letters, "%c%s", infos[i].letter,
+					       infos[i].argument ? ":" : "");
+	}
+}
+
+bool options_parse(struct options *options, unsigned int groups, char **argv, GError **error)
+{
+	/* Words come back in their places, as code 1, and missing values as ':'. */
+	g_autoptr(GString) letters = g_string_new("-:");
+	struct option longs[INFOS + 1] = {};
+	int argc = 1, code;
+
+	*options = (struct options){
+		.words = g_ptr_array_new(),
+		.inputs = g_ptr_array_new(),
+		.format = &text_format,
+		.query.top = TOP_NOT_GIVEN,
+		.user_stack_size = DEFAULT_USER_STACK,
+	};
+	while (argv[argc] && strcmp(argv[argc], "--"))
+		argc++;
+	options->command = argv[argc] ? argv + argc + 1 : NULL;
+	if (options->command && !(groups & OPTIONS_WATCH))
+		return fail_usage(error, "%s runs no command; leave out the '--'", argv[0]);
+	if (options->command && !*options->command)
+		return fail_usage(error, "no command follows '--'; give one, or use -d SECS");
+
+	describe_for_getopt(groups, longs, letters);
+	optind = 0;
+	while ((code = getopt_long(argc, argv, letters->str, longs, NULL)) != -1) {
+		const struct option_info *info = info_for(code);
+
+		if (code == 1)
+			g_ptr_array_add(options->words, optarg);
+		else if (!info)
+			return refuse_option(code, argv[optind - 1], groups, argv[0], error);
+		else if (!info->apply(options, info, info->argument ? optarg : NULL, error))
+			return false;
+		else if (info->group == OPTIONS_WATCH)
+			options->watch_option = info->name;
+	}
+	return true;
+}
+
+void options_clear(struct options *options)
+{
+	g_ptr_array_unref(options->words);
+	g_ptr_array_unref(options->inputs);
+	filter_clear(&options->query.filter);
+}
+
+void options_print_help(unsigned int groups)
+{
+	for (const struct option_info *info = infos; info < infos + INFOS; info++) {
+		g_autofree char *name =
+			g_strdup_printf("--%s %s", info->name, info->argument ?: "");
+
+		if (!is_in(info, groups))
+			continue;
+		if (info->letter)
+			printf("  -%c, %-18s %s\n", info->letter, name, info->help);
+		else
+			printf("      %-18s %s\n", name, info->help);
+	}
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The options of all commands, from one table that also makes their help. */
+#ifndef CMD_OPTIONS_H
+#define CMD_OPTIONS_H
+
+#include "analysis/view.h"
+
+/* A command takes whole groups. */
+enum option_group {
+	OPTIONS_VIEW = 1,
+	OPTIONS_TASKS = 2,
+	OPTIONS_WATCH = 4,
+	OPTIONS_INPUT = 8,
+	OPTIONS_OUTPUT = 16,
+	OPTIONS_JSON = 32,
+	OPTIONS_RECORD = 64,
+};
+
+#define TOP_NOT_GIVEN UINT32_MAX
+#define DEFAULT_USER_STACK (16 << 10)
+
+struct options {
+	GPtrArray *words; /* the arguments that are not options */
+	char **command; /* after "--", or NULL */
+	bool help;
+
+	struct query query;
+	const struct format *format;
+	const char *output;
+	GPtrArray *inputs;
+	bool force;
+
+	const char *watch_option; /* one that was given and needs a watch, or NULL */
+	uint64_t duration;
+	uint32_t rate, probes;
+	uint32_t buffer_size, user_stack_size;
+	bool whole_system, sample_stacks;
+};
+
+/* @argv starts with the command's name. Clear @options whatever the result. */
+bool options_parse(struct options *options, unsigned int groups, char **argv, GError **error);
+void options_clear(struct options *options);
+
+void options_print_help(unsigned int groups);
+
+#endif

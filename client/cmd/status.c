@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cmd/commands.h"
+#include "model/names.h"
+#include "model/vocabulary.h"
+#include "source/resolve.h"
+
+static const char *const method_names[] = {
+	[SAMPTRACE_METHOD_DETACHED] = "detached",     [SAMPTRACE_METHOD_ABSENT] = "absent",
+	[SAMPTRACE_METHOD_DIRECT] = "direct",	      [SAMPTRACE_METHOD_KPROBE] = "kprobe",
+	[SAMPTRACE_METHOD_TRACEPOINT] = "tracepoint",
+};
+
+#define METHODS G_N_ELEMENTS(method_names)
+
+static const char blind_spots[] =
+	"Waits only, as their fast paths are not sampled: rtmutex, semaphore, pcpu-sem.\n"
+	"Not seen, as they call no function: bit spinlocks, lockref's cmpxchg path, and\n"
+	"uncontended arch_spin_lock().";
+
+static struct cell text_cell(const char *text)
+{
+	return id_cell(string_id(text));
+}
+
+static struct cell rate_cell(uint32_t rate)
+{
+	return rate ? number_cell(rate) : NO_CELL;
+}
+
+/* "7 direct, 1 kprobe" */
+static struct cell attachment_cell(const struct probe_status *probe)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	for (size_t method = SAMPTRACE_METHOD_DIRECT; method < METHODS; method++) {
+		unsigned int count = 0;
+
+		for (size_t i = 0; i < probe->hook_count; i++)
+			count += probe->hooks[i].method == method;
+		if (count)
+			g_string_append_printf(text, "%s%u %s", text->len ? ", " : "", count,
+					       method_names[method]);
+	}
+	return text_cell(text->len ? text->str : "off");
+}
+
+static struct table *probe_table(const struct module_status *status)
+{
+	const struct column columns[] = {
+		{ "probe", "PROBE" },
+		{ "rate", "1 IN", UNIT_COUNT },
+		{ "current_rate", "NOW 1 IN", UNIT_COUNT, .hidden = !status->watcher },
+		{ "attached", "ATTACHED" },
+		{ "armed_ns", "ARMED FOR", UNIT_NS },
+		{ "events", "EVENTS", UNIT_COUNT },
+		{ "lost", "LOST", UNIT_COUNT },
+	};
+	struct table *table = table_new("probes");
+
+	g_array_append_vals(table->columns, columns, G_N_ELEMENTS(columns));
+	table->footnote = blind_spots;
+	for (size_t id = 0; id < SAMPTRACE_PROBES; id++) {
+		const struct probe_status *probe = &status->probes[id];
+		struct cell *cells = table_add_row(table);
+
+		*cells++ = text_cell(probe_names[id]);
+		*cells++ = rate_cell(probe->rate);
+		*cells++ = rate_cell(probe->current_rate);
+		*cells++ = attachment_cell(probe);
+		*cells++ = number_cell((double)probe->duration);
+		*cells++ = number_cell((double)probe->events);
+		*cells = number_cell((double)probe->missed);
+	}
+	return table;
+}
+
+/* People are shown only the functions that are not on the main path. */
+static struct table *hook_table(const struct module_status *status, bool for_people)
+{
+	static const struct column columns[] = { { "probe", "PROBE" },
+						 { "function", "FUNCTION" },
+						 { "method", "METHOD" } };
+	struct table *table = table_new("hooks");
+
+	g_array_append_vals(table->columns, columns, G_N_ELEMENTS(columns));
+	table->heading = g_strdup("On the slower kprobe path, or absent from this kernel");
+	table->is_extra = true;
+	for (size_t id = 0; id < SAMPTRACE_PROBES; id++) {
+		for (size_t i = 0; i < status->probes[id].hook_count; i++) {
+			const struct hook_status *hook = &status->probes[id].hooks[i];
+			struct cell *cells;
+
+			if (hook->method >= METHODS ||
+			    (for_people && hook->method != SAMPTRACE_METHOD_ABSENT &&
+			     hook->method != SAMPTRACE_METHOD_KPROBE))
+				continue;
+			cells = table_add_row(table);
+			cells[0] = text_cell(probe_names[id]);
+			cells[1] = text_cell(hook->name);
+			cells[2] = text_cell(method_names[hook->method]);
+		}
+	}
+	return table;
+}
+
+static struct table *watch_table(const struct module_status *status)
+{
+	static const struct column columns[] = { { "pid", "PID", UNIT_ID },
+						 { "duration_ns", "FOR", UNIT_NS },
+						 { "produced", "RECORDS", UNIT_COUNT },
+						 { "dropped", "DROPPED", UNIT_COUNT } };
+	struct table *table = table_new("watch");
+	struct cell *cells;
+
+	g_array_append_vals(table->columns, columns, G_N_ELEMENTS(columns));
+	table->heading = g_strdup("A watch holds the stream");
+	table->is_extra = true;
+	if (status->watcher) {
+		cells = table_add_row(table);
+		cells[0] = number_cell(status->watcher);
+		cells[1] = number_cell((double)(status->time - status->watch_start));
+		cells[2] = number_cell((double)status->produced);
+		cells[3] = number_cell((double)status->dropped);
+	}
+	return table;
+}
+
+static bool run(struct options *options, GError **error)
+{
+	g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func(table_free);
+	g_autoptr(module_t) module = module_open(error);
+	struct document document = { .tables = tables };
+	struct module_status status;
+
+	if (!module || !module_status(module, &status, error))
+		return false;
+	run_describe_host(&document.run);
+	document.run.duration = status.duration;
+	for (size_t id = 0; id < SAMPTRACE_PROBES; id++) {
+		const struct probe_status *probe = &status.probes[id];
+
+		document.run.probes[id] = (struct run_probe){ probe->rate, probe->rate };
+		document.run.missed += probe->missed;
+	}
+	g_ptr_array_add(tables, probe_table(&status));
+	g_ptr_array_add(tables, hook_table(&status, options->format->for_people));
+	g_ptr_array_add(tables, watch_table(&status));
+	options->format->write(&document, stdout);
+	run_clear(&document.run);
+	return true;
+}
+
+const struct command status_command = {
+	.name = "status",
+	.summary = "show what is armed, how it is attached, and what was lost",
+	.usage = " [--json]",
+	.help = "Events and losses count from the last reset. JSON lists every hooked function.\n\n"
+		"Example:\n"
+		"  samptrace-ctl status --json | jq '.hooks[] | select(.method == \"kprobe\")'\n",
+	.option_groups = OPTIONS_JSON,
+	.run = run,
+};

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+
+#include "cmd/commands.h"
+#include "samptrace_version.h"
+#include "util/parse.h"
+#include "util/text.h"
+
+static const struct command *const commands[] = {
+	&set_rate_command,
+	&report_command,
+	&status_command,
+	&reset_command,
+};
+
+static void print_overview(FILE *out)
+{
+	fputs("Usage: samptrace-ctl COMMAND [OPTION...]\n"
+	      "Shows which kernel locks are contended, and who maps memory, by sampling.\n\n",
+	      out);
+	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+		fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
+	fputs("\nExamples:\n"
+	      "  insmod samptrace.ko\n"
+	      "  samptrace-ctl set-rate 128          sample 1 call in 128 from now on\n"
+	      "  samptrace-ctl report                show the totals so far\n"
+	      "  samptrace-ctl report -- make -j8    watch one command\n\n"
+	      "'samptrace-ctl COMMAND --help' has more, and --version gives the version.\n"
+	      "Exit status: 0 done, 1 failed, 2 wrong usage.\n",
+	      out);
+}
+
+static void print_help(const struct command *command)
+{
+	printf("Usage: samptrace-ctl %s%s\n%c%s.\n\n", command->name, command->usage,
+	       g_ascii_toupper(*command->summary), command->summary + 1);
+	options_print_help(command->option_groups);
+	printf("\n%s", command->help);
+}
+
+static const struct command *find_command(const char *name, GError **error)
+{
+	const char *names[G_N_ELEMENTS(commands)];
+	int choice;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+		names[i] = commands[i]->name;
+	choice = parse_name("command", name, names, G_N_ELEMENTS(commands), error);
+	return choice < 0 ? NULL : commands[choice];
+}
+
+static bool run_command(const struct command *command, char **argv, GError **error)
+{
+	struct options options;
+	bool ok;
+
+	if (command->precheck && !command->precheck(argv, error))
+		return false;
+	ok = options_parse(&options, command->option_groups, argv, error);
+	if (ok && options.help)
+		print_help(command);
+	else if (ok && options.words->len > command->max_words)
+		ok = fail_usage(error, "%s does not take '%s'; see 'samptrace-ctl %s --help'",
+				command->name, (char *)options.words->pdata[command->max_words],
+				command->name);
+	else if (ok)
+		ok = command->run(&options, error);
+	options_clear(&options);
+	return ok;
+}
+
+static bool dispatch(char **argv, GError **error)
+{
+	bool help = g_strv_contains((const char *[]){ "help", "--help", "-h", NULL }, *argv);
+	const struct command *command;
+
+	if (g_strv_contains((const char *[]){ "version", "--version", "-V", NULL }, *argv)) {
+		puts("samptrace-ctl " SAMPTRACE_VERSION);
+		return true;
+	}
+	if (help && !argv[1]) {
+		print_overview(stdout);
+		return true;
+	}
+	command = find_command(argv[help], error);
+	if (command && help)
+		print_help(command);
+	return command && (help || run_command(command, argv, error));
+}
+
+/* A reader that has seen enough, as head does, is no failure. */
+static bool finish_output(GError **error)
+{
+	if ((!fflush(stdout) && !ferror(stdout)) || errno == EPIPE)
+		return true;
+	return fail(error, "cannot write the output: %s; send it elsewhere", g_strerror(errno));
+}
+
+int main(int argc, char **argv)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (argc < 2) {
+		print_overview(stderr);
+		return EXIT_USAGE;
+	}
+	/* Both become errors of write(), which can be explained. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	if (dispatch(argv + 1, &error) && finish_output(&error))
+		return EXIT_DONE;
+	complain("%s", error->message);
+	return error->code;
+}

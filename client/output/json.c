@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <json.h>
+#include <math.h>
+
+#include "model/names.h"
+#include "model/vocabulary.h"
+#include "output/table.h"
+#include "util/text.h"
+
+#define SCHEMA 1
+
+static json_object *new_text(const char *text)
+{
+	g_autofree char *valid = text ? text_valid(text) : NULL;
+
+	return valid ? json_object_new_string(valid) : NULL;
+}
+
+static json_object *new_stack(uint32_t stack)
+{
+	json_object *array = json_object_new_array();
+	size_t count;
+	const uint32_t *frames = stack_get(stack, &count);
+
+	for (size_t i = 0; i < count; i++)
+		json_object_array_add(array, new_text(string_get(frame_label(frames[i]))));
+	return array;
+}
+
+static json_object *new_number(double value, enum unit unit)
+{
+	char text[G_ASCII_DTOSTR_BUF_SIZE];
+
+	if (unit != UNIT_PERCENT && fabs(value) < 0x1p63)
+		return json_object_new_int64(llround(value));
+	return json_object_new_double_s(value, g_ascii_formatd(text, sizeof(text), "%.9g", value));
+}
+
+static json_object *new_value(const struct cell *cell, enum unit unit)
+{
+	if (!cell->known)
+		return NULL;
+	if (unit == UNIT_TEXT)
+		return new_text(string_get(cell->id));
+	return unit == UNIT_STACK ? new_stack(cell->id) : new_number(cell->value, unit);
+}
+
+static void add_bound(json_object *row, const struct column *column, const char *suffix,
+		      const struct cell *cell, double bound)
+{
+	g_autofree char *name = g_strconcat(column->name, suffix, NULL);
+
+	json_object_object_add(row, name, cell->known ? new_number(bound, column->unit) : NULL);
+}
+
+static json_object *new_row(const struct table *table, const struct cell *cells)
+{
+	json_object *row = json_object_new_object();
+
+	for (size_t i = 0; i < table->columns->len; i++) {
+		const struct column *column = table_column(table, i);
+
+		json_object_object_add(row, column->name, new_value(&cells[i], column->unit));
+		if (column->is_estimate) {
+			add_bound(row, column, "_low", &cells[i], cells[i].low);
+			add_bound(row, column, "_high", &cells[i], cells[i].high);
+		}
+	}
+	return row;
+}
+
+static json_object *new_rates(const struct run *run)
+{
+	json_object *rates = json_object_new_object();
+
+	for (size_t id = 0; id < SAMPTRACE_PROBES; id++) {
+		json_object *range;
+
+		if (!run->probes[id].max_rate)
+			continue;
+		range = json_object_new_object();
+		json_object_object_add(range, "min",
+				       json_object_new_uint64(run->probes[id].min_rate));
+		json_object_object_add(range, "max",
+				       json_object_new_uint64(run->probes[id].max_rate));
+		json_object_object_add(rates, probe_names[id], range);
+	}
+	return rates;
+}
+
+static json_object *new_losses(const struct run *run)
+{
+	json_object *records = json_object_new_object();
+
+	json_object_object_add(records, "produced", json_object_new_uint64(run->produced));
+	json_object_object_add(records, "read", json_object_new_uint64(run->records));
+	json_object_object_add(records, "dropped", json_object_new_uint64(run->dropped));
+	json_object_object_add(records, "missed", json_object_new_uint64(run->missed));
+	return records;
+}
+
+static json_object *new_warnings(const struct run *run)
+{
+	json_object *warnings = json_object_new_array();
+
+	for (size_t i = 0; run->warnings && i < run->warnings->len; i++)
+		json_object_array_add(warnings, new_text(run->warnings->pdata[i]));
+	return warnings;
+}
+
+/* Writes @value and drops it. */
+static void put(FILE *out, const char *before, json_object *value)
+{
+	fprintf(out, "%s%s", before,
+		json_object_to_json_string_ext(value, JSON_C_TO_STRING_SPACED |
+							      JSON_C_TO_STRING_NOSLASHESCAPE));
+	json_object_put(value);
+}
+
+/* Row by row, one to a line, so that a large report is never in memory twice. */
+static void write_json(const struct document *document, FILE *out)
+{
+	const struct run *run = &document->run;
+
+	put(out, "{\n  \"schema\": ", json_object_new_int(SCHEMA));
+	put(out, ",\n  \"duration_ns\": ", json_object_new_uint64(run->duration));
+	put(out, ",\n  \"lost\": ", json_object_new_uint64(run_lost(run)));
+	put(out, ",\n  \"warnings\": ", new_warnings(run));
+	put(out, ",\n  \"host\": ", new_text(run->host));
+	put(out, ",\n  \"kernel\": ", new_text(run->kernel));
+	put(out, ",\n  \"cpus\": ", json_object_new_uint64(run->cpus));
+	put(out, ",\n  \"scope\": ", new_text(run->scope));
+	put(out, ",\n  \"rates\": ", new_rates(run));
+	put(out, ",\n  \"records\": ", new_losses(run));
+	for (size_t i = 0; i < document->tables->len; i++) {
+		const struct table *table = document->tables->pdata[i];
+
+		put(out, ",\n  ", new_text(table->name));
+		fputs(": [", out);
+		for (size_t row = 0; row < table->rows->len; row++)
+			put(out, row ? ",\n    " : "\n    ",
+			    new_row(table, table->rows->pdata[row]));
+		fputs(table->rows->len ? "\n  ]" : "]", out);
+	}
+	fputs("\n}\n", out);
+}
+
+const struct format json_format = { "json", false, write_json };

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "output/units.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "model/names.h"
+#include "util/text.h"
+
+/* Three figures, in the largest unit that leaves the number at 1 or more, near enough. */
+static char *format_scaled(double value, double step, const char *const *units)
+{
+	bool whole = true;
+
+	for (; fabs(value) >= 999.5 && units[1]; units++, whole = false)
+		value /= step;
+	return g_strdup_printf("%.*f%s",
+			       whole || fabs(value) >= 99.95 ? 0 :
+			       fabs(value) >= 9.995	     ? 1 :
+							       2,
+			       value, *units);
+}
+
+char *format_count(double count)
+{
+	GString *text = g_string_new(NULL);
+
+	g_string_printf(text, "%.0f", count);
+	for (ssize_t i = (ssize_t)text->len - 3; i > (count < 0); i -= 3)
+		g_string_insert_c(text, i, ',');
+	return g_string_free(text, FALSE);
+}
+
+char *format_ns(double ns)
+{
+	static const char *const units[] = { " ns", " us", " ms", " s", NULL };
+
+	return ns ? format_scaled(ns, 1000, units) : g_strdup("0");
+}
+
+char *format_bytes(double bytes)
+{
+	static const char *const units[] = { " B", " KiB", " MiB", " GiB", " TiB", " PiB", NULL };
+
+	return bytes ? format_scaled(bytes, 1024, units) : g_strdup("0");
+}
+
+/* Rounding never turns "a little" into none, nor "nearly all" into all. */
+static char *format_percent(const struct cell *cell)
+{
+	double margin = MAX(cell->high - cell->value, cell->value - cell->low);
+
+	if (cell->value > 0 && cell->high < 0.05)
+		return g_strdup("<0.1");
+	if (cell->value < 100 && cell->low >= 99.95)
+		return g_strdup(">99.9");
+	if (margin == 0)
+		return g_strdup_printf("%.1f", cell->value);
+	/* With few samples the interval is lopsided, and its middle means little. */
+	if (margin > 1 && margin > cell->value / 2)
+		return g_strdup_printf("%.1f..%.*f", cell->low, cell->high < 9.95, cell->high);
+	return g_strdup_printf("%.1f±%.1f", cell->value, MAX(margin, 0.1));
+}
+
+char *format_cell(const struct cell *cell, enum unit unit)
+{
+	static const char *const multiples[] = { "", "k", "M", "G", "T", NULL };
+	bool rough = cell->low != cell->high;
+	g_autofree char *text = NULL;
+
+	if (!cell->known)
+		return g_strdup("-");
+	switch (unit) {
+	case UNIT_TEXT:
+		return text_printable(string_get(cell->id));
+	case UNIT_PERCENT:
+		return format_percent(cell);
+	case UNIT_TIME:
+		return g_strdup_printf("%.3f s", cell->value / 1e9);
+	case UNIT_COUNT:
+		text = rough ? format_scaled(cell->value, 1000, multiples) :
+			       format_count(cell->value);
+		break;
+	case UNIT_BYTES:
+		text = format_bytes(cell->value);
+		break;
+	case UNIT_NS:
+		text = format_ns(cell->value);
+		break;
+	default:
+		return g_strdup_printf("%.0f", cell->value);
+	}
+	return g_strconcat(rough ? "~" : "", text, NULL);
+}
+
+char *format_run(const struct run *run)
+{
+	g_autofree char *duration = format_ns((double)run->duration);
+	g_autofree char *lost = format_count((double)run_lost(run));
+	GString *line = g_string_new(run->duration ? duration : "0 s");
+	uint32_t low = UINT32_MAX, high = 0;
+
+	for (size_t id = 0; id < SAMPTRACE_PROBES; id++) {
+		if (run->probes[id].max_rate)
+			low = MIN(low, run->probes[id].min_rate);
+		high = MAX(high, run->probes[id].max_rate);
+	}
+	g_string_append_printf(line, ", %u CPU%s, ", run->cpus, run->cpus == 1 ? "" : "s");
+	if (!high)
+		g_string_append(line, "not armed");
+	else
+		g_string_append_printf(line, "1 in %u", low);
+	if (high > low)
+		g_string_append_printf(line, " to 1 in %u", high);
+	g_string_append_printf(line, ", %s lost", run_lost(run) ? lost : "nothing");
+	return g_string_free(line, FALSE);
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Numbers as people read them. The caller frees the text. */
+#ifndef OUTPUT_UNITS_H
+#define OUTPUT_UNITS_H
+
+#include "output/table.h"
+
+char *format_count(double count); /* 172,340 */
+char *format_ns(double ns); /* 12.4 ms */
+char *format_bytes(double bytes); /* 1.50 GiB */
+
+/* An estimate that is not exact starts with "~", or is "value±margin" or "low..high". */
+char *format_cell(const struct cell *cell, enum unit unit);
+
+/* "12.4 s, 4 CPUs, 1 in 128, nothing lost" */
+char *format_run(const struct run *run);
+
+#endif

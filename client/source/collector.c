@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "source/collector.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "util/parse.h"
+
+#define ROUND_MS 100
+#define READER_NICE (-10)
+
+/* Past this, the relay fills up instead, and the module counts what it drops. */
+#define MAX_QUEUED_KIB (512 << 10)
+
+static void ending_signals(sigset_t *signals)
+{
+	sigemptyset(signals);
+	sigaddset(signals, SIGINT);
+	sigaddset(signals, SIGTERM);
+	sigaddset(signals, SIGHUP);
+}
+
+void collector_hold_signals(void)
+{
+	sigset_t signals;
+
+	ending_signals(&signals);
+	pthread_sigmask(SIG_BLOCK, &signals, NULL);
+}
+
+static bool has_room(struct collector *collector)
+{
+	return g_atomic_int_get(&collector->queued_kib) < MAX_QUEUED_KIB;
+}
+
+/* Returns false when it is time to end. */
+static bool wait_for_round(struct collector *collector)
+{
+	g_autofree struct pollfd *fds = g_new(struct pollfd, collector->relay.cpu_count + 2);
+	uint64_t now = monotonic_now(), timeout = ROUND_MS;
+	nfds_t count = 0;
+
+	if (collector->deadline && now >= collector->deadline)
+		return false;
+	if (collector->deadline)
+		timeout = MIN(timeout, (collector->deadline - now + NS_PER_MS - 1) / NS_PER_MS);
+	fds[count++] = (struct pollfd){ collector->signal_fd, POLLIN };
+	fds[count++] = (struct pollfd){ collector->child_fd, POLLIN };
+	for (unsigned int i = 0; has_room(collector) && i < collector->relay.cpu_count; i++)
+		fds[count++] = (struct pollfd){ collector->relay.cpus[i].fd, POLLIN };
+	poll(fds, count, (int)timeout);
+	return !fds[0].revents && !fds[1].revents && !g_atomic_int_get(&collector->cancelled);
+}
+
+/* Returns the bytes read, or -1. */
+static ssize_t read_round(struct collector *collector)
+{
+	struct batch *batch = batch_new();
+	ssize_t size =
+		relay_read(&collector->relay, batch, &collector->error) ? (ssize_t)batch->size : -1;
+
+	g_atomic_int_add(&collector->queued_kib, batch->size >> 10);
+	g_async_queue_push(collector->batches, batch);
+	return size;
+}
+
+static void *collect(void *data)
+{
+	struct collector *collector = data;
+	struct batch *last = batch_new();
+	ssize_t size = 0;
+
+	/* On Linux this is the thread's alone. It may fail, at the price of more drops. */
+	setpriority(PRIO_PROCESS, 0, READER_NICE);
+	while (size >= 0 && wait_for_round(collector)) {
+		if (has_room(collector))
+			size = read_round(collector);
+	}
+	if (size >= 0 &&
+	    module_dump(collector->watch, SAMPTRACE_CMD_GET_WAITS, collector->waits,
+			&collector->error) &&
+	    module_freeze(collector->watch, &collector->last_status, &collector->error)) {
+		while (read_round(collector) > 0)
+			;
+	}
+	last->complete_until = UINT64_MAX;
+	g_async_queue_push(collector->batches, last);
+
+	relay_close(&collector->relay);
+	g_clear_pointer(&collector->watch, module_close);
+	g_async_queue_push(collector->batches, collector);
+	return NULL;
+}
+
+void collector_start(struct collector *collector)
+{
+	sigset_t signals;
+
+	ending_signals(&signals);
+	collector->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	collector->batches = g_async_queue_new();
+	collector->waits = g_byte_array_new();
+	collector->thread = g_thread_new("samptrace-read", collect, collector);
+}
+
+struct batch *collector_next(struct collector *collector)
+{
+	void *item = g_async_queue_pop(collector->batches);
+	struct batch *batch = item;
+
+	if (item == collector) {
+		g_thread_join(collector->thread);
+		return NULL;
+	}
+	g_atomic_int_add(&collector->queued_kib, -(int)(batch->size >> 10));
+	return batch;
+}
+
+void collector_cancel(struct collector *collector)
+{
+	g_atomic_int_set(&collector->cancelled, true);
+}
+
+/* Signals that came during the watch have had their effect. */
+static void release_signals(void)
+{
+	sigset_t signals;
+
+	ending_signals(&signals);
+	while (sigtimedwait(&signals, NULL, &(struct timespec){ 0 }) > 0)
+		;
+	pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+}
+
+void collector_clear(struct collector *collector)
+{
+	relay_close(&collector->relay);
+	module_close(collector->watch);
+	if (collector->thread) {
+		close(collector->signal_fd);
+		g_async_queue_unref(collector->batches);
+		g_byte_array_unref(collector->waits);
+	}
+	g_clear_error(&collector->error);
+	release_signals();
+}

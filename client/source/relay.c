@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "source/relay.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "source/resolve.h"
+#include "util/mounts.h"
+#include "util/parse.h"
+
+#define READ_SIZE (8 << 20)
+
+/* A record is stamped just before it is published, but a virtual CPU can stall in between. */
+#define PUBLISH_DELAY (200 * NS_PER_MS)
+
+uint64_t monotonic_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
+
+struct batch *batch_new(void)
+{
+	struct batch *batch = g_new0(struct batch, 1);
+
+	batch->chunks = g_ptr_array_new();
+	return batch;
+}
+
+void batch_free(struct batch *batch)
+{
+	for (size_t i = 0; i < batch->chunks->len; i++)
+		g_byte_array_unref(batch->chunks->pdata[i]);
+	g_ptr_array_unref(batch->chunks);
+	g_free(batch);
+}
+
+/* A large machine has more CPUs than the usual limit has files. */
+static void raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+bool relay_locate(struct relay *relay, GError **error)
+{
+	g_autofree char *debugfs = mount_point("debugfs");
+
+	if (!debugfs)
+		return fail(
+			error,
+			"debugfs is not mounted; run 'mount -t debugfs none /sys/kernel/debug'");
+	raise_file_limit();
+	relay->directory = g_build_filename(debugfs, "samptrace", NULL);
+	relay->scratch = g_malloc(READ_SIZE);
+	relay->cpu_count = sysconf(_SC_NPROCESSORS_CONF);
+	relay->cpus = g_new(struct relay_cpu, relay->cpu_count);
+	for (unsigned int cpu = 0; cpu < relay->cpu_count; cpu++)
+		relay->cpus[cpu] = (struct relay_cpu){ -1, g_byte_array_new() };
+	return true;
+}
+
+void relay_close(struct relay *relay)
+{
+	for (unsigned int cpu = 0; cpu < relay->cpu_count; cpu++) {
+		if (relay->cpus[cpu].fd >= 0)
+			close(relay->cpus[cpu].fd);
+		g_byte_array_unref(relay->cpus[cpu].partial);
+	}
+	g_free(relay->cpus);
+	g_free(relay->scratch);
+	g_free(relay->directory);
+	*relay = (struct relay){ 0 };
+}
+
+static void add_chunk(struct relay_cpu *cpu, const uint8_t *data, size_t size, struct batch *batch)
+{
+	GByteArray *chunk = g_byte_array_append(cpu->partial, data, size);
+	const struct samptrace_header *record;
+	uint64_t last = 0;
+	size_t whole = 0;
+
+	while ((record = next_record(chunk, &whole)))
+		last = record->time;
+	/* There is more where this came from. */
+	if (size == READ_SIZE)
+		batch->complete_until = MIN(batch->complete_until, last);
+	cpu->partial =
+		g_byte_array_append(g_byte_array_new(), chunk->data + whole, chunk->len - whole);
+	g_ptr_array_add(batch->chunks, g_byte_array_set_size(chunk, whole));
+	batch->size += whole;
+}
+
+bool relay_read(struct relay *relay, struct batch *batch, GError **error)
+{
+	batch->complete_until = MAX(monotonic_now(), PUBLISH_DELAY) - PUBLISH_DELAY;
+	for (unsigned int number = 0; number < relay->cpu_count; number++) {
+		struct relay_cpu *cpu = &relay->cpus[number];
+		ssize_t size;
+
+		if (cpu->fd < 0) {
+			g_autofree char *path =
+				g_strdup_printf("%s/cpu%u", relay->directory, number);
+
+			cpu->fd = open(path, O_RDONLY | O_CLOEXEC);
+			if (cpu->fd < 0 && errno == ENOENT)
+				continue;
+		}
+		size = cpu->fd < 0 ? -1 : read(cpu->fd, relay->scratch, READ_SIZE);
+		if (size < 0)
+			return fail(error,
+				    "cannot read %s/cpu%u: %s; run as root, with debugfs mounted",
+				    relay->directory, number, g_strerror(errno));
+		if (size)
+			add_chunk(cpu, relay->scratch, size, batch);
+	}
+	return true;
+}
+
+struct held_chunk {
+	GByteArray *records;
+	size_t offset;
+};
+
+struct timed_record {
+	uint64_t time;
+	const struct samptrace_header *record;
+};
+
+static int by_time(gconstpointer a, gconstpointer b)
+{
+	const struct timed_record *x = a, *y = b;
+
+	return (x->time > y->time) - (x->time < y->time);
+}
+
+static void free_held(void *data)
+{
+	struct held_chunk *held = data;
+
+	g_byte_array_unref(held->records);
+	g_free(held);
+}
+
+void merger_add(struct merger *merger, struct batch *batch)
+{
+	g_autoptr(GArray) ready = g_array_new(FALSE, FALSE, sizeof(struct timed_record));
+	const struct samptrace_header *record;
+	GList *link, *next;
+
+	for (size_t i = 0; i < batch->chunks->len; i++)
+		g_queue_push_tail(&merger->chunks,
+				  g_memdup2(&(struct held_chunk){ batch->chunks->pdata[i] },
+					    sizeof(struct held_chunk)));
+	g_ptr_array_set_size(batch->chunks, 0);
+
+	for (link = merger->chunks.head; link; link = link->next) {
+		struct held_chunk *held = link->data;
+		size_t offset = held->offset;
+
+		while ((record = next_record(held->records, &offset)) &&
+		       record->time <= batch->complete_until) {
+			g_array_append_vals(ready, &(struct timed_record){ record->time, record },
+					    1);
+			held->offset = offset;
+		}
+	}
+	/* The sort is stable, so each CPU's records keep their order. */
+	g_array_sort(ready, by_time);
+	for (size_t i = 0; i < ready->len; i++)
+		merger->take(merger->context, g_array_index(ready, struct timed_record, i).record);
+
+	for (link = merger->chunks.head; link; link = next) {
+		struct held_chunk *held = link->data;
+
+		next = link->next;
+		if (held->offset == held->records->len) {
+			free_held(held);
+			g_queue_delete_link(&merger->chunks, link);
+		}
+	}
+}
+
+void merger_clear(struct merger *merger)
+{
+	g_queue_clear_full(&merger->chunks, free_held);
+}

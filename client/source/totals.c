@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "source/totals.h"
+
+#include "model/names.h"
+#include "model/vocabulary.h"
+#include "source/resolve.h"
+
+struct row {
+	struct event keys;
+	const struct samptrace_header *record;
+};
+
+static void describe(const struct module_status *status, uint32_t probes, struct run *run)
+{
+	uint64_t shortest = UINT64_MAX;
+
+	run_describe_host(run);
+	run->duration = status->duration;
+	run->started -= (int64_t)(status->duration / 1000000000);
+	for (unsigned int id = 0; id < SAMPTRACE_PROBES; id++) {
+		const struct probe_status *probe = &status->probes[id];
+
+		if (!(probes & BIT(id)) || !probe->max_rate)
+			continue;
+		run->probes[id] = (struct run_probe){ probe->min_rate, probe->max_rate };
+		run->missed += probe->missed;
+		shortest = MIN(shortest, probe->duration);
+	}
+	if (shortest == UINT64_MAX)
+		run_warn(
+			run,
+			"the probes for this report have not been armed; run 'samptrace-ctl set-rate 128 [PROBE]' first, or give -d SECS");
+	else if (shortest < status->duration / 100 * 95)
+		run_warn(
+			run,
+			"some probes were armed for only part of this time; 'samptrace-ctl status' says how long");
+}
+
+static bool is_lock(const struct event *keys)
+{
+	return keys->name;
+}
+
+/* The name of the row's class, as a number that locks and programs do not share. */
+static void *class_of(const struct event *keys)
+{
+	return GSIZE_TO_POINTER(is_lock(keys) ? 2 * (size_t)keys->name :
+						2 * (size_t)task_get(keys->task)->process_comm + 1);
+}
+
+static bool is_instance(const struct event *keys)
+{
+	return is_lock(keys) ? keys->address : task_get(keys->task)->pid;
+}
+
+/*
+ * A class that outgrew its quota on some CPU has a row for "the rest", in which
+ * any of its instances may be. Their own rows would then show too little.
+ */
+static void merge_incomplete_instances(GArray *rows, const struct totals_request *request,
+				       struct run *run)
+{
+	g_autoptr(GHashTable) incomplete = g_hash_table_new(NULL, NULL);
+
+	for (size_t i = 0; i < rows->len; i++) {
+		const struct event *keys = &g_array_index(rows, struct row, i).keys;
+
+		if (!is_instance(keys))
+			g_hash_table_add(incomplete, class_of(keys));
+	}
+	for (size_t i = 0; i < rows->len; i++) {
+		struct event *keys = &g_array_index(rows, struct row, i).keys;
+
+		if (!is_instance(keys) || !g_hash_table_contains(incomplete, class_of(keys)))
+			continue;
+		if (is_lock(keys) ? request->by_address : request->by_pid)
+			run_warn(
+				run,
+				"the totals hold too many %s to keep them all apart, so some go by name alone; -d SECS has no such limit",
+				is_lock(keys) ? "addresses" : "pids");
+		keys->address = 0;
+		if (!is_lock(keys))
+			keys->task = task_id(&(struct task){
+				.process_comm = task_get(keys->task)->process_comm });
+	}
+}
+
+static uint32_t probes_of(const struct samptrace_header *record)
+{
+	return record->type == SAMPTRACE_RECORD_MAP_TOTAL ? BIT(SAMPTRACE_PROBE_MMAP) :
+							    SAMPTRACE_LOCK_PROBES;
+}
+
+static void deliver(const GByteArray *records, struct resolver *resolver,
+		    const struct totals_request *request, struct run *run)
+{
+	g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct row));
+	size_t offset = 0;
+	struct row row;
+
+	while ((row.record = next_record(records, &offset))) {
+		if (!(probes_of(row.record) & request->probes) ||
+		    !resolve(resolver, row.record, &row.keys))
+			continue;
+		if (row.keys.kind == EVENT_LOCK_WAITING)
+			request->events.take(request->events.context, &row.keys);
+		else
+			g_array_append_val(rows, row);
+		if (row.keys.flags & EVENT_OVERFLOW)
+			run_warn(
+				run,
+				"the totals are full, and other rows may lack what went to " OVERFLOW_NAME
+				"; 'samptrace-ctl reset' makes room");
+	}
+	merge_incomplete_instances(rows, request, run);
+	for (size_t i = 0; i < rows->len; i++) {
+		const struct row *total = &g_array_index(rows, struct row, i);
+
+		request->take_total(request->events.context, &total->keys, total->record);
+	}
+}
+
+bool read_totals(const struct totals_request *request, struct run *run, GError **error)
+{
+	g_autoptr(GByteArray) records = g_byte_array_new();
+	g_autoptr(module_t) module = module_open(error);
+	g_autoptr(resolver_t) resolver = NULL;
+	struct module_status status;
+
+	/* The status comes last, so that its rates cover every row. */
+	if (!module || !module_dump(module, SAMPTRACE_CMD_GET_TOTALS, records, error) ||
+	    !module_dump(module, SAMPTRACE_CMD_GET_WAITS, records, error) ||
+	    !module_status(module, &status, error))
+		return false;
+	describe(&status, request->probes, run);
+	resolver = resolver_new(module, run, false);
+	deliver(records, resolver, request, run);
+	return true;
+}

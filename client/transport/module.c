@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "transport/module.h"
+
+#include <netlink/msg.h>
+#include <netlink/socket.h>
+#include <string.h>
+
+#include "samptrace_version.h"
+#include "transport/netlink.h"
+
+/* Where an attribute goes in a structure. Those not listed are passed over. */
+struct field {
+	int attribute;
+	size_t offset, size;
+	bool is_string;
+};
+
+#define NUMBER(attribute, type, member)                                                       \
+	{                                                                                     \
+		attribute, offsetof(struct type, member), sizeof(((struct type *)0)->member), \
+			false                                                                 \
+	}
+#define STRING(attribute, type, member)                                                            \
+	{                                                                                          \
+		attribute, offsetof(struct type, member), sizeof(((struct type *)0)->member), true \
+	}
+
+static void read_fields(const struct field *fields, struct nlattr *first, int length, void *to)
+{
+	for (; fields->size; fields++) {
+		const struct nlattr *attr = nla_find(first, length, fields->attribute);
+
+		if (attr && fields->is_string)
+			nla_strlcpy((char *)to + fields->offset, attr, fields->size);
+		else if (attr)
+			nla_memcpy((char *)to + fields->offset, attr, (int)fields->size);
+	}
+}
+
+static void read_probe(struct nlattr *nest, struct module_status *status)
+{
+	static const struct field probe_fields[] = {
+		NUMBER(SAMPTRACE_PROBE_ATTR_RATE, probe_status, rate),
+		NUMBER(SAMPTRACE_PROBE_ATTR_CURRENT_RATE, probe_status, current_rate),
+		NUMBER(SAMPTRACE_PROBE_ATTR_MIN_RATE, probe_status, min_rate),
+		NUMBER(SAMPTRACE_PROBE_ATTR_MAX_RATE, probe_status, max_rate),
+		NUMBER(SAMPTRACE_PROBE_ATTR_DURATION, probe_status, duration),
+		NUMBER(SAMPTRACE_PROBE_ATTR_EVENTS, probe_status, events),
+		NUMBER(SAMPTRACE_PROBE_ATTR_MISSED, probe_status, missed),
+		{},
+	};
+	static const struct field hook_fields[] = {
+		STRING(SAMPTRACE_HOOK_ATTR_NAME, hook_status, name),
+		NUMBER(SAMPTRACE_HOOK_ATTR_METHOD, hook_status, method),
+		{},
+	};
+	struct nlattr *attr = nla_find(nla_data(nest), nla_len(nest), SAMPTRACE_PROBE_ATTR_ID);
+	struct probe_status *probe;
+	int left;
+
+	if (!attr || nla_get_u32(attr) >= SAMPTRACE_PROBES)
+		return;
+	probe = &status->probes[nla_get_u32(attr)];
+	read_fields(probe_fields, nla_data(nest), nla_len(nest), probe);
+	nla_for_each_nested(attr, nest, left) {
+		if (nla_type(attr) == SAMPTRACE_PROBE_ATTR_HOOK && probe->hook_count < MAX_HOOKS)
+			read_fields(hook_fields, nla_data(attr), nla_len(attr),
+				    &probe->hooks[probe->hook_count++]);
+	}
+}
+
+static void read_status(struct nlattr *first, int length, void *status)
+{
+	static const struct field fields[] = {
+		STRING(SAMPTRACE_ATTR_RELEASE, module_status, release),
+		NUMBER(SAMPTRACE_ATTR_TIME, module_status, time),
+		NUMBER(SAMPTRACE_ATTR_DURATION, module_status, duration),
+		NUMBER(SAMPTRACE_ATTR_WATCHER, module_status, watcher),
+		NUMBER(SAMPTRACE_ATTR_WATCH_START, module_status, watch_start),
+		NUMBER(SAMPTRACE_ATTR_WATCH_END, module_status, watch_end),
+		NUMBER(SAMPTRACE_ATTR_PRODUCED, module_status, produced),
+		NUMBER(SAMPTRACE_ATTR_DROPPED, module_status, dropped),
+		NUMBER(SAMPTRACE_ATTR_MISSED, module_status, missed),
+		{},
+	};
+	struct nlattr *attr;
+	int left;
+
+	read_fields(fields, first, length, status);
+	nla_for_each_attr(attr, first, length, left) {
+		if (nla_type(attr) == SAMPTRACE_ATTR_PROBE)
+			read_probe(attr, status);
+	}
+}
+
+static bool ask_for_status(struct module *module, enum samptrace_command command,
+			   struct module_status *status, GError **error)
+{
+	memset(status, 0, sizeof(*status));
+	return netlink_exchange(module, netlink_request(module, command, 0), read_status, status,
+				error);
+}
+
+bool module_status(struct module *module, struct module_status *status, GError **error)
+{
+	return ask_for_status(module, SAMPTRACE_CMD_GET_STATUS, status, error);
+}
+
+bool module_freeze(struct module *module, struct module_status *status, GError **error)
+{
+	return ask_for_status(module, SAMPTRACE_CMD_FREEZE, status, error);
+}
+
+struct module *module_open(GError **error)
+{
+	g_autoptr(module_t) module = g_new0(struct module, 1);
+	struct module_status status;
+
+	if (!netlink_connect(module, error) || !module_status(module, &status, error))
+		return NULL;
+	if (strcmp(status.release, SAMPTRACE_VERSION)) {
+		fail(error,
+		     "the module is version %s and this client is %s; 'rmmod samptrace' and load the module that was built with it",
+		     status.release, SAMPTRACE_VERSION);
+		return NULL;
+	}
+	return g_steal_pointer(&module);
+}
+
+void module_close(struct module *module)
+{
+	if (module)
+		nl_socket_free(module->socket);
+	g_free(module);
+}
+
+/* A request is a page, which is more than the largest needs, so a put cannot fail. */
+static void put_unless_zero(struct nl_msg *request, int attribute, uint32_t value)
+{
+	if (value)
+		nla_put_u32(request, attribute, value);
+}
+
+static void put_array(struct nl_msg *request, int attribute, GArray *array)
+{
+	if (array && array->len)
+		nla_put(request, attribute, (int)(array->len * g_array_get_element_size(array)),
+			array->data);
+}
+
+bool module_set_rate(struct module *module, uint32_t rate, uint32_t probes, GError **error)
+{
+	struct nl_msg *request = netlink_request(module, SAMPTRACE_CMD_SET_RATE, 0);
+
+	nla_put_u32(request, SAMPTRACE_ATTR_RATE, rate);
+	put_unless_zero(request, SAMPTRACE_ATTR_PROBES, probes);
+	return netlink_exchange(module, request, NULL, NULL, error);
+}
+
+bool module_reset(struct module *module, GError **error)
+{
+	return netlink_exchange(module, netlink_request(module, SAMPTRACE_CMD_RESET, 0), NULL, NULL,
+				error);
+}
+
+static void read_records(struct nlattr *first, int length, void *records)
+{
+	const struct nlattr *attr = nla_find(first, length, SAMPTRACE_ATTR_RECORDS);
+
+	if (attr)
+		g_byte_array_append(records, nla_data(attr), nla_len(attr));
+}
+
+bool module_dump(struct module *module, enum samptrace_command command, GByteArray *records,
+		 GError **error)
+{
+	return netlink_exchange(module, netlink_request(module, command, NLM_F_DUMP), read_records,
+				records, error);
+}
+
+bool module_watch(struct module *module, const struct watch_request *watch, GError **error)
+{
+	struct nl_msg *request = netlink_request(module, SAMPTRACE_CMD_WATCH, 0);
+	g_autoptr(GArray) comms = g_array_new(FALSE, TRUE, SAMPTRACE_COMM_LEN);
+
+	for (size_t i = 0; watch->comms && i < watch->comms->len; i++) {
+		g_array_set_size(comms, i + 1);
+		g_strlcpy(comms->data + i * SAMPTRACE_COMM_LEN, watch->comms->pdata[i],
+			  SAMPTRACE_COMM_LEN);
+	}
+	nla_put_u32(request, SAMPTRACE_ATTR_PROBES, watch->probes);
+	put_unless_zero(request, SAMPTRACE_ATTR_RATE, watch->rate);
+	put_unless_zero(request, SAMPTRACE_ATTR_BUFFER_SIZE, watch->buffer_size);
+	put_unless_zero(request, SAMPTRACE_ATTR_USER_STACK_SIZE, watch->user_stack_size);
+	put_unless_zero(request, SAMPTRACE_ATTR_FOLLOW, watch->follow);
+	if (watch->sample_stacks)
+		nla_put_flag(request, SAMPTRACE_ATTR_SAMPLE_STACKS);
+	put_array(request, SAMPTRACE_ATTR_FILTER_PIDS, watch->pids);
+	put_array(request, SAMPTRACE_ATTR_FILTER_TIDS, watch->tids);
+	put_array(request, SAMPTRACE_ATTR_FILTER_COMMS, comms);
+	put_array(request, SAMPTRACE_ATTR_FILTER_CGROUPS, watch->cgroups);
+	return netlink_exchange(module, request, NULL, NULL, error);
+}
+
+static void read_symbol(struct nlattr *first, int length, void *symbol)
+{
+	static const struct field fields[] = {
+		STRING(SAMPTRACE_ATTR_NAME, kernel_symbol, name),
+		STRING(SAMPTRACE_ATTR_MODULE, kernel_symbol, module),
+		NUMBER(SAMPTRACE_ATTR_OFFSET, kernel_symbol, offset),
+		NUMBER(SAMPTRACE_ATTR_OBJECT_SIZE, kernel_symbol, object_size),
+		{},
+	};
+
+	read_fields(fields, first, length, symbol);
+}
+
+bool module_symbol(struct module *module, uint64_t address, struct kernel_symbol *symbol)
+{
+	struct nl_msg *request = netlink_request(module, SAMPTRACE_CMD_GET_SYMBOL, 0);
+
+	*symbol = (struct kernel_symbol){ 0 };
+	nla_put_u64(request, SAMPTRACE_ATTR_ADDRESS, address);
+	return netlink_exchange(module, request, read_symbol, symbol, NULL);
+}
+
+bool module_cache(struct module *module, uint32_t id, struct kernel_symbol *cache)
+{
+	struct nl_msg *request = netlink_request(module, SAMPTRACE_CMD_GET_CACHE, 0);
+
+	*cache = (struct kernel_symbol){ 0 };
+	nla_put_u32(request, SAMPTRACE_ATTR_CACHE, id);
+	return netlink_exchange(module, request, read_symbol, cache, NULL);
+}

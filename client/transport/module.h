@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The module's commands, in plain structures. A connection is for one thread at a time. */
+#ifndef TRANSPORT_MODULE_H
+#define TRANSPORT_MODULE_H
+
+#include <stdint.h>
+
+#include "samptrace_netlink.h"
+#include "samptrace_record.h"
+#include "util/error.h"
+
+#define MAX_HOOKS 32
+#define MAX_SYMBOL 512
+
+struct hook_status {
+	char name[64];
+	enum samptrace_method method;
+};
+
+struct probe_status {
+	uint32_t rate, current_rate, min_rate, max_rate;
+	uint64_t duration, events, missed;
+	unsigned int hook_count;
+	struct hook_status hooks[MAX_HOOKS];
+};
+
+struct module_status {
+	char release[32];
+	uint64_t time, duration;
+	struct probe_status probes[SAMPTRACE_PROBES];
+	uint32_t watcher; /* 0 without a watch, as are the rest */
+	uint64_t watch_start, watch_end, produced, dropped, missed;
+};
+
+/* Zeroes and NULLs leave the module's defaults. */
+struct watch_request {
+	uint32_t probes, rate;
+	uint32_t buffer_size, user_stack_size;
+	bool sample_stacks;
+	uint32_t follow;
+	GArray *pids, *tids; /* uint32_t */
+	GPtrArray *comms;
+	GArray *cgroups; /* uint64_t */
+};
+
+struct kernel_symbol {
+	char name[MAX_SYMBOL];
+	char module[64]; /* empty in the core kernel */
+	uint64_t offset;
+	uint32_t object_size; /* of a slab cache */
+};
+
+struct module;
+
+/* Fails unless the module is there, of this release, and ours to use. */
+struct module *module_open(GError **error);
+void module_close(struct module *module);
+
+typedef struct module module_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(module_t, module_close)
+
+bool module_status(struct module *module, struct module_status *status, GError **error);
+bool module_set_rate(struct module *module, uint32_t rate, uint32_t probes, GError **error);
+bool module_reset(struct module *module, GError **error);
+
+/* Appends the records of SAMPTRACE_CMD_GET_TOTALS or SAMPTRACE_CMD_GET_WAITS. */
+bool module_dump(struct module *module, enum samptrace_command command, GByteArray *records,
+		 GError **error);
+
+/* The watch lasts until the connection is closed. */
+bool module_watch(struct module *module, const struct watch_request *request, GError **error);
+bool module_freeze(struct module *module, struct module_status *status, GError **error);
+
+/* These return false for what has no name. */
+bool module_symbol(struct module *module, uint64_t address, struct kernel_symbol *symbol);
+bool module_cache(struct module *module, uint32_t id, struct kernel_symbol *cache);
+
+#endif

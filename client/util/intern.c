@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "util/intern.h"
+
+#include <string.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+static guint hash(gconstpointer data)
+{
+	const struct interned *entry = data;
+
+	return XXH3_64bits(entry->key, entry->key_size);
+}
+
+static gboolean equal(gconstpointer a, gconstpointer b)
+{
+	const struct interned *x = a, *y = b;
+
+	return x->key_size == y->key_size && !memcmp(x->key, y->key, x->key_size);
+}
+
+struct interned *interner_find(const struct interner *table, const void *key, size_t size)
+{
+	struct interned wanted = { .key = key, .key_size = size };
+
+	return table->by_key ? g_hash_table_lookup(table->by_key, &wanted) : NULL;
+}
+
+struct interned *intern(struct interner *table, const void *key, size_t size, bool *added)
+{
+	struct interned *entry = interner_find(table, key, size);
+	size_t words = (table->value_size + sizeof(uint64_t) - 1) / sizeof(uint64_t);
+
+	if (added)
+		*added = !entry;
+	if (entry)
+		return entry;
+	if (!table->by_key) {
+		table->by_key = g_hash_table_new(hash, equal);
+		table->by_number = g_ptr_array_new_with_free_func(g_free);
+	}
+	entry = g_malloc0(sizeof(*entry) + words * sizeof(uint64_t) + size + 1);
+	entry->key = memcpy(entry->value + words, key, size);
+	entry->key_size = size;
+	entry->number = table->by_number->len;
+	g_ptr_array_add(table->by_number, entry);
+	g_hash_table_add(table->by_key, entry);
+	return entry;
+}
+
+void interner_clear(struct interner *table)
+{
+	g_clear_pointer(&table->by_key, g_hash_table_unref);
+	g_clear_pointer(&table->by_number, g_ptr_array_unref);
+}

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What people type. Errors are usage errors, and @what names the thing in them. */
+#ifndef UTIL_PARSE_H
+#define UTIL_PARSE_H
+
+#include <stdint.h>
+
+#include "util/error.h"
+
+#define NS_PER_MS 1000000ULL
+#define NS_PER_SECOND 1000000000ULL
+
+/* "128", "1/128", "1:128", "1k", "1M". */
+bool parse_rate(const char *text, uint32_t *rate, GError **error);
+
+/* "10" (seconds), "1.5s", "500ms", "2m", "1h". */
+bool parse_duration(const char *what, const char *text, uint64_t *ns, GError **error);
+
+/* "4096", "16k", "8M", "8MiB". */
+bool parse_size(const char *what, const char *text, uint32_t min, uint32_t max, uint32_t *bytes,
+		GError **error);
+
+bool parse_number(const char *what, const char *text, uint32_t min, uint32_t max, uint32_t *number,
+		  GError **error);
+
+/* Splits at commas and white space. Fails if there is no item. */
+char **parse_list(const char *what, const char *text, GError **error);
+
+/*
+ * The index of @text among @names, whatever its case; or -1, with an error that
+ * suggests the nearest and lists them. NULL names are passed over.
+ */
+int parse_name(const char *what, const char *text, const char *const *names, size_t count,
+	       GError **error);
+
+/* The name that @text is probably a misspelling of, or NULL. */
+const char *nearest_name(const char *text, const char *const *names, size_t count);
+
+#endif
