@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "recording/io.h"
+
+#include <errno.h>
+#include <glib.h>
+#include <poll.h>
+#include <signal.h>
+#include <unistd.h>
+
+static bool can_retry(int fd, short events)
+{
+	struct pollfd wanted = { .fd = fd, .events = events };
+
+	if (errno == EAGAIN && poll(&wanted, 1, -1) >= 0)
+		return true;
+	return errno == EINTR;
+}
+
+ssize_t io_read(int fd, void *data, size_t size)
+{
+	size_t done = 0;
+
+	while (done < size) {
+		ssize_t count = read(fd, (char *)data + done, size - done);
+
+		if (!count)
+			break;
+		if (count > 0)
+			done += count;
+		else if (!can_retry(fd, POLLIN))
+			return -1;
+	}
+	return done;
+}
+
+static int write_all(int fd, const char *data, size_t size)
+{
+	size_t done = 0;
+
+	while (done < size) {
+		ssize_t count = write(fd, data + done, size - done);
+
+		if (!count)
+			return ENOSPC;
+		if (count > 0)
+			done += count;
+		else if (!can_retry(fd, POLLOUT))
+			return errno;
+	}
+	return 0;
+}
+
+/* The signals are blocked, since a command that the client starts would inherit SIG_IGN. */
+int io_write(int fd, const void *data, size_t size)
+{
+	sigset_t fatal, old;
+	int cause;
+
+	sigemptyset(&fatal);
+	sigaddset(&fatal, SIGPIPE);
+	sigaddset(&fatal, SIGXFSZ);
+	pthread_sigmask(SIG_BLOCK, &fatal, &old);
+	cause = write_all(fd, data, size);
+	if (cause)
+		TEMP_FAILURE_RETRY(sigtimedwait(&fatal, NULL, &(struct timespec){ 0 }));
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	return cause;
+}
+
+char *io_label(const char *path, const char *standard)
+{
+	char *label = g_str_equal(path, "-") ? g_strdup(standard) : g_strdup_printf("'%s'", path);
+
+	for (char *c = label; *c; c++) {
+		if (g_ascii_iscntrl(*c))
+			*c = '?';
+	}
+	return label;
+}

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "recording/recording.h"
+
+#include <inttypes.h>
+
+#include "recording/chunk_reader.h"
+#include "recording/format.h"
+#include "recording/name_reader.h"
+#include "recording/run_json.h"
+#include "recording/table.h"
+
+struct reader {
+	struct chunk_reader chunks;
+	struct name_reader names;
+	struct run_remarks remarks; /* of the latest checkpoint */
+	struct run *run;
+	const struct event_sink *sink;
+	bool has_run;
+	bool unknown_events;
+	uint64_t delivered;
+	uint64_t latest; /* the greatest time of those */
+};
+
+static const char *take_run(struct reader *reader)
+{
+	const char *problem = run_from_json(reader->run, &reader->remarks,
+					    (const char *)reader->chunks.data, reader->chunks.size);
+
+	reader->run->duration = MAX(reader->run->duration, reader->latest);
+	reader->has_run = true;
+	return problem;
+}
+
+static const char *deliver(struct reader *reader, const struct event *events, size_t count)
+{
+	for (const struct event *event = events; event < events + count; event++) {
+		if (!event_is_known(event)) {
+			if (!event->kind)
+				return "an event has no kind";
+			reader->unknown_events = true;
+			continue;
+		}
+		reader->latest = MAX(reader->latest, event->time);
+		reader->run->duration = MAX(reader->run->duration, event->time);
+		reader->delivered++;
+		reader->sink->take(reader->sink->context, event);
+	}
+	return NULL;
+}
+
+static const char *take_events(struct reader *reader)
+{
+	struct event events[TABLE_READ_ROWS] = { 0 };
+	struct table table;
+	const char *problem =
+		table_open(&table, &event_layout, reader->chunks.data, reader->chunks.size);
+
+	while (!problem && table.rows) {
+		size_t count;
+
+		problem = table_read(&table, reader->names.ids, events, &count) ?:
+				  deliver(reader, events, count);
+	}
+	return problem;
+}
+
+static const char *take_names(struct reader *reader, enum field_type type)
+{
+	return name_reader_take(&reader->names, type, reader->chunks.data, reader->chunks.size);
+}
+
+static const char *take_chunk(struct reader *reader)
+{
+	if (!reader->has_run && reader->chunks.type != CHUNK_RUN)
+		return "the first chunk is not a checkpoint";
+
+	switch (reader->chunks.type) {
+	case CHUNK_RUN:
+		return take_run(reader);
+	case CHUNK_STRINGS:
+		return take_names(reader, FIELD_STRING);
+	case CHUNK_FRAMES:
+		return take_names(reader, FIELD_FRAME);
+	case CHUNK_STACKS:
+		return take_names(reader, FIELD_STACK);
+	case CHUNK_TASKS:
+		return take_names(reader, FIELD_TASK);
+	case CHUNK_EVENTS:
+		return take_events(reader);
+	default:
+		return NULL;
+	}
+}
+
+static bool accept_cut(struct reader *reader, GError **error)
+{
+	uint64_t ms = reader->run->duration / 1000000;
+
+	if (!reader->has_run)
+		return chunk_reader_fail_no_data(&reader->chunks, error);
+	run_warn(
+		reader->run,
+		"%s was cut short, by a killed recorder, a full disk or a partial copy; it holds the first %" PRIu64
+		".%03" PRIu64 " s, with %" PRIu64 " event%s",
+		reader->chunks.label, ms / 1000, ms % 1000, reader->delivered,
+		reader->delivered == 1 ? "" : "s");
+	return true;
+}
+
+static bool read_chunks(struct reader *reader, GError **error)
+{
+	struct chunk_reader *chunks = &reader->chunks;
+	enum chunk_result result;
+
+	while ((result = chunk_reader_next(chunks, error)) == CHUNK_WHOLE) {
+		const char *problem = take_chunk(reader);
+
+		if (problem)
+			return chunk_reader_fail_corrupt(chunks, problem, error);
+		if (chunks->type == CHUNK_END)
+			return chunk_reader_expect_end(chunks, error);
+		chunks->salvageable = true;
+	}
+	return result == CHUNK_CUT && accept_cut(reader, error);
+}
+
+static void add_warnings(const struct reader *reader)
+{
+	const GPtrArray *warnings = reader->remarks.warnings;
+
+	if (reader->unknown_events || reader->remarks.unknown_probes)
+		run_warn(
+			reader->run,
+			"%s has probes or kinds of events that this release does not know, which are left out; use a newer samptrace to see them",
+			reader->chunks.label);
+	for (unsigned int i = 0; i < warnings->len; i++)
+		run_warn(reader->run, "%s", (const char *)warnings->pdata[i]);
+}
+
+bool recording_read(const char *path, struct run *run, const struct event_sink *sink,
+		    GError **error)
+{
+	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+	struct reader reader = { .remarks.warnings = warnings, .run = run, .sink = sink };
+	bool done;
+
+	name_reader_init(&reader.names);
+	done = chunk_reader_open(&reader.chunks, path, error) && read_chunks(&reader, error);
+	if (done)
+		add_warnings(&reader);
+	chunk_reader_close(&reader.chunks);
+	name_reader_clear(&reader.names);
+	return done;
+}
