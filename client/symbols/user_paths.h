@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Opens files whose names other processes chose. Descriptors are -1 on failure. */
+#ifndef SYMBOLS_USER_PATHS_H
+#define SYMBOLS_USER_PATHS_H
+
+#include <glib.h>
+#include <stdint.h>
+
+/* For reading, and only a regular file: a FIFO or a device is never opened. */
+int user_open_at(int directory, const char *path, int flags);
+
+/* The same, as process @pid sees @path; as the client sees it if @pid is 0. */
+int user_open_in_root(uint32_t pid, const char *path);
+
+/* An O_PATH descriptor for whatever process @pid finds at @path. */
+int user_locate_in_root(uint32_t pid, const char *path);
+
+/* The numbers in a directory of /proc, as uint32_t, in rising order. */
+GArray *user_list_pids(const char *directory);
+
+/* One pid for each mount namespace but the client's. */
+GArray *user_list_namespaces(void);
+
+#endif
