@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "model/names.h"
+#include "symbols/user_stacks.h"
+#include "symbols/user_symbols.h"
+#include "unit.h"
+
+/* @text is "object:function,...", innermost first. */
+static const char *caller(const char *text)
+{
+	g_auto(GStrv) parts = g_strsplit(text, ",", 0);
+	uint32_t frames[16];
+	size_t count = 0;
+
+	for (; parts[count]; count++) {
+		g_auto(GStrv) names = g_strsplit(parts[count], ":", 2);
+		struct frame frame = { string_id(names[1]), string_id(names[0]) };
+
+		frame.flags = strcmp(names[0], "kernel") ? 0 : FRAME_KERNEL;
+		frames[count] = names[1] ? frame_id(&frame) : marker_frame_id(names[0]);
+	}
+	return string_get(frame_get(user_caller(stack_id(frames, count)))->function) ?: "none";
+}
+
+static void test_skips_the_runtime(void **state)
+{
+	assert_string_equal(caller("kernel:do_mmap,libc.so.6:mmap,libc.so.6:fopen,a:load,a:main"),
+			    "load");
+	assert_string_equal(
+		caller("libc.so.6:malloc,libstdc++.so.6:operator new(unsigned long),a:grow"),
+		"grow");
+	assert_string_equal(caller("ld-linux-x86-64.so.2:x,libjemalloc.so.2:y,a:zmalloc,a:main"),
+			    "zmalloc");
+}
+
+static void test_skips_static_allocators(void **state)
+{
+	assert_string_equal(
+		caller("libc.so.6:mmap,a:os_pages_map,a:je_arena_malloc,a:je_malloc,a:f,a:main"),
+		"f");
+	assert_string_equal(caller("a:mmap,a:unix_mmap,a:mi_zalloc,a:f"), "f");
+	assert_string_equal(caller("a:sbrk,a:TCMalloc_SystemAlloc(),a:tc_new,a:f"), "f");
+}
+
+static void test_keeps_lookalikes(void **state)
+{
+	assert_string_equal(caller("libc.so.6:malloc,a:mi_open,a:main"), "mi_open");
+	assert_string_equal(caller("libc.so.6:malloc,libcrypto.so.3:malloc_pool,a:main"),
+			    "malloc_pool");
+}
+
+static void test_falls_back(void **state)
+{
+	assert_string_equal(caller("libc.so.6:mmap,libc.so.6:malloc,[cut]"), "malloc");
+	assert_string_equal(caller("kernel:do_mmap,[cut]"), "none");
+	assert_int_equal(user_caller(0), 0);
+}
+
+static void test_function_names(void **state)
+{
+	assert_string_equal(string_get(user_function_id("memcpy@@GLIBC_2.14")), "memcpy");
+	assert_string_equal(string_get(user_function_id("f.constprop.0.isra.0.cold")), "f");
+	assert_string_equal(string_get(user_function_id("_Znwm.cold")),
+			    "operator new(unsigned long)");
+	assert_string_equal(string_get(user_function_id("main.part.Load")), "main.part.Load");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_skips_the_runtime),
+		cmocka_unit_test(test_skips_static_allocators),
+		cmocka_unit_test(test_keeps_lookalikes),
+		cmocka_unit_test(test_falls_back),
+		cmocka_unit_test(test_function_names),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
