@@ -9,10 +9,7 @@
 #include "util/text.h"
 
 static const struct command *const commands[] = {
-	&set_rate_command,
-	&report_command,
-	&status_command,
-	&reset_command,
+	&set_rate_command, &report_command, &record_command, &status_command, &reset_command,
 };
 
 static void print_overview(FILE *out)

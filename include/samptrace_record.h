@@ -29,6 +29,9 @@ enum samptrace_record_type {
 	SAMPTRACE_RECORD_MODULE_GONE, /* header only: forget the names of addresses */
 };
 
+/* The user stack was left out, since the buffer was nearly full. */
+#define SAMPTRACE_RECORD_STACK_SHED 0x1
+
 /**
  * struct samptrace_header - the start of every record
  * @size: of the whole record, stacks included
@@ -38,6 +41,7 @@ enum samptrace_record_type {
  * @fixed_size: where the fixed part ends; later releases may append fields.
  *	Whatever is left after the frames is a struct samptrace_user_stack.
  * @cpu: the CPU that wrote it
+ * @flags: SAMPTRACE_RECORD_STACK_SHED
  * @sequence: counts this CPU's relay records from 0, dropped ones included,
  *	so that a gap is a loss; 0 in totals
  * @time: when it was written; 0 in totals
@@ -47,7 +51,8 @@ struct samptrace_header {
 	__u8 type;
 	__u8 frames;
 	__u16 fixed_size;
-	__u32 cpu;
+	__u16 cpu;
+	__u16 flags;
 	__u32 sequence;
 	__u64 time;
 };

@@ -53,14 +53,18 @@ void st_describe_task(struct samptrace_task *to, struct task_struct *task)
 	       sizeof(to->process_comm));
 }
 
+static bool has_user_stack(void)
+{
+	return st_stream_options.user_stack_size && current->mm &&
+	       !(current->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING));
+}
+
 /* When the reader falls behind, stacks go first, so that the counts stay whole. */
 static size_t user_stack_room(const struct rchan_buf *buf)
 {
 	size_t backlog = buf->subbufs_produced - READ_ONCE(buf->subbufs_consumed);
 
-	if (!st_stream_options.user_stack_size || !current->mm ||
-	    (current->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING)) ||
-	    backlog >= buf->chan->n_subbufs * 3 / 4)
+	if (backlog >= buf->chan->n_subbufs * 3 / 4)
 		return 0;
 	return sizeof(struct samptrace_user_stack) + st_stream_options.user_stack_size;
 }
@@ -81,6 +85,7 @@ void st_stream_write(const struct samptrace_header *record, size_t size,
 	struct stream_cpu *local = this_cpu_ptr(&stream_cpus);
 	struct rchan *chan = smp_load_acquire(&writable);
 	unsigned int frames = stacks ? stacks->count : 0;
+	bool user = stacks && stacks->user && has_user_stack();
 	size_t total = size + frames * sizeof(u64), room;
 	struct samptrace_header *header;
 	struct rchan_buf *buf;
@@ -90,7 +95,7 @@ void st_stream_write(const struct samptrace_header *record, size_t size,
 		return;
 	sequence = local->produced++;
 	buf = __this_cpu_read(*chan->buf);
-	room = buf && stacks && stacks->user ? user_stack_room(buf) : 0;
+	room = buf && user ? user_stack_room(buf) : 0;
 	if (unlikely(!buf) ||
 	    (buf->offset + total + room > SUBBUF_SIZE && !relay_switch_subbuf(buf, total + room))) {
 		local->dropped++;
@@ -107,6 +112,7 @@ void st_stream_write(const struct samptrace_header *record, size_t size,
 	header->frames = frames;
 	header->fixed_size = size;
 	header->cpu = buf->cpu;
+	header->flags = user && !room ? SAMPTRACE_RECORD_STACK_SHED : 0;
 	header->sequence = sequence;
 
 	buf->offset += total;

@@ -80,6 +80,8 @@ APPLY(add_filter)
 
 APPLY(add_input)
 {
+	if (!options->inputs->len)
+		options->words_before_input = options->words->len;
 	g_ptr_array_add(options->inputs, (void *)text);
 	return true;
 }

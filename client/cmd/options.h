@@ -28,6 +28,7 @@ struct options {
 	const struct format *format;
 	const char *output;
 	GPtrArray *inputs;
+	unsigned int words_before_input;
 	bool force;
 
 	const char *watch_option; /* one that was given and needs a watch, or NULL */

@@ -1,56 +1,72 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "analysis/report.h"
+#include <sys/stat.h>
+
 #include "cmd/commands.h"
+#include "cmd/viewing.h"
 #include "cmd/watching.h"
 #include "model/vocabulary.h"
 #include "output/destination.h"
 #include "source/totals.h"
-#include "util/parse.h"
-
-#define DEFAULT_TOP 20
 
 static bool is_watch(const struct options *options)
 {
 	return options->duration || options->command;
 }
 
-static bool choose_view(struct options *options, const struct view **view, GError **error)
+/* A view may come first. After -i, the other words are more recordings. */
+static bool take_words(struct options *options, const struct view **view, GError **error)
 {
-	const char *names[VIEWS];
-	int choice;
+	for (size_t i = 0; i < options->words->len; i++) {
+		char *word = options->words->pdata[i];
+		const struct view *named = *view ? NULL : parse_view(word, NULL);
 
-	for (size_t i = 0; i < VIEWS; i++)
-		names[i] = views[i]->name;
-	if (!options->words->len)
-		return true;
-	choice = parse_name("view", options->words->pdata[0], names, VIEWS, error);
-	if (choice < 0)
-		return false;
-	*view = views[choice];
-	return options->words->len == 1 ||
-	       fail_usage(error,
-			  "report takes one view, so not '%s' too; put '--' before a command",
-			  (char *)options->words->pdata[1]);
+		if (named)
+			*view = named;
+		else if (options->inputs->len && (i >= options->words_before_input || *view))
+			g_ptr_array_add(options->inputs, word);
+		else if (*view || g_file_test(word, G_FILE_TEST_IS_REGULAR))
+			return fail_usage(
+				error,
+				"report does not take '%s'; put -i before a recording, and -- before a command",
+				word);
+		else
+			return parse_view(word, error);
+	}
+	return true;
 }
 
-static bool complete_query(struct options *options, GError **error)
+static bool is_same_file(const char *a, const char *b)
 {
-	struct query *query = &options->query;
+	struct stat x, y;
 
-	query->from_totals = !is_watch(options);
-	query->for_people = options->format->for_people;
-	if (query->top == TOP_NOT_GIVEN)
-		query->top = query->for_people ? DEFAULT_TOP : 0;
+	return !stat(a, &x) && !stat(b, &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
+}
 
+static bool check_sources(struct options *options, GError **error)
+{
+	char **inputs = (char **)options->inputs->pdata;
+
+	options->query.from_totals = !is_watch(options) && !options->inputs->len;
+	options->query.several_runs = options->inputs->len > 1;
+	if (options->inputs->len && options->watch_option)
+		return fail_usage(error, "--%s is for a watch, and -i reads a recording; drop one",
+				  options->watch_option);
+	if (options->inputs->len && options->command)
+		return fail_usage(error,
+				  "-- CMD starts a watch, and -i reads a recording; drop one");
 	if (options->watch_option && !is_watch(options))
 		return fail_usage(error, "--%s is for a watch; add -d SECS or -- CMD",
 				  options->watch_option);
-	if (query->worst && query->from_totals)
+	if (options->query.worst && options->query.from_totals)
 		return fail_usage(
 			error,
 			"the totals keep no single waits; give --worst with -d SECS, -- CMD or -i");
-	if (query->to && query->to <= query->from)
-		return fail_usage(error, "--to is not after --from; give a later time");
+	for (size_t i = 0; i < options->inputs->len; i++) {
+		if (options->output && is_same_file(inputs[i], options->output))
+			return fail_usage(
+				error, "-o would overwrite the recording %s; choose another name",
+				inputs[i]);
+	}
 	return true;
 }
 
@@ -82,13 +98,21 @@ static bool read_from_watch(struct report *report, const struct options *options
 	return watch_with_options(options, &plan, &report->source, error);
 }
 
-static bool read_source(struct report *report, const struct options *options, GError **error)
+static bool read_sources(struct report *report, const struct options *options, GError **error)
 {
-	if (!(is_watch(options) ? read_from_watch(report, options, error) :
-				  read_from_totals(report, error)))
-		return false;
-	report->source.scope = describe_scope(options);
-	report_end_source(report);
+	g_autofree char *scope = describe_scope(options);
+
+	for (size_t i = 0; i < options->inputs->len; i++) {
+		if (!read_recording(report, options->inputs->pdata[i], error))
+			return false;
+	}
+	if (!options->inputs->len) {
+		if (!(is_watch(options) ? read_from_watch(report, options, error) :
+					  read_from_totals(report, error)))
+			return false;
+		report_end_source(report);
+	}
+	run_add_scope(&report->document.run, scope);
 	return true;
 }
 
@@ -96,17 +120,20 @@ static bool run(struct options *options, GError **error)
 {
 	const struct view *view = NULL;
 	struct report report;
+	uint32_t probes;
 	bool ok;
 
-	if (!choose_view(options, &view, error) || !complete_query(options, error))
+	if (!take_words(options, &view, error) || !complete_query(options, error) ||
+	    !check_sources(options, error))
 		return false;
-	ok = report_init(&report, view, options->probes ?: SAMPTRACE_DEFAULT_PROBES,
-			 &options->query, error) &&
-	     destination_check(options->output, error) && read_source(&report, options, error);
+	/* What a recording holds is known only once it has been read. */
+	probes = options->inputs->len ? UINT32_MAX : options->probes ?: SAMPTRACE_DEFAULT_PROBES;
+	ok = report_init(&report, view, probes, &options->query, error) &&
+	     output_check(options->output, error) && read_sources(&report, options, error);
 	if (ok) {
-		report_finish(&report, false);
+		report_finish(&report, options->inputs->len);
 		print_warnings(&report.document.run);
-		ok = destination_write(options->output, options->format, &report.document, error);
+		ok = output_write(options->output, options->format, &report.document, error);
 	}
 	report_clear(&report);
 	return ok;
@@ -114,8 +141,8 @@ static bool run(struct options *options, GError **error)
 
 const struct command report_command = {
 	.name = "report",
-	.summary = "show the totals, or watch for a while and show that",
-	.usage = " [VIEW] [OPTION...] [-d SECS | -- CMD...]",
+	.summary = "show the totals, a watch or recordings",
+	.usage = " [VIEW] [OPTION...] [-d SECS | -i FILE... | -- CMD...]",
 	.help = "Views and their keys; those after the bar need a watch or a recording:\n"
 		"  locks     lock, type, address, caller, cpu, host | stack, thread, process, cgroup\n"
 		"  mmap      process, syscall, cpu, host | stack, caller, thread, cgroup, type, errno\n\n"
@@ -125,8 +152,8 @@ const struct command report_command = {
 		"  samptrace-ctl report locks --by lock,caller --sort contended_pct\n"
 		"  samptrace-ctl report locks --lock mmap_lock --by stack -d 10\n"
 		"  samptrace-ctl report mmap --rate 1 --json -- ./server\n",
-	.option_groups =
-		OPTIONS_VIEW | OPTIONS_TASKS | OPTIONS_WATCH | OPTIONS_OUTPUT | OPTIONS_JSON,
+	.option_groups = OPTIONS_VIEW | OPTIONS_INPUT | OPTIONS_TASKS | OPTIONS_WATCH |
+			 OPTIONS_OUTPUT | OPTIONS_JSON,
 	.max_words = UINT_MAX,
 	.run = run,
 };

@@ -59,6 +59,11 @@ static void add_text(char **list, const char *text)
 		*list = old ? g_strconcat(old, ", ", text, NULL) : g_strdup(text);
 }
 
+void run_add_scope(struct run *run, const char *scope)
+{
+	add_text(&run->scope, scope);
+}
+
 void run_add(struct run *total, const struct run *run)
 {
 	g_autofree char *hosts = g_strdup(total->host);

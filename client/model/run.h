@@ -47,6 +47,8 @@ uint32_t run_probes(const struct run *run);
 /* Makes @total, which starts zeroed, stand for @run too. Times add up, and so do hosts' CPUs. */
 void run_add(struct run *total, const struct run *run);
 
+void run_add_scope(struct run *run, const char *scope);
+
 void run_clear(struct run *run);
 
 #endif

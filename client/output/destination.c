@@ -27,7 +27,7 @@ static bool is_replaceable(const char *path)
 	return lstat(path, &status) || S_ISREG(status.st_mode);
 }
 
-bool destination_check(const char *path, GError **error)
+bool output_check(const char *path, GError **error)
 {
 	g_autofree char *directory = NULL;
 
@@ -53,8 +53,8 @@ static bool write_and_close(int fd, const struct format *format, const struct do
 	return !fclose(out) && !failed;
 }
 
-bool destination_write(const char *path, const struct format *format,
-		       const struct document *document, GError **error)
+bool output_write(const char *path, const struct format *format, const struct document *document,
+		  GError **error)
 {
 	g_autofree char *temporary = NULL;
 	struct stat old;

@@ -7,10 +7,10 @@
 #include "util/error.h"
 
 /* NULL and "-" are standard output. This is to fail before a long watch, not after it. */
-bool destination_check(const char *path, GError **error);
+bool output_check(const char *path, GError **error);
 
-bool destination_write(const char *path, const struct format *format,
-		       const struct document *document, GError **error);
+bool output_write(const char *path, const struct format *format, const struct document *document,
+		  GError **error);
 
 bool is_stdout(const char *path);
 

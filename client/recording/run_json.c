@@ -43,6 +43,7 @@ static const struct member run_members[] = {
 	MEMBER(run, "started", started),
 	MEMBER(run, "duration_ns", duration),
 	MEMBER(run, "cpus", cpus),
+	MEMBER(run, "produced", produced),
 	MEMBER(run, "records", records),
 	MEMBER(run, "dropped", dropped),
 	MEMBER(run, "missed", missed),

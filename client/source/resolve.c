@@ -12,6 +12,7 @@
 #include "samptrace_version.h"
 #include "symbols/cgroups.h"
 #include "symbols/kernel.h"
+#include "symbols/user_stacks.h"
 #include "util/intern.h"
 
 #define LOWEST_KERNEL_ADDRESS (1ULL << 63)
@@ -19,7 +20,8 @@
 struct resolver {
 	struct run *run;
 	struct kernel_names *kernel;
-	struct interner tasks, cgroups;
+	struct user_stacks *user; /* or NULL */
+	struct interner tasks, cgroups, user_callers;
 	uint64_t start;
 	uint64_t secret; /* for addresses that are not to be shown */
 	bool hides_addresses;
@@ -39,20 +41,24 @@ struct resolver *resolver_new(struct module *module, struct run *run, bool user_
 
 	resolver->run = run;
 	resolver->kernel = kernel_names_new(module, run);
-	resolver->tasks.value_size = resolver->cgroups.value_size = sizeof(uint64_t);
+	resolver->tasks.value_size = resolver->cgroups.value_size =
+		resolver->user_callers.value_size = sizeof(uint64_t);
 	resolver->secret = (uint64_t)g_random_int() << 32 | g_random_int();
 	resolver->hides_addresses = kernel_hides_addresses();
 	if (resolver->hides_addresses)
 		run_warn(
 			run,
 			"kernel.kptr_restrict is 2, so lock addresses are disguised; set it to 1 for real ones");
-	(void)user_stacks;
+	if (user_stacks)
+		resolver->user = user_stacks_open(run);
 	return resolver;
 }
 
 void resolver_free(struct resolver *resolver)
 {
 	kernel_names_free(resolver->kernel);
+	g_clear_pointer(&resolver->user, user_stacks_close);
+	interner_clear(&resolver->user_callers);
 	interner_clear(&resolver->tasks);
 	interner_clear(&resolver->cgroups);
 	g_free(resolver);
@@ -103,6 +109,36 @@ static uint32_t stack_of(struct resolver *resolver, const struct samptrace_heade
 	return kernel_stack(resolver->kernel,
 			    (const void *)((const char *)record + record->fixed_size),
 			    record->frames);
+}
+
+static uint32_t user_stack_of(struct resolver *resolver, const struct samptrace_header *record,
+			      uint32_t pid)
+{
+	size_t offset = record->fixed_size + record->frames * sizeof(uint64_t);
+	const struct samptrace_user_stack *stack = (const void *)((const char *)record + offset);
+
+	if (!resolver->user)
+		return 0;
+	if (record->size >= offset + sizeof(*stack) &&
+	    record->size >= offset + sizeof(*stack) + stack->size)
+		return user_stack(resolver->user, pid, record->time, stack);
+	if (!(record->flags & SAMPTRACE_RECORD_STACK_SHED))
+		return 0;
+	run_warn(
+		resolver->run,
+		"some user stacks were left out to keep the counts whole; give a larger --buffer or --rate");
+	return stack_id(&(uint32_t){ marker_frame_id("[not captured]") }, 1);
+}
+
+static void set_user_caller(struct resolver *resolver, struct event *event)
+{
+	bool added;
+	struct interned *entry =
+		intern(&resolver->user_callers, &event->stack, sizeof(event->stack), &added);
+
+	if (added)
+		*entry->value = user_caller(event->stack);
+	event->caller = *entry->value;
 }
 
 static void name_lock(struct resolver *resolver, const struct samptrace_lock_key *key,
@@ -176,6 +212,8 @@ static void resolve_map(struct resolver *resolver, const struct samptrace_map_ev
 	event->weight = event->stack_weight = map->weight;
 	event->error = map->error;
 	event->flags = map->flags;
+	event->stack = user_stack_of(resolver, &map->header, map->task.pid);
+	set_user_caller(resolver, event);
 }
 
 bool resolve(struct resolver *resolver, const struct samptrace_header *record, struct event *event)
