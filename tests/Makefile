@@ -26,3 +26,58 @@ build/tests/%: tests/workloads/%.c
 	@$(COMPILE) -fomit-frame-pointer -o $@ $< -pthread
 
 -include $(SANITIZED_OBJECTS:.o=.d) $(UNIT_TESTS:=.d) $(WORKLOADS:=.d)
+
+build/tests/make-recording: tests/bench/make-recording.c $(filter-out %/main.o,$(CLIENT_OBJECTS))
+	@mkdir -p $(@D)
+	@echo '  CC      $<'
+	@$(COMPILE) -o $@ $(filter %.c %.o,$^) $(CLIENT_LIBS)
+
+# A client of another release, which the module's tests expect to be turned away.
+build/tests/samptrace-ctl-other: client/transport/module.c $(filter-out %/module.o,$(CLIENT_OBJECTS))
+	@mkdir -p $(@D)
+	@echo '  CC      $@'
+	@$(COMPILE) -DSAMPTRACE_VERSION='"0.0.0-other"' -o $@ $(filter %.c %.o,$^) $(CLIENT_LIBS)
+
+GUEST_MODULES := $(KERNELS:%=modules-%)
+KERNEL ?= $(lastword $(KERNELS))
+export KERNELS GUESTS CASE
+
+.PHONY: test lint test-unit test-vm demo shell bench for-guest $(GUEST_MODULES)
+
+$(GUEST_MODULES): modules-%:
+	+@kernel=$$(tests/vm/fetch-kernel $*) && \
+		scripts/build-module "$$kernel/build" '' . -s W=1 && \
+		scripts/build-module "$$kernel/build" '' tests/vm/fixture -s W=1
+
+for-guest: samptrace-ctl $(WORKLOADS) build/tests/samptrace-ctl-other $(GUEST_MODULES)
+
+# $(call prepare,JOB,TARGETS): the packages must be there before make asks pkg-config.
+prepare = scripts/install-packages $(1) && $(MAKE) --no-print-directory -j$$(nproc) $(2)
+
+test:
+	+@$(call prepare,test,for-guest $(UNIT_TESTS))
+	@tests/run lint unit vm
+
+lint:
+	@scripts/install-packages test
+	@tests/run lint
+
+test-unit:
+	+@$(call prepare,test,samptrace-ctl $(UNIT_TESTS))
+	@tests/run unit
+
+test-vm:
+	+@$(call prepare,test,for-guest)
+	@tests/run vm
+
+demo:
+	+@$(call prepare,guest,samptrace-ctl modules-$(KERNEL) KERNELS=$(KERNEL))
+	@tests/vm/boot -k $(KERNEL) tests/vm/demo
+
+shell:
+	+@$(call prepare,guest,for-guest KERNELS=$(KERNEL))
+	@tests/vm/boot -k $(KERNEL) -i -t 0 tests/vm/shell
+
+bench:
+	+@$(call prepare,test,for-guest build/tests/make-recording)
+	@tests/bench/run

@@ -1,0 +1,116 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Acquisitions and waits against the fixture's own account."""
+
+import time
+
+from harness import (FIXTURE_LOCKS, Worker, assert_covers, assert_near, blocked, case, ctl, finish,
+                     fixture, fixture_row, load, load_fixture, one, report, select, sleeper,
+                     status, truth)
+
+# Successful acquisitions in one round of the fixture's "entries".
+ENTRIES = {"spinlock": 6, "rwlock:R": 5, "rwlock:W": 6, "mutex": 5, "rwsem:R": 4, "rwsem:W": 3}
+
+
+@case("direct", "kprobe")
+def test_every_entry_point_is_exact_at_rate_1(method):
+    load(method)
+    load_fixture()
+    ctl("set-rate", 1, "lock")
+    methods = {hook["method"] for hook in status()["hooks"]}
+    assert methods == {method, "tracepoint", "detached"}, methods
+    fixture("entries", count=500)
+    ctl("set-rate", "off")
+
+    rows = report("locks")["locks"]
+    for kind, count in ENTRIES.items():
+        row = fixture_row(rows, kind)
+        assert row["acquisitions"] == row["samples"] == 500 * count, row
+        assert row["acquisitions_low"] == row["acquisitions_high"] and row["contended"] == 0, row
+    assert one(rows, lock="fixture:fixture_ww_mutex")["acquisitions"] == 500 * 4
+    callers = report("locks", "--by", "caller", "--lock", "fixture_rwsem")["locks"]
+    assert one(callers, caller="fixture_rwsem_entries.constprop.0")["acquisitions"] == 500 * 7
+
+
+@case("direct", "kprobe")
+def test_estimates_hold_across_rate_changes(method):
+    load(method)
+    load_fixture()
+    rounds = 0
+    for rate, count in (128, 12000), (1, 200), (1000, 4000), (16, 2000):
+        ctl("set-rate", rate, "lock")
+        fixture("entries", count=count)
+        rounds += count
+        if rate in (128, 16):
+            rows = report("locks", "--lock", "fixture_*")["locks"]
+            for kind, each in ENTRIES.items():
+                row = fixture_row(rows, kind)
+                assert_covers(row, "acquisitions", rounds * each)
+                assert row["acquisitions_high"] < 1.5 * row["acquisitions"], row
+
+
+def contend(kinds):
+    """One thread for each of kinds, on a CPU of its own."""
+    fixture("zero")
+    ctl("reset")
+    finish([Worker("contend", kind, 2400 // len(kinds), 60, 20, cpu=cpu)
+            for cpu, kind in enumerate(kinds)])
+    return report("locks", "--lock", "fixture_*")["locks"], truth()
+
+
+def check_contention(kinds, rate):
+    rows, account = contend(kinds)
+    for kind in set(kinds):
+        row, known = fixture_row(rows, kind), account[kind]
+        assert known["found_held"] >= 200, (kinds, known)
+        assert_near(row["contended"], known["found_held"], 2)
+        # The fixture's clock also counts the way to the slow path and back.
+        assert 0.75 * known["wait_ns"] <= row["wait_total_ns"] <= 1.1 * known["wait_ns"], (row, known)
+        if rate == 1:
+            assert row["acquisitions"] == known["acquired"], (row, known)
+        else:
+            assert_covers(row, "acquisitions", known["acquired"])
+    # An rwlock's inner queue is not a second lock.
+    assert not select(rows, lock=FIXTURE_LOCKS["rwlock"] + "+0x4"), rows
+
+
+@case(("direct", 1), ("direct", 128), ("kprobe", 128), guests=("native", "hypervisor"))
+def test_spinning_waits(method, rate):
+    load(method)
+    load_fixture()
+    ctl("set-rate", rate, "spinlock", "rwlock")
+    for kinds in (["spinlock"] * 2, ["spinlock"] * 4, ["rwlock:W"] * 2,
+                  ["rwlock:R", "rwlock:W", "rwlock:W"]):
+        check_contention(kinds, rate)
+
+
+@case(("direct", 1), ("direct", 128), ("kprobe", 128), guests=("native", "hypervisor"))
+def test_sleeping_waits(method, rate):
+    load(method)
+    load_fixture()
+    ctl("set-rate", rate, "mutex", "rwsem")
+    for kinds in (["mutex"] * 2, ["mutex"] * 4, ["rwsem:W"] * 2,
+                  ["rwsem:R", "rwsem:W", "rwsem:W"]):
+        check_contention(kinds, rate)
+
+
+def test_long_waits_of_every_sleeping_type():
+    load()
+    load_fixture()
+    ctl("set-rate", 128, "lock")
+    pairs = {"mutex": "mutex", "rwsem:R": "rwsem:W", "rwsem:W": "rwsem:R", "rtmutex": "rtmutex",
+             "semaphore": "semaphore", "pcpu-sem:R": "pcpu-sem:W"}
+    for kind, holder in pairs.items():
+        with blocked(holder):
+            waiter = sleeper(kind)
+            time.sleep(0.5)
+        waiter.finish()
+
+    rows, account = report("locks")["locks"], truth()
+    for kind in pairs:
+        row = fixture_row(rows, kind)
+        assert row["contended"] == row["sleeps"] == 1 and row["spin_total_ns"] == 0, row
+        assert_near(row["wait_total_ns"], account[kind]["wait_ns"], 10)
+        assert row["wait_min_ns"] == row["wait_max_ns"] == row["wait_total_ns"], row
+        assert row["top_caller"] == "fixture_take_once", row
+        if kind in ("rtmutex", "semaphore", "pcpu-sem:R"):
+            assert row["acquisitions"] is None and row["contended_pct"] is None, row

@@ -1,0 +1,119 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The totals: their bounds, their names, and what leaves them alone."""
+
+from harness import (PAGE, Worker, assert_covers, case, ctl, fixture, fixture_row, load,
+                     load_fixture, one, report, run, select, start, stop)
+
+
+def test_reading_and_disarming_keep_them_and_reset_zeroes_them():
+    load()
+    load_fixture()
+    assert "not been armed" in report()["warnings"][0]
+    ctl("set-rate", 1, "mutex")
+    fixture("pairs", "mutex", 1000)
+    ctl("set-rate", "off")
+    fixture("pairs", "mutex", 1000)
+    first = report()
+    assert fixture_row(first["locks"], "mutex")["acquisitions"] == 1000
+    assert {row["type"] for row in first["locks"]} == {"mutex"} and first["mmap"] == []
+    assert report() == first
+    ctl("reset")
+    empty = report()
+    assert empty["locks"] == [] and empty["duration_ns"] == 0
+
+
+def test_overflow_is_shown_and_nothing_is_lost():
+    load()
+    load_fixture()
+    ctl("set-rate", 1, "spinlock")
+    Worker("classes", cpu=1).finish()
+    ctl("set-rate", "off")
+    result = report("locks", "--cpu", 1)
+    named = [row for row in result["locks"] if "fixture_array" in row["lock"]]
+    assert 4000 < len(named) <= 5000
+    assert len(named) + one(result["locks"], lock="(overflow)")["acquisitions"] >= 8000
+    assert any("totals are full" in warning for warning in result["warnings"])
+    assert "(overflow)" in ctl("report", "locks", "--sort", "wait_min", "--top", 1).stdout
+
+
+def test_addresses_are_split_or_honestly_merged():
+    load()
+    load_fixture()
+    ctl("set-rate", 1, "spinlock")
+    fixture("objects", count=5)
+    rows = report("locks", "--by", "address", "--caller", "fixture_objects")["locks"]
+    assert [row["acquisitions"] for row in rows] == [1] * 5
+    assert all(int(row["address"], 16) >> 48 == 0xffff for row in rows)
+
+    fixture("objects", count=1000)
+    result = report("locks", "--by", "address", "--caller", "fixture_objects")
+    assert one(result["locks"], address=None)["acquisitions"] == 1005 and len(result["locks"]) == 1
+    assert any("too many addresses" in warning for warning in result["warnings"])
+
+
+def test_a_module_that_has_gone_keeps_its_names():
+    load()
+    load_fixture()
+    ctl("set-rate", 1, "mutex")
+    for _ in range(2):
+        fixture("pairs", "mutex", 100)
+        run("rmmod", "fixture")
+        load_fixture()
+    run("rmmod", "fixture")
+    row = fixture_row(report("locks")["locks"], "mutex")
+    assert row["acquisitions"] == 200 and row["top_caller"] == "fixture_pairs", row
+
+
+def map_rows(*mode):
+    ctl("reset")
+    run("mapper", *mode)
+    rows = select(report("mmap", "--by", "process,syscall")["mmap"], comm="mapper")
+    return {row["syscall"]: row for row in rows}
+
+
+@case("direct", "kprobe")
+def test_mmap_is_exact_at_rate_1(method):
+    load(method)
+    ctl("set-rate", 1, "mmap")
+    base = map_rows("sites", 0)
+
+    def added(rows, call, column):
+        return rows[call][column] - base.get(call, {column: 0})[column]
+
+    rows = map_rows("sites", 300)
+    assert added(rows, "mmap", "calls") == 5 * 300 and added(rows, "mmap", "failed") == 300
+    assert added(rows, "mmap", "mapped_bytes") == 300 * 11 * PAGE
+    assert added(rows, "munmap", "calls") == 900
+    assert added(rows, "munmap", "unmapped_bytes") == 300 * 9 * PAGE
+    assert rows["mmap"]["time_total_ns"] > 0 and rows["mmap"]["live_bytes"] is None
+
+    rows = map_rows("reshape", 0)
+    assert added(rows, "mremap", "mapped_bytes") == 992 * PAGE
+    assert added(rows, "brk", "mapped_bytes") == 30 * PAGE
+    assert added(rows, "brk", "unmapped_bytes") == 12 * PAGE
+    assert added(map_rows("compat", 10), "mmap", "mapped_bytes") == 50 * PAGE
+
+
+def test_a_large_mapping_is_never_missed():
+    load()
+    ctl("set-rate", 1000, "mmap")
+    row = map_rows("needle", 20000)["mmap"]
+    assert row["mapped_bytes_low"] >= 1 << 30
+    assert_covers(row, "mapped_bytes", (1 << 30) + 20000 * PAGE)
+    assert_covers(row, "calls", 20000)
+
+
+def test_real_workloads_show_the_expected_locks():
+    load()
+    ctl("set-rate", 128)
+    run("hackbench", "-g", 1, "-l", 100)
+    run("hackbench", "-g", 1, "-l", 100, "--pipe")
+    mapper = start("mapper", "threads", 4, "stay")
+    run("stress-ng", "--mmap", 2, "--mmap-bytes", "1M", "--dentry", 2, "--timeout", 4)
+    stop(mapper)
+    result = report()
+    names = {row["lock"] for row in result["locks"]}
+    assert names >= {"rq_lock", "unix_sock.lock", "pipe_inode_info.mutex", "mm_struct.mmap_lock",
+                     "inode.i_rwsem", "task_struct.pi_lock"}, names
+    assert one(result["locks"], lock="rq_lock")["contended"] > 0
+    assert any(row["comm"].startswith("stress-ng") for row in result["mmap"])

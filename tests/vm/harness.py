@@ -1,0 +1,251 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What the guest's test cases are written with."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import threading
+import time
+
+BUILD = os.environ["BUILD"]
+PAGE = 4096
+PATIENCE = 180
+FIXTURE_LOCKS = {
+    "spinlock": "fixture:fixture_spinlock",
+    "rwlock": "fixture:fixture_rwlock",
+    "mutex": "fixture:fixture_mutex",
+    "rwsem": "fixture:fixture_rwsem",
+    "rtmutex": "fixture:fixture_rtmutex",
+    "semaphore": "fixture:fixture_semaphore",
+    "pcpu-sem": "fixture:fixture_pcpu_sem",
+}
+
+started = []
+
+
+def case(*variants, guests=("native",)):
+    """Runs a test once for each variant, in each of the named guests."""
+    def mark(test):
+        test.variants = variants
+        test.guests = guests
+        return test
+    return mark
+
+
+def run(*command, status=0, **options):
+    command = [str(word) for word in command]
+    options.setdefault("errors", "replace")
+    options.setdefault("stdin", subprocess.DEVNULL)
+    result = subprocess.run(command, capture_output=True, timeout=PATIENCE, **options)
+    assert status is None or result.returncode == status, result
+    return result
+
+
+def start(*command, **options):
+    """In a process group of its own, which ends with the test."""
+    for stream in "stdout", "stderr":
+        options.setdefault(stream, subprocess.PIPE)
+    options.setdefault("stdin", subprocess.DEVNULL)
+    started.append(subprocess.Popen([str(word) for word in command], text=True,
+                                    start_new_session=True, **options))
+    return started[-1]
+
+
+def stop(process, how=signal.SIGKILL):
+    if process.poll() is None:
+        os.killpg(process.pid, how)
+    return process.communicate(timeout=PATIENCE)
+
+
+def read(path):
+    with open(path, errors="replace") as file:
+        return file.read()
+
+
+def write(path, text):
+    with open(path, "w") as file:
+        file.write(str(text))
+
+
+@contextlib.contextmanager
+def setting(path, value, back=None):
+    back = read(path) if back is None else back
+    write(path, value)
+    try:
+        yield
+    finally:
+        write(path, back)
+
+
+def until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+
+
+def is_loaded(module):
+    return os.path.exists(f"/sys/module/{module}/refcnt")
+
+
+def load(method="direct"):
+    run("insmod", f"{BUILD}/samptrace.ko", f"force_kprobes={int(method == 'kprobe')}")
+
+
+def load_fixture():
+    run("insmod", f"{BUILD}/fixture.ko")
+
+
+def is_pinned():
+    return int(read("/sys/module/samptrace/refcnt")) > 0
+
+
+def ctl(*words, **options):
+    return run("samptrace-ctl", *words, **options)
+
+
+def refusal(*words, status=1, prefix=()):
+    """The one line with which the client refuses."""
+    result = run(*prefix, "samptrace-ctl", *words, status=status)
+    assert result.stdout == "" and len(result.stderr.splitlines()) == 1, result
+    return result.stderr
+
+
+def status():
+    return json.loads(ctl("status", "--json").stdout)
+
+
+def rates():
+    return {probe["probe"]: probe["current_rate"] for probe in status()["probes"]
+            if probe["current_rate"]}
+
+
+def check_estimates(rows):
+    for row in rows:
+        for name, value in row.items():
+            if value is not None and f"{name}_low" in row:
+                assert 0 <= row[f"{name}_low"] <= value <= row[f"{name}_high"], (name, row)
+        assert (row.get("contended_pct_high") or 0) <= 100, row
+
+
+def parse_report(text):
+    result = json.loads(text)
+    assert result["schema"] == 1
+    for value in result.values():
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            check_estimates(value)
+    return result
+
+
+def report(*words):
+    return parse_report(ctl("report", "--json", *words).stdout)
+
+
+class Watch:
+    """A report on what happens inside a with block; afterwards it is .result."""
+
+    def __init__(self, *words):
+        self.words = words
+
+    def __enter__(self):
+        self.process = start("samptrace-ctl", "report", "--json", "-d", "1h", *self.words)
+        until(lambda: self.process.poll() is not None or status()["watch"])
+        assert self.process.poll() is None, self.process.communicate()
+        return self
+
+    def __exit__(self, failure, *details):
+        output, errors = stop(self.process, signal.SIGINT)
+        if not failure:
+            assert self.process.returncode == 0, errors
+            self.result = parse_report(output)
+
+
+def select(rows, **keys):
+    return [row for row in rows if all(row[name] == value for name, value in keys.items())]
+
+
+def one(rows, **keys):
+    found = select(rows, **keys)
+    assert len(found) == 1, (keys, found or rows[:40])
+    return found[0]
+
+
+def fixture_row(rows, kind, **keys):
+    return one(rows, lock=FIXTURE_LOCKS[kind.split(":")[0]], type=kind, **keys)
+
+
+def assert_near(value, truth, percent):
+    assert abs(value - truth) <= truth * percent / 100, (value, truth)
+
+
+def assert_covers(row, name, truth):
+    """Three times the stated 95% margin, which chance passes once in 10^8 runs."""
+    value, low, high = row[name], row[f"{name}_low"], row[f"{name}_high"]
+    assert value - 3 * (value - low) <= truth <= value + 3 * (high - value), (name, truth, row)
+
+
+def fixture(command, kind="spinlock", count=1, hold_us=0, gap_us=0):
+    descriptor = os.open("/proc/fixture", os.O_WRONLY)
+    try:
+        os.write(descriptor, f"{command} {kind} {count} {hold_us} {gap_us}".encode())
+    finally:
+        os.close(descriptor)
+
+
+def truth():
+    return json.loads(read("/proc/fixture"))
+
+
+class Worker(threading.Thread):
+    """A thread with a name, and perhaps a CPU, that runs one fixture command or a function."""
+
+    def __init__(self, *command, cpu=None, comm="worker"):
+        super().__init__(daemon=True)
+        self.command, self.cpu, self.comm = command, cpu, comm
+        self.failure = None
+        self.start()
+
+    def run(self):
+        try:
+            write(f"/proc/self/task/{self.native_id}/comm", self.comm)
+            if self.cpu is not None:
+                os.sched_setaffinity(0, {self.cpu})
+            if callable(self.command[0]):
+                self.command[0]()
+            else:
+                fixture(*self.command)
+        except Exception as failure:
+            self.failure = failure
+
+    def sleeps_on_lock(self):
+        return "fixture_take_once" in read(f"/proc/self/task/{self.native_id}/stack")
+
+    def finish(self):
+        self.join(PATIENCE)
+        assert not self.is_alive() and not self.failure, self.failure
+
+
+def finish(workers):
+    for worker in workers:
+        worker.finish()
+
+
+@contextlib.contextmanager
+def blocked(kind):
+    """Holds one of the fixture's sleeping locks."""
+    holder = Worker("block", kind, comm="blocker")
+    until(lambda: truth()["holders"])
+    try:
+        yield holder
+    finally:
+        fixture("release")
+        holder.finish()
+
+
+def sleeper(kind, **options):
+    """A worker that is asleep waiting for the lock."""
+    worker = Worker("contend", kind, **options)
+    until(worker.sleeps_on_lock)
+    return worker
