@@ -7,7 +7,7 @@ samptrace-y := $(addprefix kmod/, \
 	probes/wait_slots.o probes/mmap.o \
 	sampler.o totals.o stream.o filter.o symbols.o caller.o \
 	context.o hook.o direct.o kprobe.o tracepoint.o inflight.o \
-	arch/x86/stubs.o arch/x86/stack.o)
+	arch/x86/stubs.o arch/x86/stack.o arch/x86/text.o)
 
 ccflags-y := -I$(src)/include -I$(src)/kmod -I$(src)/kmod/arch/x86 \
 	'-Dpr_fmt(fmt)=KBUILD_MODNAME ": " fmt'

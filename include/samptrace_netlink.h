@@ -5,7 +5,8 @@
  * Every command needs CAP_SYS_ADMIN in the initial user namespace, because the
  * answers hold kernel addresses and other users' activity. The family exists
  * in the initial network namespace only. Unknown attributes are refused. A
- * refusal changes nothing, and its extended ack says why.
+ * refusal changes nothing, and its extended ack says why (on 6.1, dumps get
+ * the error number alone).
  *
  * Later releases add commands, attributes and enum values, and change none.
  */

@@ -15,7 +15,7 @@
 #define SAMPTRACE_COMM_LEN 16
 #define SAMPTRACE_MAX_FRAMES 32
 
-/* A call that maps or unmaps this much is always taken. */
+/* A call that grows or shrinks an address space by this much is always taken. */
 #define SAMPTRACE_LARGE_BYTES (1 << 20)
 
 enum samptrace_record_type {

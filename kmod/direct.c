@@ -27,6 +27,8 @@ struct st_direct {
 /* Functions share stubs, so a handler is found by the site that called. */
 static struct hlist_head hooks_by_site[256] __read_mostly;
 
+static bool stuck;
+
 static struct hlist_head *bucket_of(unsigned long site)
 {
 	return &hooks_by_site[(site >> 4) % ARRAY_SIZE(hooks_by_site)];
@@ -125,6 +127,22 @@ int st_direct_attach(struct st_hook_set *set, struct st_hook *hooks, unsigned in
 	return 0;
 }
 
+/* Unregistering fails only once ftrace has shut itself down, and calls then keep coming. */
+static bool let_go(int error)
+{
+	if (error && !stuck) {
+		pr_err("ftrace has failed and will not let go; the module cannot be unloaded\n");
+		__module_get(THIS_MODULE);
+		stuck = true;
+	}
+	return !error;
+}
+
+bool st_direct_is_stuck(void)
+{
+	return stuck;
+}
+
 void st_direct_detach(struct st_hook_set *set)
 {
 	struct st_direct *direct;
@@ -135,10 +153,7 @@ void st_direct_detach(struct st_hook_set *set)
 	hlist_for_each_entry_safe(direct, next, &set->directs, in_set)
 	{
 		hlist_del(&direct->in_set);
-		/* It fails only once ftrace has died, and then calls may still come to us. */
-		if (WARN_ON(st_unregister_direct(&direct->ops, direct->stub)))
-			__module_get(THIS_MODULE);
-		else
+		if (let_go(st_unregister_direct(&direct->ops, direct->stub)))
 			free_direct(direct);
 	}
 	forget_sites(set->hooks, set->count);
@@ -156,6 +171,8 @@ int st_ftrace_hold(struct netlink_ext_ack *extack)
 {
 	int error;
 
+	if (stuck)
+		return st_refuse(extack, -ENODEV, "ftrace has failed; reboot to trace again");
 	holder = (struct ftrace_ops){ .func = ignore_call, .flags = FTRACE_OPS_FL_PERMANENT };
 	/* Without a filter it would trace everything. Any cold function will do. */
 	error = ftrace_set_filter_ip(&holder, (unsigned long)relay_open, 0, 0) ?:
@@ -170,6 +187,6 @@ int st_ftrace_hold(struct netlink_ext_ack *extack)
 
 void st_ftrace_release(void)
 {
-	unregister_ftrace_function(&holder);
-	ftrace_free_filter(&holder);
+	if (let_go(unregister_ftrace_function(&holder)))
+		ftrace_free_filter(&holder);
 }

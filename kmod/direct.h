@@ -9,6 +9,9 @@
 int st_direct_attach(struct st_hook_set *set, struct st_hook *hooks, unsigned int count);
 void st_direct_detach(struct st_hook_set *set);
 
+/* A detach has failed, so the stubs may be called for ever. */
+bool st_direct_is_stuck(void);
+
 /*
  * kernel.ftrace_enabled=0 would stop every hook without a word. Holding ftrace
  * fails if it is set, and makes the sysctl refuse until the release.

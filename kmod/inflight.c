@@ -38,19 +38,20 @@ static long calls_in(u8 phase)
 static void watch(struct work_struct *work)
 {
 	static unsigned long swapped;
-	static bool pinned;
+	static unsigned int pinned; /* for this many more swaps */
 	u8 draining = !st_inflight_phase;
 
 	if (!calls_in(draining)) {
 		WRITE_ONCE(st_inflight_phase, draining);
 		swapped = jiffies;
-		if (pinned)
+		if (pinned && !--pinned)
 			module_put(THIS_MODULE);
-		pinned = false;
-		if (!READ_ONCE(hooks_attached) && !calls_in(!draining))
+		if (!pinned && !READ_ONCE(hooks_attached) && !calls_in(!draining))
 			return;
-	} else if (!pinned && time_after(jiffies, swapped + STUCK_AFTER)) {
-		pinned = try_module_get(THIS_MODULE);
+	} else if (time_after(jiffies, swapped + STUCK_AFTER) &&
+		   (pinned || try_module_get(THIS_MODULE))) {
+		/* Calls may be stuck in the other phase too by now. */
+		pinned = 2;
 	}
 	queue_delayed_work(system_unbound_wq, &watchdog, pinned ? POLL_PERIOD : WATCH_PERIOD);
 }

@@ -4,6 +4,7 @@
 
 #include "caller.h"
 #include "compat.h"
+#include "direct.h"
 #include "inflight.h"
 #include "netlink.h"
 #include "probe.h"
@@ -52,6 +53,8 @@ static void __exit samptrace_exit(void)
 	st_session_close();
 	mutex_unlock(&st_session_lock);
 
+	while (st_direct_is_stuck())
+		schedule_timeout_idle(MAX_SCHEDULE_TIMEOUT);
 	tracepoint_synchronize_unregister();
 	st_inflight_drain();
 

@@ -79,6 +79,16 @@ static size_t append_user_stack(struct samptrace_user_stack *stack)
 	return sizeof(*stack) + padded;
 }
 
+/*
+ * A switch queues an irq_work to wake the reader. A dying CPU still takes locks
+ * after it has run its last one, and closing the channel would wait for it.
+ */
+static bool make_room(struct rchan_buf *buf, size_t size)
+{
+	return likely(buf->offset + size <= SUBBUF_SIZE) ||
+	       (cpu_online(smp_processor_id()) && relay_switch_subbuf(buf, size));
+}
+
 void st_stream_write(const struct samptrace_header *record, size_t size,
 		     const struct st_stacks *stacks)
 {
@@ -96,8 +106,7 @@ void st_stream_write(const struct samptrace_header *record, size_t size,
 	sequence = local->produced++;
 	buf = __this_cpu_read(*chan->buf);
 	room = buf && user ? user_stack_room(buf) : 0;
-	if (unlikely(!buf) ||
-	    (buf->offset + total + room > SUBBUF_SIZE && !relay_switch_subbuf(buf, total + room))) {
+	if (unlikely(!buf) || !make_room(buf, total + room)) {
 		local->dropped++;
 		return;
 	}
@@ -176,8 +185,13 @@ static __poll_t stream_poll(struct file *file, poll_table *wait)
 /* A second reader would take records from the first. */
 static int stream_file_open(struct inode *inode, struct file *file)
 {
+	const struct rchan_buf *buf = inode->i_private;
+
 	if (!capable(CAP_SYS_ADMIN) || task_tgid(current) != READ_ONCE(watcher))
 		return -EPERM;
+	/* For a CPU that is coming online, relay makes the file before the buffer is ready. */
+	if (smp_load_acquire(per_cpu_ptr(buf->chan->buf, READ_ONCE(buf->cpu))) != buf)
+		return -ENOENT;
 	return relay_file_operations.open(inode, file);
 }
 

@@ -4,6 +4,7 @@
  * calls that got the lock without one. A sampled call is wrapped, so that this
  * is known and not guessed from the lock word.
  */
+#include "arch.h"
 #include "caller.h"
 #include "lock_totals.h"
 #include "probes.h"
@@ -155,34 +156,50 @@ struct st_probe st_spinlock_probe = {
 	.table = &st_lock_table,
 };
 
-static bool enter_mutex_lock(struct st_call *call);
+/*
+ * mutex_lock_io() is mutex_lock(), and ww_mutex_trylock() without a context is
+ * mutex_trylock(). Where the compiler left a call, the function called counts it.
+ */
+static bool io_lock_delegates __read_mostly, ww_trylock_delegates __read_mostly;
 
-/* Without a context it is mutex_trylock(), which counts it. */
-static bool enter_ww_mutex_trylock(struct st_call *call)
+static bool enter_io_lock(struct st_call *call)
 {
 	u32 weight = draw(call);
 
-	return call->args[1] && take_sample(call, weight);
+	return !io_lock_delegates && take_sample(call, weight);
 }
 
-static struct st_hook mutex_entries[] = {
-	SLEEPS("mutex_lock_io", MUTEX),
-	ENTRY_HOOK("mutex_lock", MUTEX, enter_mutex_lock, acquired, .sleeps = true),
-	SLEEPS_OR_FAILS("mutex_lock_interruptible", MUTEX),
-	SLEEPS_OR_FAILS("mutex_lock_killable", MUTEX),
-	TRIES("mutex_trylock", MUTEX),
-	SLEEPS_OR_FAILS("ww_mutex_lock", MUTEX),
-	SLEEPS_OR_FAILS("ww_mutex_lock_interruptible", MUTEX),
-	ENTRY_HOOK("ww_mutex_trylock", MUTEX, enter_ww_mutex_trylock, acquired_if_true),
-};
-
-/* mutex_lock_io() calls it or inlines it, as the compiler sees fit, and is counted itself. */
-static bool enter_mutex_lock(struct st_call *call)
+static bool enter_ww_trylock(struct st_call *call)
 {
 	u32 weight = draw(call);
 
-	return !st_hook_contains(&mutex_entries[0], st_return_address(call)) &&
-	       take_sample(call, weight);
+	return (call->args[1] || !ww_trylock_delegates) && take_sample(call, weight);
+}
+
+enum {
+	PLAIN_LOCK,
+	IO_LOCK,
+	PLAIN_TRYLOCK,
+	WW_TRYLOCK
+};
+
+static struct st_hook mutex_entries[] = {
+	[PLAIN_LOCK] = SLEEPS("mutex_lock", MUTEX),
+	[IO_LOCK] = ENTRY_HOOK("mutex_lock_io", MUTEX, enter_io_lock, acquired, .sleeps = true),
+	[PLAIN_TRYLOCK] = TRIES("mutex_trylock", MUTEX),
+	[WW_TRYLOCK] = ENTRY_HOOK("ww_mutex_trylock", MUTEX, enter_ww_trylock, acquired_if_true),
+	SLEEPS_OR_FAILS("mutex_lock_interruptible", MUTEX),
+	SLEEPS_OR_FAILS("mutex_lock_killable", MUTEX),
+	SLEEPS_OR_FAILS("ww_mutex_lock", MUTEX),
+	SLEEPS_OR_FAILS("ww_mutex_lock_interruptible", MUTEX),
+};
+
+static int open_mutex_probe(void)
+{
+	io_lock_delegates = st_arch_calls(&mutex_entries[IO_LOCK], &mutex_entries[PLAIN_LOCK]);
+	ww_trylock_delegates =
+		st_arch_calls(&mutex_entries[WW_TRYLOCK], &mutex_entries[PLAIN_TRYLOCK]);
+	return st_sleep_slots_get();
 }
 
 /* The end comes first, so that every begin is followed by one. */
@@ -190,7 +207,7 @@ struct st_probe st_mutex_probe = {
 	.sets = { ST_HOOK_SET(mutex_entries, .sampled = true) },
 	.tracepoints = { &st_contention_end, &st_contention_begin },
 	.table = &st_lock_table,
-	.open = st_sleep_slots_get,
+	.open = open_mutex_probe,
 	.close = st_sleep_slots_put,
 };
 
@@ -207,6 +224,9 @@ static struct st_hook rwsem_entries[] = {
 static struct st_hook rwsem_slow_paths[] = {
 	{ "rwsem_down_write_slowpath", st_sleep_wait_enter, st_sleep_wait_leave,
 	  SAMPTRACE_LOCK_RWSEM_WRITE, .sleeps = true },
+	/* It has no fast path: a writer waits for a grace period, and then for the readers. */
+	{ "percpu_down_write", st_sleep_wait_enter, st_sleep_wait_leave_void,
+	  SAMPTRACE_LOCK_PCPU_SEM_WRITE, .sleeps = true },
 };
 
 struct st_probe st_rwsem_probe = {

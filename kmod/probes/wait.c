@@ -2,7 +2,8 @@
 /*
  * The contention tracepoints miss a spinlock's first waiter, every waiter under
  * virt_spin_lock(), rwlock readers in interrupts, and rwsem writers that win by
- * spinning. Those slow paths are wrapped; the tracepoints serve the rest.
+ * spinning. For per-CPU rwsem writers they differ between kernels. Those slow
+ * paths are wrapped; the tracepoints serve the rest.
  */
 #include <trace/events/lock.h>
 
@@ -29,6 +30,7 @@ static void begin(struct st_wait *wait, unsigned long lock, enum samptrace_lock_
 	wait->switches = current->nvcsw;
 	wait->probe = probe;
 	wait->by_tracepoint = !call;
+	wait->inner_ends = 0;
 	wait->in_interrupt = !in_task();
 	wait->stack_weight = outputs & ST_TO_STREAM ? st_sample_one_in(sampler, sampler->rate) : 0;
 	wait->frame_count =
@@ -75,7 +77,6 @@ static noinline void send(struct st_wait *wait, u64 now, u32 flags)
 /* Unless it was aborted, this runs with the lock held. */
 static void end(struct st_wait *wait, bool aborted)
 {
-	unsigned long mark = st_wait_mark(wait->use.address);
 	unsigned int outputs = st_outputs(wait->probe);
 	u32 flags = aborted ? SAMPTRACE_LOCK_ABORTED : 0;
 	u64 now = st_now();
@@ -84,7 +85,7 @@ static void end(struct st_wait *wait, bool aborted)
 		return;
 	if (current->nvcsw != wait->switches)
 		flags |= SAMPTRACE_LOCK_SLEPT;
-	WRITE_ONCE(*st_wait_mark_slot(mark), mark);
+	st_wait_leave_mark(wait->use.address);
 	__this_cpu_inc(st_samplers[wait->probe].events);
 	if (outputs & ST_TO_TOTALS)
 		add_to_totals(wait, now, flags);
@@ -98,9 +99,13 @@ bool st_spin_wait_enter(struct st_call *call)
 	unsigned int outputs = st_outputs(hook->probe);
 	struct st_wait *wait;
 
-	/* A sleeping lock's own spinlock is part of the wait for that lock. */
-	if (!outputs || (in_task() && st_sleep_slot_find(call->args[0], true)))
+	if (!outputs)
 		return false;
+	/* A sleeping lock's own spinlock is part of the wait for that lock. */
+	if (in_task() && st_sleep_slot_find(call->args[0], true)) {
+		st_wait_leave_mark(call->args[0]);
+		return false;
+	}
 	wait = st_spin_slot_claim();
 	if (!wait) {
 		st_count_missed(hook->probe);
@@ -148,6 +153,10 @@ static void end_sleep(unsigned long lock, bool by_tracepoint, bool aborted)
 
 	if (!wait || wait->by_tracepoint != by_tracepoint)
 		return;
+	if (by_tracepoint && wait->inner_ends) {
+		wait->inner_ends--;
+		return;
+	}
 	end(wait, aborted);
 	st_sleep_slot_release(wait);
 }
@@ -160,6 +169,20 @@ bool st_sleep_wait_enter(struct st_call *call)
 void st_sleep_wait_leave(struct st_call *call)
 {
 	end_sleep(call->args[0], false, IS_ERR_VALUE(call->result));
+}
+
+void st_sleep_wait_leave_void(struct st_call *call)
+{
+	end_sleep(call->args[0], false, false);
+}
+
+/* A semaphore and an rtmutex start with a spinlock, whose end event has their address. */
+static void expect_inner_end(unsigned long lock)
+{
+	struct st_wait *wait = st_sleep_slot_find(lock, false);
+
+	if (wait)
+		wait->inner_ends++;
 }
 
 static void on_contention_begin(void *data, void *lock, unsigned int kind)
@@ -187,17 +210,19 @@ static void on_contention_begin(void *data, void *lock, unsigned int kind)
 		type = SAMPTRACE_LOCK_PCPU_SEM_READ;
 		probe = SAMPTRACE_PROBE_RWSEM;
 		break;
-	case LCB_F_PERCPU | LCB_F_WRITE:
-		type = SAMPTRACE_LOCK_PCPU_SEM_WRITE;
-		probe = SAMPTRACE_PROBE_RWSEM;
+	case LCB_F_SPIN:
+		type = SAMPTRACE_LOCK_SPINLOCK;
 		break;
 	default:
 		return;
 	}
-	if (st_handler_begin(&flags)) {
+	if (!st_handler_begin(&flags))
+		return;
+	if (type == SAMPTRACE_LOCK_SPINLOCK)
+		expect_inner_end((unsigned long)lock);
+	else
 		begin_sleep((unsigned long)lock, type, probe, NULL);
-		st_handler_end(flags);
-	}
+	st_handler_end(flags);
 }
 
 /* It does not tell the type, so spinning locks come here too, and find no slot. */

@@ -11,7 +11,8 @@
 bool st_spin_wait_enter(struct st_call *call);
 void st_spin_wait_leave(struct st_call *call);
 bool st_sleep_wait_enter(struct st_call *call);
-void st_sleep_wait_leave(struct st_call *call);
+void st_sleep_wait_leave(struct st_call *call); /* the function returns a pointer or an error */
+void st_sleep_wait_leave_void(struct st_call *call);
 
 /* For the sleeping locks whose tracepoints fire on every wait. */
 extern struct st_tracepoint st_contention_begin, st_contention_end;
@@ -32,6 +33,13 @@ static inline unsigned long st_wait_mark(unsigned long lock)
 static inline unsigned long *st_wait_mark_slot(unsigned long mark)
 {
 	return &st_wait_marks[hash_long(mark, ST_MARK_BITS)];
+}
+
+static inline void st_wait_leave_mark(unsigned long lock)
+{
+	unsigned long mark = st_wait_mark(lock);
+
+	WRITE_ONCE(*st_wait_mark_slot(mark), mark);
 }
 
 /* Whether the current task has waited for @lock since it last asked. Writes only if so. */

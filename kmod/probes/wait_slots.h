@@ -16,6 +16,7 @@ struct st_wait {
 	unsigned long switches; /* the task's voluntary ones, at the start */
 	u8 probe;
 	bool by_tracepoint;
+	u8 inner_ends; /* end events to come that are not this wait's */
 	bool in_interrupt;
 	u32 stack_weight;
 	u32 frame_count;

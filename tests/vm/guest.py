@@ -36,14 +36,15 @@ def find_cases(guest, pattern):
                     yield label, test, arguments
 
 
-def kernel_complaints(log):
+def kernel_complaints(log, provoked):
     complaints = []
     while True:
         try:
             record = os.read(log, 8192).decode(errors="replace")
         except BlockingIOError:
             return complaints
-        if int(record.split(",")[0]) % 8 <= WARNING_LEVEL and not EXPECTED.search(record):
+        expected = EXPECTED.search(record) or (provoked and provoked in record)
+        if int(record.split(",")[0]) % 8 <= WARNING_LEVEL and not expected:
             complaints.append(record.rstrip())
 
 
@@ -66,7 +67,7 @@ def run_case(test, arguments, log):
         except Exception:
             problems.append(traceback.format_exc()[-6000:])
     shutil.rmtree(os.getcwd())
-    return problems + kernel_complaints(log)
+    return problems + kernel_complaints(log, getattr(test, "provokes", None))
 
 
 def main(guest, pattern=""):

@@ -25,11 +25,12 @@ FIXTURE_LOCKS = {
 started = []
 
 
-def case(*variants, guests=("native",)):
-    """Runs a test once for each variant, in each of the named guests."""
+def case(*variants, guests=("native",), provokes=None):
+    """Runs a test for each variant, in each named guest. It may provoke one kernel message."""
     def mark(test):
         test.variants = variants
         test.guests = guests
+        test.provokes = provokes
         return test
     return mark
 

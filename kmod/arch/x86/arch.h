@@ -10,6 +10,7 @@
 #include "samptrace_record.h"
 
 struct st_call;
+struct st_hook;
 
 #define ST_SYSCALL(name) "__x64_sys_" name
 #define ST_COMPAT_SYSCALL(name) "__ia32_sys_" name
@@ -46,6 +47,9 @@ static inline bool st_arch_is_struct_page(unsigned long address)
 
 	return address >= base && pfn_valid((address - base) / sizeof(struct page));
 }
+
+/* Whether the code of one hooked function calls or jumps to another. */
+bool st_arch_calls(const struct st_hook *from, const struct st_hook *to);
 
 /*
  * Gives @visit the return addresses on the stack until it returns false. They

@@ -93,6 +93,8 @@ SYM_FUNC_START_LOCAL(samptrace_call)
 	call samptrace_run_body
 SYM_INNER_LABEL(samptrace_body_returned, SYM_L_GLOBAL)
 	ANNOTATE_NOENDBR
+	/* The return into the body is predicted to come here, with %rsp 8 too low. */
+	lfence
 	SAVE %rax, ST_CALL_RESULT
 	movq %rsp, %rdi
 	call st_direct_leave
@@ -104,9 +106,10 @@ SYM_INNER_LABEL(samptrace_body_returned, SYM_L_GLOBAL)
 SYM_FUNC_END(samptrace_call)
 
 /*
- * Enters the body at %r11 by returning to it, as ftrace itself would. There is
- * no ENDBR for an indirect jump to land on, and this way calls and returns
- * stay equal in number, which the return predictor and call depth tracking need.
+ * Enters the body at %r11 by returning to it, since there is no ENDBR for an
+ * indirect jump to land on. That return and the body's own are mispredicted,
+ * but calls and returns stay equal in number, so those further up are not, and
+ * call depth tracking stays right.
  */
 SYM_FUNC_START_LOCAL(samptrace_run_body)
 	pushq %r11

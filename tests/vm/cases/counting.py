@@ -28,7 +28,8 @@ def test_every_entry_point_is_exact_at_rate_1(method):
         assert row["acquisitions_low"] == row["acquisitions_high"] and row["contended"] == 0, row
     assert one(rows, lock="fixture:fixture_ww_mutex")["acquisitions"] == 500 * 4
     callers = report("locks", "--by", "caller", "--lock", "fixture_rwsem")["locks"]
-    assert one(callers, caller="fixture_rwsem_entries.constprop.0")["acquisitions"] == 500 * 7
+    assert one(callers)["acquisitions"] == 500 * 7
+    assert callers[0]["caller"].startswith("fixture_rwsem_entries")
 
 
 @case("direct", "kprobe")
@@ -98,19 +99,19 @@ def test_long_waits_of_every_sleeping_type():
     load_fixture()
     ctl("set-rate", 128, "lock")
     pairs = {"mutex": "mutex", "rwsem:R": "rwsem:W", "rwsem:W": "rwsem:R", "rtmutex": "rtmutex",
-             "semaphore": "semaphore", "pcpu-sem:R": "pcpu-sem:W"}
+             "semaphore": "semaphore", "pcpu-sem:R": "pcpu-sem:W", "pcpu-sem:W": "pcpu-sem:R"}
     for kind, holder in pairs.items():
         with blocked(holder):
             waiter = sleeper(kind)
             time.sleep(0.5)
         waiter.finish()
 
-    rows, account = report("locks")["locks"], truth()
+    rows, account = report("locks", "--caller", "fixture_take_once")["locks"], truth()
     for kind in pairs:
         row = fixture_row(rows, kind)
         assert row["contended"] == row["sleeps"] == 1 and row["spin_total_ns"] == 0, row
         assert_near(row["wait_total_ns"], account[kind]["wait_ns"], 10)
         assert row["wait_min_ns"] == row["wait_max_ns"] == row["wait_total_ns"], row
         assert row["top_caller"] == "fixture_take_once", row
-        if kind in ("rtmutex", "semaphore", "pcpu-sem:R"):
+        if kind.split(":")[0] in ("rtmutex", "semaphore", "pcpu-sem"):
             assert row["acquisitions"] is None and row["contended_pct"] is None, row

@@ -6,7 +6,7 @@ import os
 import socket
 import struct
 
-from harness import ctl, load, rates, read, refusal, run, setting, status
+from harness import case, ctl, load, rates, read, refusal, run, setting, status
 
 NOBODY = "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"
 SET_RATE, GET_TOTALS, WATCH, FREEZE = 2, 4, 6, 7
@@ -75,6 +75,7 @@ def ask(family, command, payload, flags=0):
     return -struct.unpack_from("i", reply, 16)[0] if is_error else 0, reply
 
 
+@case(provokes="attribute type 12 has an invalid length")
 def test_the_module_checks_for_itself():
     load()
     _, reply = ask(16, 3, attribute(2, b"samptrace\0"))

@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/uaccess.h>
+
+#include "arch.h"
+#include "hook.h"
+
+/* A call lands on the site, on an ENDBR before it, or in the padding before that. */
+#define ENTRY_SLACK 20
+
+/* Any four bytes that would reach @to as a branch's displacement are taken for one. */
+bool st_arch_calls(const struct st_hook *from, const struct st_hook *to)
+{
+	s32 displacement;
+
+	for (unsigned long next = from->site + ST_SITE_SIZE + sizeof(s32); next <= from->end;
+	     next++) {
+		if (!get_kernel_nofault(displacement, (s32 *)(next - sizeof(s32))) &&
+		    to->site - (next + displacement) <= ENTRY_SLACK)
+			return true;
+	}
+	return false;
+}
