@@ -9,7 +9,8 @@
 #include "util/text.h"
 
 static const struct command *const commands[] = {
-	&set_rate_command, &report_command, &record_command, &status_command, &reset_command,
+	&set_rate_command, &report_command, &record_command,
+	&diff_command,	   &status_command, &reset_command,
 };
 
 static void print_overview(FILE *out)
@@ -25,7 +26,7 @@ static void print_overview(FILE *out)
 	      "  samptrace-ctl report                show the totals so far\n"
 	      "  samptrace-ctl report -- make -j8    watch one command\n\n"
 	      "'samptrace-ctl COMMAND --help' has more, and --version gives the version.\n"
-	      "Exit status: 0 done, 1 failed, 2 wrong usage.\n",
+	      "Exit status: 0 done, 1 failed, 2 wrong usage, 3 an increase in diff --check.\n",
 	      out);
 }
 
@@ -97,7 +98,7 @@ static bool finish_output(GError **error)
 
 int main(int argc, char **argv)
 {
-	g_autoptr(GError) error = NULL;
+	g_autoptr(GError) error = NULL, unwritten = NULL;
 
 	if (argc < 2) {
 		print_overview(stderr);
@@ -108,6 +109,10 @@ int main(int argc, char **argv)
 	signal(SIGXFSZ, SIG_IGN);
 	if (dispatch(argv + 1, &error) && finish_output(&error))
 		return EXIT_DONE;
+	if (error->code == EXIT_INCREASED && !finish_output(&unwritten)) {
+		complain("%s", unwritten->message);
+		return EXIT_FAILED;
+	}
 	complain("%s", error->message);
 	return error->code;
 }

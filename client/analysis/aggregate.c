@@ -66,7 +66,7 @@ bool aggregate_admits(const struct aggregate *aggregate, const struct event *eve
 
 struct tally *aggregate_row(struct aggregate *aggregate, const struct event *event)
 {
-	uint64_t key[KEYS + 1];
+	uint64_t key[KEYS + 2];
 	size_t count;
 
 	if (!aggregate_admits(aggregate, event))
@@ -74,6 +74,8 @@ struct tally *aggregate_row(struct aggregate *aggregate, const struct event *eve
 	for (count = 0; count < aggregate->by.count; count++)
 		key[count] = key_kinds[aggregate->by.keys[count]].value(event, &aggregate->context);
 	key[count++] = event->caller;
+	if (aggregate->query->split_by_probes)
+		key[count++] = aggregate->view->probes_of ? aggregate->view->probes_of(event) : 0;
 	return (void *)intern(&aggregate->parts, key, count * sizeof(*key), NULL)->value;
 }
 

@@ -11,6 +11,8 @@ void sum_merge(struct sum *sum, const struct sum *other)
 	sum->exact += other->exact;
 	sum->scaled += other->scaled;
 	sum->variance += other->variance;
+	sum->exact_squares += other->exact_squares;
+	sum->scaled_squares += other->scaled_squares;
 }
 
 void sum_merge_total(struct sum *sum, const struct samptrace_sum *total)

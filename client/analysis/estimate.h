@@ -12,6 +12,7 @@
 struct sum {
 	uint64_t samples;
 	double exact, scaled, variance;
+	double exact_squares, scaled_squares; /* of weight * value * value; not in the totals */
 };
 
 static inline void sum_add(struct sum *sum, uint32_t weight, double value)
@@ -19,8 +20,10 @@ static inline void sum_add(struct sum *sum, uint32_t weight, double value)
 	sum->samples++;
 	if (weight == 1) {
 		sum->exact += value;
+		sum->exact_squares += value * value;
 	} else {
 		sum->scaled += weight * value;
+		sum->scaled_squares += weight * value * value;
 		sum->variance += weight * value * (weight - 1) * value;
 	}
 }

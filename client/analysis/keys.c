@@ -122,12 +122,13 @@ static void thread_cells(uint64_t value, const struct key_context *context, stru
 const struct key_kind key_kinds[KEYS] = {
 	[KEY_TIME] = { NULL, time_value, number_cells, { { "time_ns", "TIME", UNIT_TIME } } },
 	[KEY_HOST] = { "host", host_value, id_cells, { { "host", "HOST" } } },
-	[KEY_LOCK] = { "lock", name_value, id_cells, { { "lock", "LOCK" } } },
+	[KEY_LOCK] = { "lock", name_value, id_cells, { { "lock", "LOCK" } }, .match = MATCH_LOCK },
 	[KEY_ADDRESS] = { "address",
 			  address_value,
 			  address_cells,
 			  { { "address", "ADDRESS" } },
-			  true },
+			  true,
+			  MATCH_NEVER },
 	[KEY_TYPE] = { "type", type_value, word_cells, { { "type", "TYPE" } } },
 	[KEY_PROCESS] = { "process",
 			  process_value,
@@ -147,7 +148,11 @@ const struct key_kind key_kinds[KEYS] = {
 	[KEY_CPU] = { "cpu", cpu_value, number_cells, { { "cpu", "CPU", UNIT_ID } }, true },
 	[KEY_SYSCALL] = { "syscall", syscall_value, word_cells, { { "syscall", "SYSCALL" } } },
 	[KEY_ERRNO] = { "errno", errno_value, errno_cells, { { "errno", "ERRNO" } } },
-	[KEY_CALLER] = { "caller", caller_value, caller_cells, { { "caller", "CALLER" } } },
+	[KEY_CALLER] = { "caller",
+			 caller_value,
+			 caller_cells,
+			 { { "caller", "CALLER" } },
+			 .match = MATCH_FRAME },
 	[KEY_STACK] = { "stack", stack_value, stack_cells, { { "stack", "STACK", UNIT_STACK } } },
 };
 

@@ -32,12 +32,21 @@ struct key_context {
 	GHashTable *thread_names; /* each thread's latest, by its key */
 };
 
+/* How diff finds a value again in another recording. */
+enum matching {
+	MATCH_CELLS, /* by its cells: stacks by function, and tasks by name without their ids */
+	MATCH_FRAME, /* likewise, but the value is a frame, which loses its line first */
+	MATCH_LOCK, /* the value is a lock's name, which may end in a caller */
+	MATCH_NEVER, /* it changes from one boot to the next */
+};
+
 struct key_kind {
 	const char *name;
 	uint64_t (*value)(const struct event *event, const struct key_context *context);
 	void (*cells)(uint64_t value, const struct key_context *context, struct cell *cells);
 	struct column columns[MAX_KEY_COLUMNS];
 	bool host_local; /* equal values on two hosts are not the same thing */
+	enum matching match;
 };
 
 extern const struct key_kind key_kinds[KEYS];

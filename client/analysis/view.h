@@ -27,6 +27,7 @@ struct query {
 	uint64_t interval, from, to; /* 0 where not given */
 	bool from_totals;
 	bool several_runs;
+	bool split_by_probes; /* parts have probes_of() after the caller in their keys */
 	uint32_t worst; /* how many of the longest waits to list */
 	bool for_people;
 	bool wide;
@@ -58,6 +59,16 @@ struct view_column {
 	const char *alias; /* for --sort, where perf has another word */
 };
 
+/* A column that diff can compare. Its value is a plain total of sums, made by sum_add(). */
+struct view_metric {
+	const char *column; /* whose unit says whether it is a count, bytes or a time */
+	uint32_t sums; /* a bit for each slot */
+	bool by_default;
+	bool timing; /* a count that depends on how tasks happen to interleave, as times do */
+	uint32_t exact_unless; /* if not 0, nothing is left to sampling unless by these keys */
+	double most; /* if sampled by size: no sample of a smaller value stands for more */
+};
+
 struct aggregate;
 
 struct view {
@@ -70,6 +81,9 @@ struct view {
 	const char *sort[2]; /* by default, and among equals */
 	unsigned int rank[2]; /* the sums that make a caller a row's top one, likewise */
 	const char *footnote;
+	const struct view_metric *metrics; /* the main one first; ends with an empty one */
+	/* Optional, for a view with several probes: those without which @event is not seen. */
+	uint32_t (*probes_of)(const struct event *event);
 
 	/* Gets every event of its kinds, filtered or not; aggregate_row() decides. */
 	void (*take)(struct aggregate *aggregate, const struct event *event);

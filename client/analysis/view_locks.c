@@ -181,6 +181,22 @@ static const struct view_column columns[] = {
 	{},
 };
 
+static const struct view_metric metrics[] = {
+	{ "acquisitions", BIT(UNCONTENDED) | BIT(SAMPLED_TYPE_WAITS), .by_default = true },
+	{ "wait_total_ns", BIT(WAIT_TIME), .by_default = true, .exact_unless = BIT(KEY_STACK) },
+	{ "contended", BIT(WAITS), .timing = true, .exact_unless = BIT(KEY_STACK) },
+	{ "aborted", BIT(ABORTED), .timing = true, .exact_unless = BIT(KEY_STACK) },
+	{ "sleeps", BIT(SLEEPS), .timing = true, .exact_unless = BIT(KEY_STACK) },
+	{ "spin_total_ns", BIT(SPIN_TIME), .exact_unless = BIT(KEY_STACK) },
+	{ "sleep_total_ns", BIT(SLEEP_TIME), .exact_unless = BIT(KEY_STACK) },
+	{},
+};
+
+static uint32_t probes_of(const struct event *event)
+{
+	return BIT(lock_type_probe(event->subtype));
+}
+
 #define TOTAL_KEYS                                                                            \
 	(BIT(KEY_HOST) | BIT(KEY_LOCK) | BIT(KEY_ADDRESS) | BIT(KEY_TYPE) | BIT(KEY_CALLER) | \
 	 BIT(KEY_CPU))
@@ -196,6 +212,8 @@ const struct view locks_view = {
 	.columns = columns,
 	.sort = { "wait_total_ns", "acquisitions" },
 	.rank = { WAIT_TIME, UNCONTENDED },
+	.metrics = metrics,
+	.probes_of = probes_of,
 	.take = take,
 	.add_total = add_total,
 	.add_tables = wait_lists_add_tables,

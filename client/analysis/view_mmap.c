@@ -128,6 +128,20 @@ static const struct view_column columns[] = {
 	{},
 };
 
+static const struct view_metric metrics[] = {
+	{ "calls", BIT(CALLS), .by_default = true },
+	{ "mapped_bytes", BIT(MAPPED), .by_default = true, .most = SAMPTRACE_LARGE_BYTES },
+	{ "time_total_ns", BIT(TIME), .by_default = true },
+	{ "failed", BIT(FAILED) },
+	{ "anon_bytes", BIT(ANONYMOUS), .most = SAMPTRACE_LARGE_BYTES },
+	{ "file_bytes", BIT(FILE_BACKED), .most = SAMPTRACE_LARGE_BYTES },
+	{ "reserved_bytes", BIT(RESERVED), .most = SAMPTRACE_LARGE_BYTES },
+	{ "unmapped_bytes", BIT(UNMAPPED), .most = SAMPTRACE_LARGE_BYTES },
+	{ "live_bytes", BIT(LIVE), .most = SAMPTRACE_LARGE_BYTES },
+	{ "exit_bytes", BIT(AT_EXIT), .most = SAMPTRACE_LARGE_BYTES },
+	{},
+};
+
 #define TOTAL_KEYS (BIT(KEY_HOST) | BIT(KEY_PROCESS) | BIT(KEY_CPU) | BIT(KEY_SYSCALL))
 
 const struct view mmap_view = {
@@ -143,6 +157,7 @@ const struct view mmap_view = {
 	.rank = { MAPPED, CALLS },
 	.footnote =
 		"Calls are mmap, munmap, mremap and brk. Bytes are address space, not resident memory.",
+	.metrics = metrics,
 	.take = take,
 	.add_total = add_total,
 	.end_source = end_source,

@@ -17,6 +17,6 @@ struct command {
 };
 
 extern const struct command set_rate_command, status_command, reset_command, report_command;
-extern const struct command record_command;
+extern const struct command record_command, diff_command;
 
 #endif

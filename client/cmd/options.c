@@ -86,6 +86,18 @@ APPLY(add_input)
 	return true;
 }
 
+APPLY(add_text)
+{
+	g_ptr_array_add(MEMBER(GPtrArray *), (void *)text);
+	return true;
+}
+
+APPLY(open_list)
+{
+	options->open_list = MEMBER(GPtrArray *);
+	return add_text(options, info, text, error);
+}
+
 APPLY(set_format)
 {
 	static const struct format *const formats[] = { &text_format, &json_format };
@@ -148,6 +160,17 @@ static const struct option_info infos[] = {
 	{ "buffer", 0, "SIZE", OPTIONS_WATCH, set_buffer, 0, "relay buffer for each CPU (default 8M)" },
 	{ "input", 'i', "FILE...", OPTIONS_INPUT, add_input, 0,
 	  "read recordings; - is standard input" },
+	{ "old", 0, "FILE...", OPTIONS_DIFF, open_list, AT(old_files), "recordings from before" },
+	{ "new", 0, "FILE...", OPTIONS_DIFF, open_list, AT(new_files), "recordings from after" },
+	{ "metric", 0, "LIST", OPTIONS_DIFF, add_text, AT(metrics), "the columns to compare" },
+	{ "totals", 0, NULL, OPTIONS_DIFF, set_flag, AT(totals),
+	  "compare totals, not rates per second" },
+	{ "same-build", 0, NULL, OPTIONS_DIFF, set_flag, AT(same_build),
+	  "the code is the same: tell lines and offsets apart" },
+	{ "check", 0, NULL, OPTIONS_DIFF, set_flag, AT(check),
+	  "exit with 3 if there is a significant increase" },
+	{ "threshold", 0, "PCT", OPTIONS_DIFF, set_text, AT(threshold),
+	  "with --check, pass increases smaller than this" },
 	{ "by", 0, "KEY,...", OPTIONS_VIEW, add_keys, 0, "what makes a row; see below" },
 	{ "threads", 't', NULL, OPTIONS_VIEW, add_key, KEY_THREAD, "--by thread" },
 	{ "lock-addr", 'l', NULL, OPTIONS_VIEW, add_key, KEY_ADDRESS, "--by address" },
@@ -245,6 +268,9 @@ bool options_parse(struct options *options, unsigned int groups, char **argv, GE
 	*options = (struct options){
 		.words = g_ptr_array_new(),
 		.inputs = g_ptr_array_new(),
+		.old_files = g_ptr_array_new(),
+		.new_files = g_ptr_array_new(),
+		.metrics = g_ptr_array_new(),
 		.format = &text_format,
 		.query.top = TOP_NOT_GIVEN,
 		.user_stack_size = DEFAULT_USER_STACK,
@@ -262,8 +288,10 @@ bool options_parse(struct options *options, unsigned int groups, char **argv, GE
 	while ((code = getopt_long(argc, argv, letters->str, longs, NULL)) != -1) {
 		const struct option_info *info = info_for(code);
 
+		if (code != 1)
+			options->open_list = NULL;
 		if (code == 1)
-			g_ptr_array_add(options->words, optarg);
+			g_ptr_array_add(options->open_list ?: options->words, optarg);
 		else if (!info)
 			return refuse_option(code, argv[optind - 1], groups, argv[0], error);
 		else if (!info->apply(options, info, info->argument ? optarg : NULL, error))
@@ -278,6 +306,9 @@ void options_clear(struct options *options)
 {
 	g_ptr_array_unref(options->words);
 	g_ptr_array_unref(options->inputs);
+	g_ptr_array_unref(options->old_files);
+	g_ptr_array_unref(options->new_files);
+	g_ptr_array_unref(options->metrics);
 	filter_clear(&options->query.filter);
 }
 

@@ -14,6 +14,7 @@ enum option_group {
 	OPTIONS_OUTPUT = 16,
 	OPTIONS_JSON = 32,
 	OPTIONS_RECORD = 64,
+	OPTIONS_DIFF = 128,
 };
 
 #define TOP_NOT_GIVEN UINT32_MAX
@@ -30,6 +31,11 @@ struct options {
 	GPtrArray *inputs;
 	unsigned int words_before_input;
 	bool force;
+
+	GPtrArray *old_files, *new_files, *metrics;
+	GPtrArray *open_list; /* takes the words up to the next option, or NULL */
+	const char *threshold;
+	bool totals, same_build, check;
 
 	const char *watch_option; /* one that was given and needs a watch, or NULL */
 	uint64_t duration;

@@ -31,6 +31,11 @@ static json_object *new_number(double value, enum unit unit)
 {
 	char text[G_ASCII_DTOSTR_BUF_SIZE];
 
+	if (unit == UNIT_FLAG)
+		return json_object_new_boolean(value != 0);
+	if (unit == UNIT_REAL || unit == UNIT_RATIO)
+		return json_object_new_double_s(
+			value, g_ascii_formatd(text, sizeof(text), "%.15g", value));
 	if (unit != UNIT_PERCENT && fabs(value) < 0x1p63)
 		return json_object_new_int64(llround(value));
 	return json_object_new_double_s(value, g_ascii_formatd(text, sizeof(text), "%.9g", value));
@@ -117,6 +122,14 @@ static void put(FILE *out, const char *before, json_object *value)
 	json_object_put(value);
 }
 
+static bool continues(const GPtrArray *tables, size_t index)
+{
+	const struct table *const *each = (const void *)tables->pdata;
+
+	return index && index < tables->len &&
+	       g_str_equal(each[index]->name, each[index - 1]->name);
+}
+
 /* Row by row, one to a line, so that a large report is never in memory twice. */
 static void write_json(const struct document *document, FILE *out)
 {
@@ -132,15 +145,19 @@ static void write_json(const struct document *document, FILE *out)
 	put(out, ",\n  \"scope\": ", new_text(run->scope));
 	put(out, ",\n  \"rates\": ", new_rates(run));
 	put(out, ",\n  \"records\": ", new_losses(run));
-	for (size_t i = 0; i < document->tables->len; i++) {
+	for (size_t i = 0, written = 0; i < document->tables->len; i++) {
 		const struct table *table = document->tables->pdata[i];
 
-		put(out, ",\n  ", new_text(table->name));
-		fputs(": [", out);
+		if (!continues(document->tables, i)) {
+			put(out, ",\n  ", new_text(table->name));
+			fputs(": [", out);
+			written = 0;
+		}
 		for (size_t row = 0; row < table->rows->len; row++)
-			put(out, row ? ",\n    " : "\n    ",
+			put(out, written++ ? ",\n    " : "\n    ",
 			    new_row(table, table->rows->pdata[row]));
-		fputs(table->rows->len ? "\n  ]" : "]", out);
+		if (!continues(document->tables, i + 1))
+			fputs(written ? "\n  ]" : "]", out);
 	}
 	fputs("\n}\n", out);
 }

@@ -16,6 +16,9 @@ enum unit {
 	UNIT_NS,
 	UNIT_TIME, /* ns from the start */
 	UNIT_PERCENT,
+	UNIT_REAL, /* an amount that need not be whole */
+	UNIT_RATIO,
+	UNIT_FLAG, /* true unless 0 */
 };
 
 struct column {
@@ -46,7 +49,8 @@ struct table {
 
 struct document {
 	struct run run;
-	GPtrArray *tables;
+	GPtrArray *tables; /* for programs, neighbours of one name are one table */
+	const char *heading; /* lines for people in place of the run's summary, or NULL */
 };
 
 struct table *table_new(const char *name);

@@ -138,7 +138,10 @@ static void write_text(const struct document *document, FILE *out)
 	g_autofree char *summary = format_run(&document->run);
 	g_autofree char *scope = text_printable(document->run.scope ?: "");
 
-	fprintf(out, "%s%s%s\n", summary, *scope ? "; " : "", scope);
+	if (document->heading)
+		fputs(document->heading, out);
+	else
+		fprintf(out, "%s%s%s\n", summary, *scope ? "; " : "", scope);
 	for (size_t i = 0; i < document->tables->len; i++)
 		write_table(document->tables->pdata[i], out);
 }

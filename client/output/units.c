@@ -81,6 +81,17 @@ char *format_cell(const struct cell *cell, enum unit unit)
 		text = rough ? format_scaled(cell->value, 1000, multiples) :
 			       format_count(cell->value);
 		break;
+	case UNIT_REAL:
+		text = fabs(cell->value) < 99.5 ? g_strdup_printf("%.2g", cell->value) :
+						  format_scaled(cell->value, 1000, multiples);
+		break;
+	case UNIT_RATIO:
+		return g_strdup_printf(cell->value < 0.1    ? "%.2gx" :
+				       cell->value < 99.995 ? "%.2fx" :
+							      "%.0fx",
+				       cell->value);
+	case UNIT_FLAG:
+		return g_strdup(cell->value ? "yes" : "no");
 	case UNIT_BYTES:
 		text = format_bytes(cell->value);
 		break;

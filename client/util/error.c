@@ -30,3 +30,13 @@ bool fail_usage(GError **error, const char *format, ...)
 	va_end(args);
 	return false;
 }
+
+bool fail_check(GError **error, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	set_error(error, EXIT_INCREASED, format, args);
+	va_end(args);
+	return false;
+}

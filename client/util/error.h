@@ -10,6 +10,7 @@ enum exit_status {
 	EXIT_DONE,
 	EXIT_FAILED,
 	EXIT_USAGE,
+	EXIT_INCREASED, /* diff --check */
 };
 
 /*
@@ -18,5 +19,8 @@ enum exit_status {
  */
 bool fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 bool fail_usage(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Likewise, for a command that did its work and has bad news. */
+bool fail_check(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 #endif
