@@ -4,7 +4,7 @@ obj-m := samptrace.o
 samptrace-y := $(addprefix kmod/, \
 	main.o netlink.o refuse.o status.o session.o probe.o \
 	probes/lock.o probes/lock_class.o probes/lock_totals.o probes/slab.o probes/wait.o \
-	probes/wait_slots.o probes/mmap.o \
+	probes/wait_slots.o probes/hold.o probes/run_time.o probes/mmap.o probes/malloc.o \
 	sampler.o totals.o stream.o filter.o symbols.o caller.o \
 	context.o hook.o direct.o kprobe.o tracepoint.o inflight.o \
 	arch/x86/stubs.o arch/x86/stack.o arch/x86/text.o)

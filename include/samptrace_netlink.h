@@ -19,6 +19,7 @@
 #define SAMPTRACE_MAX_RATE 1000000
 #define SAMPTRACE_DEFAULT_RATE 128
 #define SAMPTRACE_MAX_FILTERS 32 /* of each kind */
+#define SAMPTRACE_MAX_ALLOCATORS 256
 #define SAMPTRACE_MIN_BUFFER (512 << 10)
 #define SAMPTRACE_MAX_BUFFER (256 << 20)
 #define SAMPTRACE_DEFAULT_BUFFER (8 << 20)
@@ -31,6 +32,8 @@ enum samptrace_probe {
 	SAMPTRACE_PROBE_MUTEX, /* also the waits for rtmutexes and semaphores */
 	SAMPTRACE_PROBE_RWSEM, /* also the waits for per-CPU rwsems */
 	SAMPTRACE_PROBE_MMAP,
+	SAMPTRACE_PROBE_MALLOC, /* only in a watch */
+	SAMPTRACE_PROBE_HOLD, /* follows the lock probes' samples, whatever its own rate */
 	SAMPTRACE_PROBES
 };
 
@@ -68,6 +71,9 @@ enum samptrace_probe {
  *	SAMPTRACE_DEFAULT_RATE. A task must pass every kind of filter that is
  *	given. Neither the filters nor the probes that only the watch needs have
  *	any effect on the totals.
+ *
+ *	The malloc probe needs FOLLOW or a filter, and an ALLOCATOR for each
+ *	function to be probed.
  *
  *	The watch ends when its socket is closed, and leaves no setting behind.
  *	There is one at a time; another gets EBUSY.
@@ -124,7 +130,18 @@ enum samptrace_attr {
 	SAMPTRACE_ATTR_MODULE, /* string */
 	SAMPTRACE_ATTR_CACHE, /* u32: samptrace_lock_key.id */
 	SAMPTRACE_ATTR_OBJECT_SIZE, /* u32 */
+	SAMPTRACE_ATTR_ALLOCATOR, /* nest of enum samptrace_allocator_attr; repeats */
 	SAMPTRACE_ATTR_END
+};
+
+enum samptrace_allocator_attr {
+	SAMPTRACE_ALLOCATOR_ATTR_UNSPEC,
+	SAMPTRACE_ALLOCATOR_ATTR_FD, /* u32: the sender's descriptor for a 64-bit binary */
+	SAMPTRACE_ALLOCATOR_ATTR_OFFSET, /* u64: in the file, of the first instruction */
+	SAMPTRACE_ALLOCATOR_ATTR_FUNCTION, /* u32: enum samptrace_allocator */
+	/* flag: like glibc's, it calls malloc for realloc(NULL) and for small alignments */
+	SAMPTRACE_ALLOCATOR_ATTR_DELEGATES,
+	SAMPTRACE_ALLOCATOR_ATTR_END
 };
 
 enum samptrace_probe_attr {

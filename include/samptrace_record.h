@@ -18,6 +18,9 @@
 /* A call that grows or shrinks an address space by this much is always taken. */
 #define SAMPTRACE_LARGE_BYTES (1 << 20)
 
+/* So is a request to an allocator for this much. */
+#define SAMPTRACE_LARGE_ALLOCATION (128 << 10)
+
 enum samptrace_record_type {
 	SAMPTRACE_RECORD_LOCK_TOTAL = 1, /* struct samptrace_lock_total */
 	SAMPTRACE_RECORD_MAP_TOTAL, /* struct samptrace_map_total */
@@ -27,6 +30,11 @@ enum samptrace_record_type {
 	SAMPTRACE_RECORD_MAP, /* struct samptrace_map_event */
 	SAMPTRACE_RECORD_SPACE_END, /* struct samptrace_space_end */
 	SAMPTRACE_RECORD_MODULE_GONE, /* header only: forget the names of addresses */
+	SAMPTRACE_RECORD_MALLOC, /* struct samptrace_malloc_event */
+	SAMPTRACE_RECORD_HOLD_TOTAL, /* struct samptrace_hold_total */
+	SAMPTRACE_RECORD_LOCK_HOLD, /* struct samptrace_lock_event: a sampled hold has ended */
+	SAMPTRACE_RECORD_LOCK_RELEASE, /* struct samptrace_lock_event: see there */
+	SAMPTRACE_RECORD_RUN_TIME, /* struct samptrace_run_time */
 };
 
 /* The user stack was left out, since the buffer was nearly full. */
@@ -136,11 +144,15 @@ struct samptrace_lock_key {
 #define SAMPTRACE_LOCK_IN_INTERRUPT 0x4 /* the task only happened to be running */
 
 /**
- * struct samptrace_lock_event - an acquisition or a wait
- * @duration: of the wait, which ends at header.time
+ * struct samptrace_lock_event - an acquisition, a wait, a hold or a release
+ * @duration: of the wait or the hold, which ends at header.time
  * @weight: how many events this one stands for; 1 for waits
  * @stack_weight: how many events its stack stands for; 0 without a stack
  * @flags: SAMPTRACE_LOCK_*
+ *
+ * A release is reported while a watched task may be waiting for that lock. Of
+ * its key, only the caller and the type are set. A hold's key has the caller
+ * that took the lock, and its stack is the one that released it.
  */
 struct samptrace_lock_event {
 	struct samptrace_header header;
@@ -175,6 +187,33 @@ struct samptrace_lock_total {
 	__u64 wait_max;
 	__u64 sleeps;
 	__u64 sleep_total;
+};
+
+/* As struct samptrace_lock_total, for the sampled acquisitions' holds. */
+struct samptrace_hold_total {
+	struct samptrace_header header;
+	struct samptrace_lock_key key;
+	__u64 address;
+	struct samptrace_sum holds;
+	struct samptrace_sum time;
+	__u64 hold_min;
+	__u64 hold_max;
+};
+
+#define SAMPTRACE_RUN_TIME_START 0x1
+
+/**
+ * struct samptrace_run_time - a thread's time on a CPU, since it was born
+ * @flags: SAMPTRACE_RUN_TIME_START as a watch of locks begins; otherwise the
+ *	thread is exiting, or the watch is ending
+ */
+struct samptrace_run_time {
+	struct samptrace_header header;
+	struct samptrace_task task;
+	__u64 born;
+	__u64 run_time;
+	__u32 flags;
+	__u32 reserved;
 };
 
 enum samptrace_map_call {
@@ -241,6 +280,26 @@ struct samptrace_map_total {
 	struct samptrace_sum mapped;
 	struct samptrace_sum unmapped;
 	struct samptrace_sum time;
+};
+
+/* By their arguments. */
+enum samptrace_allocator {
+	SAMPTRACE_ALLOCATOR_MALLOC,
+	SAMPTRACE_ALLOCATOR_CALLOC,
+	SAMPTRACE_ALLOCATOR_REALLOC,
+	SAMPTRACE_ALLOCATOR_MEMALIGN, /* and aligned_alloc */
+	SAMPTRACE_ALLOCATOR_POSIX_MEMALIGN,
+	SAMPTRACE_ALLOCATOR_VALLOC, /* and pvalloc */
+	SAMPTRACE_ALLOCATORS
+};
+
+/* A call to an allocator, as it begins. */
+struct samptrace_malloc_event {
+	struct samptrace_header header;
+	struct samptrace_task task;
+	__u64 size;
+	__u32 weight;
+	__u32 function; /* enum samptrace_allocator */
 };
 
 #endif

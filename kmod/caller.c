@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/hrtimer.h>
+#include <linux/pid_namespace.h>
 #include <linux/sched.h>
 #include <linux/spinlock.h>
 
@@ -170,5 +171,25 @@ unsigned int st_stack_from(unsigned long first, u64 *frames)
 	struct stack_copy copy = { first, frames };
 
 	st_arch_walk_stack(NULL, copy_frame, &copy);
+	return copy.count;
+}
+
+unsigned int st_sleeper_stack_from(pid_t tid, unsigned long first, u64 *frames)
+{
+	struct stack_copy copy = { first, frames };
+	struct task_struct *task;
+	unsigned long switches;
+
+	rcu_read_lock();
+	task = pid_task(find_pid_ns(tid, &init_pid_ns), PIDTYPE_PID);
+	if (task) {
+		switches = READ_ONCE(task->nvcsw) + READ_ONCE(task->nivcsw);
+		st_arch_walk_sleeper(task, copy_frame, &copy);
+		smp_rmb();
+		if (READ_ONCE(task->on_cpu) ||
+		    switches != READ_ONCE(task->nvcsw) + READ_ONCE(task->nivcsw))
+			copy.count = 0;
+	}
+	rcu_read_unlock();
 	return copy.count;
 }

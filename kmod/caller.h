@@ -22,4 +22,7 @@ unsigned long st_lock_caller(const struct st_call *call);
  */
 unsigned int st_stack_from(unsigned long first, u64 *frames);
 
+/* Likewise for a thread that is asleep. Outside handlers too. */
+unsigned int st_sleeper_stack_from(pid_t tid, unsigned long first, u64 *frames);
+
 #endif

@@ -24,6 +24,9 @@
 #ifndef CONFIG_DYNAMIC_FTRACE_WITH_DIRECT_CALLS
 #error "samptrace needs CONFIG_FUNCTION_TRACER and CONFIG_DYNAMIC_FTRACE"
 #endif
+#ifndef CONFIG_UPROBES
+#error "samptrace needs CONFIG_UPROBES"
+#endif
 #ifndef CONFIG_RELAY
 #error "samptrace needs CONFIG_RELAY"
 #endif
@@ -43,6 +46,24 @@
 #else
 #define st_register_direct register_ftrace_direct
 #define st_unregister_direct(ops, stub) unregister_ftrace_direct(ops, stub, false)
+#endif
+
+/* A registration gives a handle, which may be NULL, or an error pointer. */
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 0)
+#define ST_UPROBE_FILTER(name, consumer, mm) \
+	name(struct uprobe_consumer *consumer, enum uprobe_filter_ctx context, struct mm_struct *mm)
+#define st_uprobe_register(inode, offset, consumer) \
+	ERR_PTR(uprobe_register(inode, offset, consumer))
+#define st_uprobe_unregister(handle, inode, offset, consumer) \
+	uprobe_unregister(inode, offset, consumer)
+#define st_uprobes_synchronize() ((void)0)
+#else
+#define ST_UPROBE_FILTER(name, consumer, mm) \
+	name(struct uprobe_consumer *consumer, struct mm_struct *mm)
+#define st_uprobe_register(inode, offset, consumer) uprobe_register(inode, offset, 0, consumer)
+#define st_uprobe_unregister(handle, inode, offset, consumer) \
+	((void)(inode), uprobe_unregister_nosync(handle, consumer))
+#define st_uprobes_synchronize uprobe_unregister_sync
 #endif
 
 /* task_struct.curr_ret_stack with nothing on the graph tracer's stack. */

@@ -16,7 +16,7 @@ static_assert(offsetof(struct st_call, expired) == ST_CALL_EXPIRED);
 static_assert(sizeof(struct st_call) == ST_CALL_SIZE);
 static_assert(offsetof(struct st_sampler, countdown) == 0);
 static_assert(sizeof(struct st_sampler) == ST_SAMPLER_SIZE);
-static_assert(SAMPTRACE_PROBES == ST_SAMPLING_STUBS);
+static_assert(SAMPTRACE_PROBES <= ST_SAMPLING_STUBS);
 
 struct st_direct {
 	struct ftrace_ops ops;
@@ -38,8 +38,7 @@ static const struct st_hook *find_hook(unsigned long site)
 {
 	const struct st_hook *hook;
 
-	hlist_for_each_entry_rcu_notrace(hook, bucket_of(site), by_site)
-	{
+	hlist_for_each_entry_rcu_notrace(hook, bucket_of(site), by_site) {
 		if (likely(hook->site == site))
 			return hook;
 	}
@@ -101,7 +100,9 @@ int st_direct_attach(struct st_hook_set *set, struct st_hook *hooks, unsigned in
 
 	if (!direct)
 		return -ENOMEM;
-	direct->stub = st_arch_stub(set->sampled ? hooks->probe : ST_ALWAYS_STUB);
+	direct->stub = st_arch_stub(set->gate == ST_GATE_COUNTDOWN ? hooks->probe :
+				    set->gate == ST_GATE_INTEREST  ? ST_INTEREST_STUB :
+								     ST_ALWAYS_STUB);
 
 	for (unsigned int i = 0; i < count && !error; i++) {
 		if (!hooks[i].has_fentry)
@@ -150,8 +151,7 @@ void st_direct_detach(struct st_hook_set *set)
 
 	if (hlist_empty(&set->directs))
 		return;
-	hlist_for_each_entry_safe(direct, next, &set->directs, in_set)
-	{
+	hlist_for_each_entry_safe(direct, next, &set->directs, in_set) {
 		hlist_del(&direct->in_set);
 		if (let_go(st_unregister_direct(&direct->ops, direct->stub)))
 			free_direct(direct);

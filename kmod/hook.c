@@ -74,7 +74,7 @@ int st_hooks_attach(struct st_hook_set *set, struct netlink_ext_ack *extack)
 	for_each_hook(hook, set) {
 		if (error || hook->method != SAMPTRACE_METHOD_DETACHED)
 			continue;
-		error = st_kprobe_attach(hook, set->sampled);
+		error = st_kprobe_attach(hook, set->gate == ST_GATE_COUNTDOWN);
 		if (error)
 			st_refuse(extack, error, "no kprobe could be put on %s", hook->symbol);
 	}

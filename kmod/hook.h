@@ -46,11 +46,18 @@ struct st_hook {
 	struct st_kprobe *kprobe;
 };
 
+/* Which calls get as far as enter(). */
+enum st_gate {
+	ST_GATE_NONE,
+	ST_GATE_COUNTDOWN, /* those at which the probe's countdown runs out */
+	ST_GATE_INTEREST, /* at least those whose first argument has a count in st_interest */
+};
+
 /* Hooks that share a stub, and so can be attached in one round of patching. */
 struct st_hook_set {
 	struct st_hook *hooks;
 	unsigned int count;
-	bool sampled; /* enter() runs only when the probe's countdown runs out */
+	enum st_gate gate;
 	struct hlist_head directs;
 };
 

@@ -3,6 +3,7 @@
 #include <net/genetlink.h>
 
 #include "netlink.h"
+#include "probes/malloc.h"
 #include "probes/slab.h"
 #include "probes/wait_slots.h"
 #include "refuse.h"
@@ -45,6 +46,7 @@ static const struct nla_policy watch_policy[] = {
 	[SAMPTRACE_ATTR_FILTER_TIDS] = FILTER_POLICY(sizeof(u32)),
 	[SAMPTRACE_ATTR_FILTER_COMMS] = FILTER_POLICY(SAMPTRACE_COMM_LEN),
 	[SAMPTRACE_ATTR_FILTER_CGROUPS] = FILTER_POLICY(sizeof(u64)),
+	[SAMPTRACE_ATTR_ALLOCATOR] = NLA_POLICY_NESTED(st_allocator_policy),
 };
 
 static const struct nla_policy symbol_policy[] = {
@@ -89,7 +91,7 @@ static int reset(struct genl_info *info, struct sk_buff *reply)
 
 static int watch(struct genl_info *info, struct sk_buff *reply)
 {
-	return st_session_watch(info->snd_portid, info->attrs, info->extack);
+	return st_session_watch(info);
 }
 
 static int freeze(struct genl_info *info, struct sk_buff *reply)

@@ -8,6 +8,8 @@ struct st_probe *const st_probes[SAMPTRACE_PROBES] = {
 	[SAMPTRACE_PROBE_MUTEX] = &st_mutex_probe,
 	[SAMPTRACE_PROBE_RWSEM] = &st_rwsem_probe,
 	[SAMPTRACE_PROBE_MMAP] = &st_mmap_probe,
+	[SAMPTRACE_PROBE_MALLOC] = &st_malloc_probe,
+	[SAMPTRACE_PROBE_HOLD] = &st_hold_probe,
 };
 
 struct st_route st_routes[SAMPTRACE_PROBES] __read_mostly;

@@ -19,6 +19,7 @@ struct st_probe {
 	struct st_hook_set sets[ST_PROBE_SETS];
 	struct st_tracepoint *tracepoints[ST_PROBE_TRACEPOINTS];
 	struct st_table *table;
+	bool watch_only;
 	/* Optional: before the first hook is attached, and after the last has gone. */
 	int (*open)(void);
 	void (*close)(void);

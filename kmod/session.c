@@ -5,11 +5,12 @@
  * they are routed, so a probe that is half attached cannot skew a ratio.
  */
 #include <linux/pid_namespace.h>
-#include <net/netlink.h>
 
 #include "direct.h"
 #include "inflight.h"
 #include "probe.h"
+#include "probes/malloc.h"
+#include "probes/run_time.h"
 #include "refuse.h"
 #include "session.h"
 
@@ -86,6 +87,15 @@ static void account(struct st_probe_state *state, u64 now)
 	}
 }
 
+static u32 highest_lock_rate(void)
+{
+	u32 id, rate = 0;
+
+	for (id = 0; BIT(id) & SAMPTRACE_LOCK_PROBES; id++)
+		rate = max(rate, st_session.probes[id].current_rate);
+	return rate;
+}
+
 static void route_probe(enum samptrace_probe id, u64 now)
 {
 	struct st_probe_state *state = &st_session.probes[id];
@@ -96,6 +106,9 @@ static void route_probe(enum samptrace_probe id, u64 now)
 
 	if (watched)
 		rate = st_session.watch.rate ?: rate ?: SAMPTRACE_DEFAULT_RATE;
+	/* Holds are sampled with the locks, which have been routed by now. */
+	if (rate && id == SAMPTRACE_PROBE_HOLD)
+		rate = highest_lock_rate() ?: rate;
 	/* No event of the old rate goes to a new output, nor the other way round. */
 	WRITE_ONCE(route->outputs, route->outputs & outputs);
 	if (rate && rate != state->current_rate)
@@ -121,13 +134,18 @@ static void route(void)
 	st_wait_for_handlers();
 }
 
-static int open_tables(u32 probes)
+static int open_tables(u32 probes, struct netlink_ext_ack *extack)
 {
 	int error = 0;
 	u32 id;
 
 	for_each_probe(id) {
-		if (!error && (probes & BIT(id)) && st_probes[id]->table)
+		if (error || !(probes & BIT(id)))
+			continue;
+		if (st_probes[id]->watch_only)
+			error = st_refuse(extack, -EINVAL,
+					  "probe %u has no totals; use it in a watch", id);
+		else
 			error = st_table_open(st_probes[id]->table);
 	}
 	return error;
@@ -140,7 +158,7 @@ int st_session_set_rate(u32 probes, u32 rate, struct netlink_ext_ack *extack)
 
 	probes = probes ?: armed_probes() ?: SAMPTRACE_DEFAULT_PROBES;
 	if (rate) {
-		error = open_tables(probes) ?: attach(probes, extack);
+		error = open_tables(probes, extack) ?: attach(probes, extack);
 		if (error)
 			return error;
 	}
@@ -194,8 +212,46 @@ static u32 get_u32(const struct nlattr *attr, u32 otherwise)
 	return attr ? nla_get_u32(attr) : otherwise;
 }
 
-int st_session_watch(u32 port, struct nlattr **attrs, struct netlink_ext_ack *extack)
+/* What a watch needs besides its probes' hooks. */
+static int open_watch(const struct genl_info *info, u32 probes,
+		      const struct st_stream_options *options)
 {
+	int error = st_filter_open(info->attrs, info->extack);
+
+	if (error)
+		return error;
+	error = st_stream_open(options, info->extack);
+	if (error)
+		goto close_filter;
+	error = st_tracepoint_get(&st_run_time_at_exit, info->extack);
+	if (error)
+		goto close_stream;
+	if (probes & BIT(SAMPTRACE_PROBE_MALLOC))
+		error = st_allocators_attach(genlmsg_data(info->genlhdr),
+					     genlmsg_len(info->genlhdr), info->extack);
+	if (!error)
+		return 0;
+
+	st_tracepoint_put(&st_run_time_at_exit);
+close_stream:
+	st_stream_close();
+close_filter:
+	st_filter_close();
+	return error;
+}
+
+static void close_watch(void)
+{
+	st_allocators_detach();
+	st_tracepoint_put(&st_run_time_at_exit);
+	st_stream_close();
+	st_filter_close();
+}
+
+int st_session_watch(const struct genl_info *info)
+{
+	struct netlink_ext_ack *extack = info->extack;
+	struct nlattr **attrs = info->attrs;
 	const struct st_stream_options options = {
 		.buffer_size = get_u32(attrs[SAMPTRACE_ATTR_BUFFER_SIZE], SAMPTRACE_DEFAULT_BUFFER),
 		.user_stack_size = get_u32(attrs[SAMPTRACE_ATTR_USER_STACK_SIZE], 0),
@@ -214,30 +270,25 @@ int st_session_watch(u32 port, struct nlattr **attrs, struct netlink_ext_ack *ex
 			extack, -EPERM,
 			"a watch needs the host's pids; run it outside this pid namespace");
 
-	error = st_filter_open(attrs, extack);
+	error = open_watch(info, probes, &options);
 	if (error)
 		return error;
-	error = st_stream_open(&options, extack);
-	if (error)
-		goto close_filter;
 	error = attach(probes, extack);
-	if (error)
-		goto close_stream;
+	if (error) {
+		close_watch();
+		return error;
+	}
 
 	watch->pid = current->tgid;
 	watch->probes = probes;
 	watch->rate = get_u32(attrs[SAMPTRACE_ATTR_RATE], 0);
 	watch->missed = missed_by(probes);
 	watch->started = st_now();
-	WRITE_ONCE(watch->port, port);
+	WRITE_ONCE(watch->port, info->snd_portid);
 	route();
+	if (probes & SAMPTRACE_LOCK_PROBES)
+		st_run_times_send(true);
 	return 0;
-
-close_stream:
-	st_stream_close();
-close_filter:
-	st_filter_close();
-	return error;
 }
 
 /* The hooks stay until the watch ends: detaching is slow, and the watcher has files to drain. */
@@ -247,6 +298,8 @@ void st_session_freeze(void)
 
 	if (watch->frozen)
 		return;
+	if (watch->probes & SAMPTRACE_LOCK_PROBES)
+		st_run_times_send(false);
 	st_stream_freeze();
 	watch->missed = st_session_watch_missed();
 	watch->frozen = st_now();
@@ -256,8 +309,7 @@ void st_session_freeze(void)
 void st_session_unwatch(void)
 {
 	st_session_freeze();
-	st_stream_close();
-	st_filter_close();
+	close_watch();
 	st_session.watch = (struct st_watch){};
 	detach_unneeded();
 }

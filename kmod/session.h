@@ -4,7 +4,7 @@
 #define ST_SESSION_H
 
 #include <linux/mutex.h>
-#include <linux/netlink.h>
+#include <net/genetlink.h>
 
 #include "samptrace_netlink.h"
 #include "stream.h"
@@ -51,7 +51,7 @@ int st_session_set_rate(u32 probes, u32 rate, struct netlink_ext_ack *extack);
 void st_session_reset(void);
 
 /* From the attributes of SAMPTRACE_CMD_WATCH. */
-int st_session_watch(u32 port, struct nlattr **attrs, struct netlink_ext_ack *extack);
+int st_session_watch(const struct genl_info *info);
 void st_session_freeze(void);
 void st_session_unwatch(void);
 u64 st_session_watch_missed(void);

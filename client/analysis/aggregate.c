@@ -31,6 +31,7 @@ void aggregate_init(struct aggregate *aggregate, const struct view *view, struct
 		.context = { .interval = query->interval,
 			     .thread_names = g_hash_table_new(NULL, NULL) },
 		.parts.value_size = sizeof(struct tally),
+		.run_times.value_size = sizeof(uint64_t),
 	};
 	choose_keys(&aggregate->by, view, query);
 	aggregate->keys = key_set(&aggregate->by);
@@ -53,6 +54,7 @@ void aggregate_clear(struct aggregate *aggregate)
 	if (aggregate->state)
 		aggregate->view->free_state(aggregate->state);
 	rows_clear(&aggregate->parts);
+	interner_clear(&aggregate->run_times);
 	g_hash_table_unref(aggregate->context.thread_names);
 }
 
@@ -73,10 +75,48 @@ struct tally *aggregate_row(struct aggregate *aggregate, const struct event *eve
 		return NULL;
 	for (count = 0; count < aggregate->by.count; count++)
 		key[count] = key_kinds[aggregate->by.keys[count]].value(event, &aggregate->context);
-	key[count++] = event->caller;
+	key[count++] = aggregate->keys & HOLDER_KEYS ? event->other_caller : event->caller;
 	if (aggregate->query->split_by_probes)
 		key[count++] = aggregate->view->probes_of ? aggregate->view->probes_of(event) : 0;
 	return (void *)intern(&aggregate->parts, key, count * sizeof(*key), NULL)->value;
+}
+
+static bool has_run_times(const struct aggregate *aggregate)
+{
+	const struct query *query = aggregate->query;
+
+	return (aggregate->keys & (BIT(KEY_THREAD) | BIT(KEY_PROCESS))) && !query->interval &&
+	       !query->from && !query->to;
+}
+
+void aggregate_add_run_time(struct aggregate *aggregate, const struct event *event)
+{
+	enum key task = aggregate->keys & BIT(KEY_THREAD) ? KEY_THREAD : KEY_PROCESS;
+	uint64_t key[2] = { aggregate->keys & BIT(KEY_HOST) ? aggregate->context.host : 0 };
+
+	if (!has_run_times(aggregate) ||
+	    !filter_matches_task(&aggregate->query->filter, event->task))
+		return;
+	key[1] = key_kinds[task].value(event, &aggregate->context);
+	*intern(&aggregate->run_times, key, sizeof(key), NULL)->value += event->duration;
+}
+
+uint64_t aggregate_run_time(const struct aggregate *aggregate, const uint64_t *key)
+{
+	const struct interned *found;
+	uint64_t wanted[2] = { 0 };
+
+	if (!has_run_times(aggregate))
+		return 0;
+	for (size_t i = 0; i < aggregate->by.count; i++) {
+		if (aggregate->by.keys[i] == KEY_HOST)
+			wanted[0] = key[i];
+		else if (aggregate->by.keys[i] == KEY_THREAD ||
+			 aggregate->by.keys[i] == KEY_PROCESS)
+			wanted[1] = key[i];
+	}
+	found = interner_find(&aggregate->run_times, wanted, sizeof(wanted));
+	return found ? *found->value : 0;
 }
 
 static void merge_part(struct row *row, const struct tally *part, uint32_t caller,

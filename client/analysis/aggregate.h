@@ -15,6 +15,7 @@ struct aggregate {
 	struct key_context context;
 	/* Tallies by the keys' values and then the caller, to find each row's top one. */
 	struct interner parts;
+	struct interner run_times; /* by host and by the thread or process key */
 	void *state; /* the view's own */
 };
 
@@ -26,6 +27,12 @@ bool aggregate_admits(const struct aggregate *aggregate, const struct event *eve
 
 /* Where @event adds up, or NULL if it is not admitted. A tally never moves. */
 struct tally *aggregate_row(struct aggregate *aggregate, const struct event *event);
+
+/* Takes an EVENT_RUN_TIME. */
+void aggregate_add_run_time(struct aggregate *aggregate, const struct event *event);
+
+/* Of the thread or process in a row's @key, over the whole run; 0 if that does not apply. */
+uint64_t aggregate_run_time(const struct aggregate *aggregate, const uint64_t *key);
 
 struct row {
 	struct tally tally;

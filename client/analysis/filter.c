@@ -198,13 +198,23 @@ static bool passes(struct filter *filter, enum filter_kind kind, const struct ev
 	}
 }
 
-bool filter_matches(struct filter *filter, const struct event *event)
+static bool passes_all(struct filter *filter, uint32_t kinds, const struct event *event)
 {
-	for (uint32_t left = filter->given; left; left &= left - 1) {
+	for (uint32_t left = filter->given & kinds; left; left &= left - 1) {
 		if (!passes(filter, __builtin_ctz(left), event))
 			return false;
 	}
 	return true;
+}
+
+bool filter_matches(struct filter *filter, const struct event *event)
+{
+	return passes_all(filter, UINT32_MAX, event);
+}
+
+bool filter_matches_task(struct filter *filter, uint32_t task)
+{
+	return passes_all(filter, TASK_FILTERS, &(struct event){ .task = task });
 }
 
 void filter_describe(const struct filter *filter, GString *text)

@@ -18,6 +18,8 @@ enum filter_kind {
 	FILTERS
 };
 
+#define TASK_FILTERS (1 << FILTER_PID | 1 << FILTER_TID | 1 << FILTER_COMM | 1 << FILTER_CGROUP)
+
 struct filter_info {
 	const char *option;
 	enum key key; /* a source or a view that lacks this key cannot apply it */
@@ -39,6 +41,9 @@ bool filter_add(struct filter *filter, enum filter_kind kind, const char *text, 
 void filter_clear(struct filter *filter);
 
 bool filter_matches(struct filter *filter, const struct event *event);
+
+/* By the filters on tasks alone. */
+bool filter_matches_task(struct filter *filter, uint32_t task);
 
 /* As options, "--pid 12 --comm nginx", added to @text. */
 void filter_describe(const struct filter *filter, GString *text);

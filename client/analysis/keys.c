@@ -87,8 +87,15 @@ static const char *mapping_type(const struct event *event)
 	return event->flags & SAMPTRACE_MAP_FILE ? "file" : "anon";
 }
 
-VALUE(type_value, GPOINTER_TO_SIZE(event->kind == EVENT_MAP ? mapping_type(event) :
-							      lock_type_names[event->subtype]))
+static const char *type_of(const struct event *event)
+{
+	if (event->kind == EVENT_MAP)
+		return mapping_type(event);
+	return event->kind == EVENT_MALLOC ? allocator_names[event->subtype] :
+					     lock_type_names[event->subtype];
+}
+
+VALUE(type_value, GPOINTER_TO_SIZE(type_of(event)))
 VALUE(syscall_value, GPOINTER_TO_SIZE(map_call_names[event->subtype]))
 
 /* The totals use pid 0 for several processes of one name. An idle task is no process either. */
@@ -101,9 +108,8 @@ static void process_cells(uint64_t value, const struct key_context *context G_GN
 }
 
 /* A thread that changes its name stays one row. Idle tasks share tid 0, and go by name. */
-static uint64_t thread_value(const struct event *event, const struct key_context *context)
+static uint64_t note_thread(const struct task *task, const struct key_context *context)
 {
-	const struct task *task = task_get(event->task);
 	uint64_t value = pair(task->pid, task->pid ? task->tid : task->comm);
 
 	g_hash_table_insert(context->thread_names, GSIZE_TO_POINTER(value),
@@ -111,12 +117,29 @@ static uint64_t thread_value(const struct event *event, const struct key_context
 	return value;
 }
 
+VALUE(thread_value, note_thread(task_get(event->task), context))
+VALUE(other_thread_value, note_thread(task_get(event->other_task), context))
+VALUE(other_caller_value, event->other_caller)
+CELL(other_caller_cells, value ? id_cell(frame_label(value)) : text_cell("unknown"))
+
 static void thread_cells(uint64_t value, const struct key_context *context, struct cell *cells)
 {
 	cells[0] = number_cell((double)(value >> 32));
 	cells[1] = number_cell(value >> 32 ? (uint32_t)value : 0);
 	cells[2] = id_cell(GPOINTER_TO_UINT(
 		g_hash_table_lookup(context->thread_names, GSIZE_TO_POINTER(value))));
+}
+
+/* The name comes first, and has the key's own name. */
+static void other_thread_cells(uint64_t value, const struct key_context *context,
+			       struct cell *cells)
+{
+	struct cell thread[3];
+
+	thread_cells(value, context, thread);
+	cells[0] = value ? thread[2] : text_cell("unknown");
+	cells[1] = value >> 32 ? thread[0] : NO_CELL;
+	cells[2] = value >> 32 ? thread[1] : NO_CELL;
 }
 
 const struct key_kind key_kinds[KEYS] = {
@@ -148,6 +171,18 @@ const struct key_kind key_kinds[KEYS] = {
 	[KEY_CPU] = { "cpu", cpu_value, number_cells, { { "cpu", "CPU", UNIT_ID } }, true },
 	[KEY_SYSCALL] = { "syscall", syscall_value, word_cells, { { "syscall", "SYSCALL" } } },
 	[KEY_ERRNO] = { "errno", errno_value, errno_cells, { { "errno", "ERRNO" } } },
+	[KEY_HOLDER] = { "holder",
+			 other_thread_value,
+			 other_thread_cells,
+			 { { "holder", "HOLDER" },
+			   { "holder_pid", "ITS PID", UNIT_ID },
+			   { "holder_tid", "ITS TID", UNIT_ID } },
+			 true },
+	[KEY_HOLDER_CALLER] = { "holder_caller",
+				other_caller_value,
+				other_caller_cells,
+				{ { "holder_caller", "HELD IN" } },
+				.match = MATCH_FRAME },
 	[KEY_CALLER] = { "caller",
 			 caller_value,
 			 caller_cells,

@@ -18,10 +18,19 @@ enum key {
 	KEY_CPU,
 	KEY_SYSCALL,
 	KEY_ERRNO,
+	KEY_HOLDER,
+	KEY_HOLDER_CALLER,
 	KEY_CALLER,
 	KEY_STACK,
 	KEYS
 };
+
+/* Those that every event has. */
+#define EVENT_KEYS                                                                              \
+	(1 << KEY_TIME | 1 << KEY_HOST | 1 << KEY_PROCESS | 1 << KEY_THREAD | 1 << KEY_CGROUP | \
+	 1 << KEY_CPU | 1 << KEY_CALLER | 1 << KEY_STACK)
+
+#define HOLDER_KEYS (1 << KEY_HOLDER | 1 << KEY_HOLDER_CALLER)
 
 #define MAX_KEY_COLUMNS 4
 

@@ -36,6 +36,11 @@ static bool check_sort(const struct view *view, const char *name, GError **error
 
 static bool can_group_and_filter(const struct view *view, const struct query *query, GError **error)
 {
+	if (query->from_totals && !view->total_keys)
+		return fail_usage(
+			error,
+			"the %s view has no totals; watch with -d SECS or -- CMD, or read a recording with -i",
+			view->name);
 	for (size_t i = 0; i < query->by.count; i++) {
 		g_autofree char *option =
 			g_strconcat("--by ", key_kinds[query->by.keys[i]].name, NULL);
@@ -168,6 +173,11 @@ void report_finish(struct report *report, bool drop_unfed)
 		if (!fed && !report->query->from_totals)
 			run_warn(run, "no probe for the %s view was on; name one with --probe",
 				 aggregate->view->name);
+		if ((aggregate->keys & HOLDER_KEYS) &&
+		    !(run_probes(run) & BIT(SAMPTRACE_PROBE_HOLD)))
+			run_warn(
+				run,
+				"holders are unknown without the hold probe; record with --probe lock,hold");
 		tabulate(aggregate, run, report->document.tables);
 		if (aggregate->view->add_tables)
 			aggregate->view->add_tables(aggregate, report->document.tables);

@@ -3,11 +3,14 @@
 
 #include <string.h>
 
+#include "analysis/histograms.h"
 #include "model/names.h"
 #include "model/vocabulary.h"
 
 /* Past this, a timeline leaves out the intervals in which nothing happened. */
 #define MAX_EMPTY_INTERVALS 10000
+
+#define HISTOGRAMS_FOR_PEOPLE 3
 
 struct order {
 	const struct table *table;
@@ -133,10 +136,10 @@ static void choose_visible(struct table *table, const struct aggregate *aggregat
 	}
 }
 
-/* Overflow rows go to @overflows instead, unless that is NULL. */
+/* Notes in @sources, unless that is NULL, which of @rows each row of the table came from. */
 static struct table *make_table(const char *name, const struct aggregate *aggregate,
 				const struct run *run, const struct interner *rows,
-				size_t key_count, GPtrArray *overflows)
+				size_t key_count, GHashTable *sources)
 {
 	struct row_facts facts = { .run = run, .query = aggregate->query, .keys = aggregate->keys };
 	const struct view_column *columns = aggregate->view->columns;
@@ -155,10 +158,11 @@ static struct table *make_table(const char *name, const struct aggregate *aggreg
 		facts.tally = &row->tally;
 		facts.top_caller = key_count == aggregate->by.count ? row->top_caller : 0;
 		facts.wall_time = wall_time(aggregate->query, run, entry->key, aggregate->keys);
+		facts.run_time = aggregate_run_time(aggregate, entry->key);
 		for (size_t i = 0; columns[i].cell; i++)
 			cells[i] = columns[i].cell(&facts, columns[i].argument);
-		if (row->tally.overflow && overflows)
-			g_ptr_array_add(overflows, table->rows->pdata[table->rows->len - 1]);
+		if (sources)
+			g_hash_table_insert(sources, table->rows->pdata[number], (void *)entry);
 	}
 	return table;
 }
@@ -200,21 +204,37 @@ static struct table *make_timeline(const struct aggregate *aggregate, const stru
 }
 
 /* An overflow row is never left out. */
-static void keep_top_and_overflows(struct table *table, uint32_t top, GPtrArray *overflows)
+static void keep_top_and_overflows(struct table *table, uint32_t top, GHashTable *sources)
 {
 	uint32_t kept = top;
 
-	for (size_t i = top; top && overflows->len && i < table->rows->len; i++) {
-		if (g_ptr_array_find(overflows, table->rows->pdata[i], NULL))
+	for (size_t i = top; top && i < table->rows->len; i++) {
+		const struct interned *source = g_hash_table_lookup(sources, table->rows->pdata[i]);
+
+		if (((const struct row *)source->value)->tally.overflow)
 			g_ptr_array_insert(table->rows, (int)kept++,
 					   g_ptr_array_steal_index(table->rows, i));
 	}
 	table_keep_top(table, kept);
 }
 
+static struct table *make_histograms(const struct aggregate *aggregate, const struct table *table,
+				     GHashTable *sources)
+{
+	struct table *histograms = histograms_new(aggregate);
+	size_t count = table->rows->len;
+
+	if (aggregate->query->for_people)
+		count = MIN(count, HISTOGRAMS_FOR_PEOPLE);
+	for (size_t i = 0; i < count; i++)
+		histograms_add(histograms, aggregate,
+			       g_hash_table_lookup(sources, table->rows->pdata[i]), i + 1);
+	return histograms;
+}
+
 void tabulate(const struct aggregate *aggregate, const struct run *run, GPtrArray *tables)
 {
-	g_autoptr(GPtrArray) overflows = g_ptr_array_new();
+	g_autoptr(GHashTable) sources = g_hash_table_new(NULL, NULL);
 	const struct view *view = aggregate->view;
 	struct interner rows = { 0 };
 	struct table *table;
@@ -223,13 +243,16 @@ void tabulate(const struct aggregate *aggregate, const struct run *run, GPtrArra
 		g_ptr_array_add(tables, make_timeline(aggregate, run));
 
 	aggregate_fold(aggregate, aggregate->by.count, &rows);
-	table = make_table(view->name, aggregate, run, &rows, aggregate->by.count, overflows);
-	rows_clear(&rows);
+	table = make_table(view->name, aggregate, run, &rows, aggregate->by.count, sources);
 	table_sort(table, sort_column(aggregate), view->sort[1]);
-	keep_top_and_overflows(table, aggregate->query->top, overflows);
+	keep_top_and_overflows(table, aggregate->query->top, sources);
 	if (aggregate->query->interval)
 		table_sort(table, "time_ns", NULL);
 	choose_visible(table, aggregate);
 	table->footnote = view->footnote;
 	g_ptr_array_add(tables, table);
+
+	if (aggregate->query->histogram && view->histogram_of.name)
+		g_ptr_array_add(tables, make_histograms(aggregate, table, sources));
+	rows_clear(&rows);
 }

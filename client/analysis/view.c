@@ -5,7 +5,7 @@
 
 #include "model/vocabulary.h"
 
-const struct view *const views[VIEWS] = { &locks_view, &mmap_view };
+const struct view *const views[VIEWS] = { &locks_view, &mmap_view, &malloc_view };
 
 /* "wait_total_ns" also answers to "wait_total" and to its title, "TOTAL WAIT". */
 static bool answers_to(const struct view_column *column, const char *wanted)
@@ -90,7 +90,7 @@ struct cell cell_p99(const struct row_facts *row, unsigned int times)
 
 struct cell cell_top_caller(const struct row_facts *row, unsigned int unused G_GNUC_UNUSED)
 {
-	if (row->keys & (BIT(KEY_CALLER) | BIT(KEY_STACK)))
+	if (row->keys & (BIT(KEY_CALLER) | BIT(KEY_STACK) | HOLDER_KEYS))
 		return NO_CELL;
 	return id_cell(frame_label(row->top_caller));
 }

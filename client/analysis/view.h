@@ -31,6 +31,7 @@ struct query {
 	uint32_t worst; /* how many of the longest waits to list */
 	bool for_people;
 	bool wide;
+	bool histogram;
 };
 
 /* A row, and all that its cells can depend on. */
@@ -40,7 +41,8 @@ struct row_facts {
 	const struct query *query;
 	uint32_t keys; /* a bit for each */
 	uint32_t top_caller; /* frame */
-	uint64_t wall_time; /* that the row covers */
+	uint64_t wall_time; /* that the row covers, or 0 */
+	uint64_t run_time; /* of its thread or process, or 0 */
 };
 
 /* When a table for people has a column. The one it is sorted by is always there. */
@@ -80,6 +82,7 @@ struct view {
 	const struct view_column *columns; /* ends with an empty one */
 	const char *sort[2]; /* by default, and among equals */
 	unsigned int rank[2]; /* the sums that make a caller a row's top one, likewise */
+	struct column histogram_of; /* what times[0] holds; no name if nothing */
 	const char *footnote;
 	const struct view_metric *metrics; /* the main one first; ends with an empty one */
 	/* Optional, for a view with several probes: those without which @event is not seen. */
@@ -94,9 +97,9 @@ struct view {
 	void (*free_state)(void *state);
 };
 
-extern const struct view locks_view, mmap_view;
+extern const struct view locks_view, mmap_view, malloc_view;
 
-#define VIEWS 2
+#define VIEWS 3
 extern const struct view *const views[VIEWS];
 
 /* The column that --sort means by @name, or NULL. */

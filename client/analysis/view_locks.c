@@ -12,10 +12,13 @@ enum {
 	SLEEPS,
 	SLEEP_TIME,
 	SPIN_TIME,
+	HOLDS,
+	HOLD_TIME,
 };
 
 enum {
-	WAIT_TIMES
+	WAIT_TIMES,
+	HOLD_TIMES
 };
 
 static bool is_sampled_type(enum samptrace_lock_type type)
@@ -29,44 +32,79 @@ static void note_type(struct tally *tally, enum samptrace_lock_type type)
 		tally->probes |= BIT(lock_type_probe(type));
 }
 
-static void add_wait(struct tally *tally, const struct event *event, uint32_t weight)
+static void add_wait_time(struct tally *tally, const struct event *event, uint32_t weight,
+			  uint64_t time)
 {
-	bool slept = event->flags & SAMPTRACE_LOCK_SLEPT,
-	     aborted = event->flags & SAMPTRACE_LOCK_ABORTED;
+	sum_add(&tally->sums[WAIT_TIME], weight, (double)time);
+	sum_add(&tally->sums[event->flags & SAMPTRACE_LOCK_SLEPT ? SLEEP_TIME : SPIN_TIME], weight,
+		(double)time);
+}
+
+static void count_wait(struct tally *tally, const struct event *event, uint32_t weight)
+{
+	bool aborted = event->flags & SAMPTRACE_LOCK_ABORTED;
 
 	sum_add(&tally->sums[aborted ? ABORTED : WAITS], weight, 1);
 	if (!aborted && is_sampled_type(event->subtype))
 		sum_add(&tally->sums[SAMPLED_TYPE_WAITS], weight, 1);
-	if (slept)
+	if (event->flags & SAMPTRACE_LOCK_SLEPT)
 		sum_add(&tally->sums[SLEEPS], weight, 1);
-	sum_add(&tally->sums[WAIT_TIME], weight, (double)event->duration);
-	sum_add(&tally->sums[slept ? SLEEP_TIME : SPIN_TIME], weight, (double)event->duration);
 	distribution_add(&tally->times[WAIT_TIMES], event->duration, weight);
+}
+
+static void add_event(struct tally *tally, const struct event *event, uint32_t weight,
+		      bool by_holder)
+{
+	note_type(tally, event->subtype);
+	switch (event->kind) {
+	case EVENT_LOCK_SAMPLE:
+		sum_add(&tally->sums[UNCONTENDED], weight, 1);
+		break;
+	case EVENT_LOCK_WAIT:
+		count_wait(tally, event, weight);
+		add_wait_time(tally, event, weight,
+			      event->duration -
+				      (by_holder ? MIN(event->size, event->duration) : 0));
+		break;
+	case EVENT_LOCK_BLAME:
+		add_wait_time(tally, event, weight, event->duration);
+		break;
+	default:
+		sum_add(&tally->sums[HOLDS], weight, 1);
+		sum_add(&tally->sums[HOLD_TIME], weight, (double)event->duration);
+		distribution_add(&tally->times[HOLD_TIMES], event->duration, weight);
+	}
 }
 
 static void take(struct aggregate *aggregate, const struct event *event)
 {
 	/* Only some events have a stack, and those stand for the others. */
 	uint32_t weight = aggregate->keys & BIT(KEY_STACK) ? event->stack_weight : event->weight;
+	bool by_holder = aggregate->keys & HOLDER_KEYS;
 	struct tally *tally;
 
-	if (event->kind != EVENT_LOCK_SAMPLE)
+	if (event->kind == EVENT_RUN_TIME)
+		aggregate_add_run_time(aggregate, event);
+	if (event->kind == EVENT_LOCK_WAIT || event->kind == EVENT_LOCK_WAITING)
 		wait_lists_take(aggregate, event);
-	if (event->kind == EVENT_LOCK_WAITING || !weight)
+	if (!weight || event->kind == EVENT_LOCK_WAITING || event->kind == EVENT_RUN_TIME ||
+	    event->kind == (by_holder ? EVENT_LOCK_SAMPLE : EVENT_LOCK_BLAME))
 		return;
 	tally = aggregate_row(aggregate, event);
-	if (!tally)
-		return;
-	note_type(tally, event->subtype);
-	if (event->kind == EVENT_LOCK_SAMPLE)
-		sum_add(&tally->sums[UNCONTENDED], weight, 1);
-	else
-		add_wait(tally, event, weight);
+	if (tally)
+		add_event(tally, event, weight, by_holder);
 }
 
-static void add_total(struct tally *tally, const struct samptrace_header *record)
+static void add_hold_total(struct tally *tally, const struct samptrace_hold_total *total)
 {
-	const struct samptrace_lock_total *total = (const void *)record;
+	note_type(tally, total->key.type);
+	sum_merge_total(&tally->sums[HOLDS], &total->holds);
+	sum_merge_total(&tally->sums[HOLD_TIME], &total->time);
+	distribution_add_extremes(&tally->times[HOLD_TIMES], total->hold_min, total->hold_max);
+}
+
+static void add_lock_total(struct tally *tally, const struct samptrace_lock_total *total)
+{
 	uint64_t all = total->waits + total->aborted;
 
 	note_type(tally, total->key.type);
@@ -85,9 +123,18 @@ static void add_total(struct tally *tally, const struct samptrace_header *record
 					  total->wait_max);
 }
 
+static void add_total(struct tally *tally, const struct samptrace_header *record)
+{
+	if (record->type == SAMPTRACE_RECORD_HOLD_TOTAL)
+		add_hold_total(tally, (const void *)record);
+	else
+		add_lock_total(tally, (const void *)record);
+}
+
 static bool knows_fast_path(const struct row_facts *row)
 {
-	return row->tally->probes && (!(row->keys & BIT(KEY_STACK)) || row->run->sample_stacks);
+	return row->tally->probes && !(row->keys & HOLDER_KEYS) &&
+	       (!(row->keys & BIT(KEY_STACK)) || row->run->sample_stacks);
 }
 
 /* Every wait is counted, so these are exact unless they go by stack. */
@@ -104,9 +151,10 @@ static struct cell wait_time(const struct row_facts *row, unsigned int sum)
 
 static struct cell samples(const struct row_facts *row, unsigned int sum)
 {
-	if (knows_fast_path(row) || !(row->keys & BIT(KEY_STACK)))
+	/* Without acquisitions, the estimates in the row are those of its waits. */
+	if (knows_fast_path(row) || !(row->keys & (BIT(KEY_STACK) | HOLDER_KEYS)))
 		return cell_samples(row, sum);
-	return cell_samples(row, WAIT_TIME);
+	return cell_samples(row, WAITS);
 }
 
 static struct cell acquisitions(const struct row_facts *row, unsigned int sum)
@@ -129,7 +177,10 @@ static struct cell mean_wait(const struct row_facts *row, unsigned int sum)
 	const struct sum *sums = row->tally->sums;
 	double count = sum_value(&sums[WAITS]) + sum_value(&sums[ABORTED]);
 
-	return count > 0 ? number_cell(sum_value(&sums[sum]) / count) : NO_CELL;
+	/* A holder has only its share of each wait. */
+	return count > 0 && !(row->keys & HOLDER_KEYS) ?
+		       number_cell(sum_value(&sums[sum]) / count) :
+		       NO_CELL;
 }
 
 static struct cell percent_of(struct cell time, double whole)
@@ -145,6 +196,45 @@ static struct cell percent_of(struct cell time, double whole)
 static struct cell wait_over_wall(const struct row_facts *row, unsigned int sum)
 {
 	return percent_of(wait_time(row, sum), (double)row->wall_time);
+}
+
+static struct cell run_time(const struct row_facts *row, unsigned int unused G_GNUC_UNUSED)
+{
+	return row->run_time ? number_cell((double)row->run_time) : NO_CELL;
+}
+
+static struct cell wait_over_run(const struct row_facts *row, unsigned int sum)
+{
+	return percent_of(wait_time(row, sum), (double)row->run_time);
+}
+
+static bool knows_holds(const struct row_facts *row)
+{
+	return row->tally->probes && row->run->probes[SAMPTRACE_PROBE_HOLD].max_rate;
+}
+
+static struct cell hold_samples(const struct row_facts *row, unsigned int sum)
+{
+	return knows_holds(row) ? cell_samples(row, sum) : NO_CELL;
+}
+
+static struct cell hold_time(const struct row_facts *row, unsigned int sum)
+{
+	return row->tally->sums[sum].samples ? cell_time(row, sum) : NO_CELL;
+}
+
+static struct cell mean_hold(const struct row_facts *row, unsigned int sum)
+{
+	double count = sum_value(&row->tally->sums[HOLDS]);
+
+	return count > 0 ? number_cell(sum_value(&row->tally->sums[sum]) / count) : NO_CELL;
+}
+
+static struct cell top_holder_caller(const struct row_facts *row, unsigned int unused G_GNUC_UNUSED)
+{
+	return (row->keys & HOLDER_KEYS) == BIT(KEY_HOLDER) ?
+		       id_cell(frame_label(row->top_caller)) :
+		       NO_CELL;
 }
 
 static const struct view_column columns[] = {
@@ -177,6 +267,23 @@ static const struct view_column columns[] = {
 	  wait_over_wall,
 	  WAIT_TIME,
 	  SHOW_WIDE },
+	{ { "run_ns", "RAN", UNIT_NS }, run_time, 0, SHOW_IF_KNOWN },
+	{ { "wait_run_pct", "WAIT/RUN %", UNIT_PERCENT, true },
+	  wait_over_run,
+	  WAIT_TIME,
+	  SHOW_IF_KNOWN },
+	{ { "hold_samples", "HOLDS SEEN", UNIT_COUNT }, hold_samples, HOLDS, SHOW_IF_KNOWN },
+	{ { "hold_total_ns", "TOTAL HOLD", UNIT_NS, true },
+	  hold_time,
+	  HOLD_TIME,
+	  SHOW_IF_KNOWN,
+	  "hold" },
+	{ { "hold_min_ns", "MIN HOLD", UNIT_NS }, cell_min, HOLD_TIMES, SHOW_WIDE },
+	{ { "hold_mean_ns", "MEAN HOLD", UNIT_NS }, mean_hold, HOLD_TIME, SHOW_WIDE },
+	{ { "hold_p50_ns", "P50 HOLD", UNIT_NS }, cell_p50, HOLD_TIMES, SHOW_WIDE },
+	{ { "hold_p99_ns", "P99 HOLD", UNIT_NS }, cell_p99, HOLD_TIMES, SHOW_WIDE },
+	{ { "hold_max_ns", "MAX HOLD", UNIT_NS }, cell_max, HOLD_TIMES, SHOW_IF_KNOWN },
+	{ { "top_holder_caller", "MOSTLY HELD IN" }, top_holder_caller, 0, SHOW_IF_KNOWN },
 	{ { "top_caller", "TOP CALLER" }, cell_top_caller, 0, SHOW_IF_KNOWN },
 	{},
 };
@@ -189,12 +296,14 @@ static const struct view_metric metrics[] = {
 	{ "sleeps", BIT(SLEEPS), .timing = true, .exact_unless = BIT(KEY_STACK) },
 	{ "spin_total_ns", BIT(SPIN_TIME), .exact_unless = BIT(KEY_STACK) },
 	{ "sleep_total_ns", BIT(SLEEP_TIME), .exact_unless = BIT(KEY_STACK) },
+	{ "hold_total_ns", BIT(HOLD_TIME) },
 	{},
 };
 
 static uint32_t probes_of(const struct event *event)
 {
-	return BIT(lock_type_probe(event->subtype));
+	return BIT(lock_type_probe(event->subtype)) |
+	       (event->kind == EVENT_LOCK_HOLD ? BIT(SAMPTRACE_PROBE_HOLD) : 0);
 }
 
 #define TOTAL_KEYS                                                                            \
@@ -203,10 +312,10 @@ static uint32_t probes_of(const struct event *event)
 
 const struct view locks_view = {
 	.name = "locks",
-	.probes = SAMPTRACE_LOCK_PROBES,
-	.events = BIT(EVENT_LOCK_SAMPLE) | BIT(EVENT_LOCK_WAIT) | BIT(EVENT_LOCK_WAITING),
-	.keys = TOTAL_KEYS | BIT(KEY_TIME) | BIT(KEY_PROCESS) | BIT(KEY_THREAD) | BIT(KEY_CGROUP) |
-		BIT(KEY_STACK),
+	.probes = SAMPTRACE_LOCK_PROBES | BIT(SAMPTRACE_PROBE_HOLD),
+	.events = BIT(EVENT_LOCK_SAMPLE) | BIT(EVENT_LOCK_WAIT) | BIT(EVENT_LOCK_WAITING) |
+		  BIT(EVENT_LOCK_HOLD) | BIT(EVENT_LOCK_BLAME) | BIT(EVENT_RUN_TIME),
+	.keys = TOTAL_KEYS | EVENT_KEYS | HOLDER_KEYS,
 	.total_keys = TOTAL_KEYS,
 	.default_keys = { { KEY_LOCK, KEY_TYPE }, 2 },
 	.columns = columns,
@@ -214,6 +323,7 @@ const struct view locks_view = {
 	.rank = { WAIT_TIME, UNCONTENDED },
 	.metrics = metrics,
 	.probes_of = probes_of,
+	.histogram_of = { "wait", "WAIT", UNIT_NS },
 	.take = take,
 	.add_total = add_total,
 	.add_tables = wait_lists_add_tables,

@@ -148,13 +148,13 @@ const struct view mmap_view = {
 	.name = "mmap",
 	.probes = BIT(SAMPTRACE_PROBE_MMAP),
 	.events = BIT(EVENT_MAP) | BIT(EVENT_SPACE_END),
-	.keys = TOTAL_KEYS | BIT(KEY_TIME) | BIT(KEY_THREAD) | BIT(KEY_CGROUP) | BIT(KEY_TYPE) |
-		BIT(KEY_ERRNO) | BIT(KEY_CALLER) | BIT(KEY_STACK),
+	.keys = EVENT_KEYS | BIT(KEY_SYSCALL) | BIT(KEY_TYPE) | BIT(KEY_ERRNO),
 	.total_keys = TOTAL_KEYS,
 	.default_keys = { { KEY_PROCESS }, 1 },
 	.columns = columns,
 	.sort = { "mapped_bytes", "calls" },
 	.rank = { MAPPED, CALLS },
+	.histogram_of = { "latency", "LATENCY", UNIT_NS },
 	.footnote =
 		"Calls are mmap, munmap, mremap and brk. Bytes are address space, not resident memory.",
 	.metrics = metrics,

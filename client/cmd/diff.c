@@ -50,8 +50,9 @@ static bool refuse_unused(const struct query *query, GError **error)
 			"diff ranks rows by their change; drop --sort, or choose with --metric");
 	if (query->wide)
 		return fail_usage(error, "diff has no wide form; drop --wide, or add to --metric");
-	if (query->worst)
-		return fail_usage(error, "diff compares no single waits; give --worst to report");
+	if (query->worst || query->histogram)
+		return fail_usage(
+			error, "diff compares sums alone; give --worst and --histogram to report");
 	return true;
 }
 
@@ -221,7 +222,8 @@ const struct command diff_command = {
 	.summary = "compare recordings, and show what changed most",
 	.usage = " [VIEW] [OPTION...] {OLD NEW | --old FILE... --new FILE...}",
 	.help = "Views and keys are those of report. Rows are matched by name, so there is no\n"
-		"--by address; nor do --interval, --sort, --wide and --worst apply.\n\n"
+		"--by address; nor do --interval, --sort, --wide, --worst and\n"
+		"--histogram apply.\n\n"
 		"Use --totals for a command that does the same work each time. Give several\n"
 		"recordings a side to allow for run-to-run variation as well as sampling noise.\n\n"
 		"Examples:\n"

@@ -195,6 +195,8 @@ static const struct option_info infos[] = {
 	  "by its title or its JSON name, largest first" },
 	{ "top", 'E', "N", OPTIONS_VIEW, set_top, 0, "rows to show (default 20 in tables; 0: all)" },
 	{ "wide", 'w', NULL, OPTIONS_VIEW, set_flag, AT(query.wide), "show every column" },
+	{ "histogram", 0, NULL, OPTIONS_VIEW, set_flag, AT(query.histogram),
+	  "add histograms of the top rows' waits or latencies" },
 	{ "worst", 0, "N", OPTIONS_VIEW, set_worst, 0, "list the N longest waits, with their stacks" },
 	{ "format", 0, "FORMAT", OPTIONS_VIEW, set_format, 0, "table or json" },
 	{ "json", 0, NULL, OPTIONS_JSON, set_format, 0, "write JSON" },

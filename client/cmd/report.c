@@ -57,10 +57,11 @@ static bool check_sources(struct options *options, GError **error)
 	if (options->watch_option && !is_watch(options))
 		return fail_usage(error, "--%s is for a watch; add -d SECS or -- CMD",
 				  options->watch_option);
-	if (options->query.worst && options->query.from_totals)
+	if ((options->query.worst || options->query.histogram) && options->query.from_totals)
 		return fail_usage(
 			error,
-			"the totals keep no single waits; give --worst with -d SECS, -- CMD or -i");
+			"the totals keep no single events; give %s with -d SECS, -- CMD or -i",
+			options->query.worst ? "--worst" : "--histogram");
 	for (size_t i = 0; i < options->inputs->len; i++) {
 		if (options->output && is_same_file(inputs[i], options->output))
 			return fail_usage(
@@ -84,10 +85,23 @@ static bool read_from_totals(struct report *report, GError **error)
 	return read_totals(&request, &report->source, error);
 }
 
+/* The hold probe costs more, so it is on only if the report asks for what it sees. */
+static uint32_t needed_probes(const struct report *report)
+{
+	const char *sort = report->query->sort;
+	const struct view_column *column = sort ? view_find_column(&locks_view, sort) : NULL;
+	bool holds = (key_set(&report->query->by) & HOLDER_KEYS) ||
+		     (column && g_str_has_prefix(column->column.name, "hold_"));
+
+	return report_probes(report) & ~(holds ? 0 : BIT(SAMPTRACE_PROBE_HOLD));
+}
+
 static bool read_from_watch(struct report *report, const struct options *options, GError **error)
 {
 	struct watch_plan plan = {
-		.request.probes = options->probes ?: report_probes(report),
+		.request.probes = options->probes ? options->probes | (needed_probes(report) &
+								       BIT(SAMPTRACE_PROBE_HOLD)) :
+						    needed_probes(report),
 		.spare_stdout = !options->format->for_people && is_stdout(options->output),
 		.sink = { report_take, report },
 	};
@@ -144,8 +158,10 @@ const struct command report_command = {
 	.summary = "show the totals, a watch or recordings",
 	.usage = " [VIEW] [OPTION...] [-d SECS | -i FILE... | -- CMD...]",
 	.help = "Views and their keys; those after the bar need a watch or a recording:\n"
-		"  locks     lock, type, address, caller, cpu, host | stack, thread, process, cgroup\n"
-		"  mmap      process, syscall, cpu, host | stack, caller, thread, cgroup, type, errno\n\n"
+		"  locks     lock, type, address, caller, cpu, host | stack, thread, process, cgroup,\n"
+		"            holder, holder_caller\n"
+		"  mmap      process, syscall, cpu, host | stack, caller, thread, cgroup, type, errno\n"
+		"  malloc    | caller, stack, process, thread, cgroup, type, cpu, host\n\n"
 		"'~' marks an estimate, and '±' or '..' its 95% interval.\n\n"
 		"Examples:\n"
 		"  samptrace-ctl report\n"

@@ -28,8 +28,13 @@ static bool run(struct options *options, GError **error)
 		if (!parse_probes(words[i], &probes, error))
 			return false;
 	}
+	if (probes & BIT(SAMPTRACE_PROBE_MALLOC))
+		return fail_usage(
+			error,
+			"the malloc probe is for chosen processes and has no totals; use 'report malloc -- CMD', or --pid with -d");
 	module = module_open(error);
-	return module && module_set_rate(module, rate, probes, error);
+	return module &&
+	       module_set_rate(module, rate, rate ? with_needed_probes(probes) : probes, error);
 }
 
 const struct command set_rate_command = {
@@ -40,7 +45,10 @@ const struct command set_rate_command = {
 		"Other probes stay as they are. 'off' keeps the totals.\n\n"
 		"Probes:\n"
 		"  lock      acquisitions and waits: all of spinlock, rwlock, mutex and rwsem\n"
-		"  mmap      mmap, munmap, mremap and brk\n\n"
+		"  hold      hold times and holders; on its own, it arms lock too\n"
+		"  mmap      mmap, munmap, mremap and brk\n"
+		"  malloc    allocator calls of chosen processes, in a watch only. Every call\n"
+		"            traps, at " MALLOC_COST ".\n\n"
 		"Examples:\n"
 		"  samptrace-ctl set-rate 128\n"
 		"  samptrace-ctl set-rate 1 mutex rwsem     count these exactly\n"

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "cmd/malloc_targets.h"
 #include "model/vocabulary.h"
 #include "output/units.h"
 #include "symbols/cgroups.h"
@@ -78,6 +79,7 @@ bool watch_with_options(const struct options *options, struct watch_plan *plan, 
 	g_autoptr(GArray) cgroups = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	struct progress progress = { plan, isatty(STDERR_FILENO) };
 	const struct filter *filter = &options->query.filter;
+	struct allocators allocators = { 0 };
 	struct watch_plan full = *plan;
 	bool ok;
 
@@ -89,10 +91,11 @@ bool watch_with_options(const struct options *options, struct watch_plan *plan, 
 	    !find_cgroups(filter->texts[FILTER_CGROUP], cgroups, error))
 		return false;
 
+	full.request.probes = with_needed_probes(plan->request.probes);
 	full.request.rate = options->rate;
 	full.request.buffer_size = options->buffer_size;
 	full.request.sample_stacks = options->sample_stacks;
-	if (full.request.probes & ~SAMPTRACE_LOCK_PROBES)
+	if (full.request.probes & ~(SAMPTRACE_LOCK_PROBES | BIT(SAMPTRACE_PROBE_HOLD)))
 		full.request.user_stack_size = options->user_stack_size;
 	full.request.pids = filter->numbers[FILTER_PID];
 	full.request.tids = filter->numbers[FILTER_TID];
@@ -104,7 +107,11 @@ bool watch_with_options(const struct options *options, struct watch_plan *plan, 
 	full.sink = (struct event_sink){ pass_event, &progress };
 	full.tick = show_progress;
 
-	ok = watch(&full, run, error);
+	ok = !(full.request.probes & BIT(SAMPTRACE_PROBE_MALLOC)) ||
+	     find_malloc_targets(options, &allocators, error);
+	full.request.allocators = allocators.functions;
+	ok = ok && watch(&full, run, error);
+	allocators_clear(&allocators);
 	if (progress.shown && run->cpus)
 		fputs(CLEAR_LINE, stderr);
 	return ok;

@@ -14,7 +14,15 @@ enum event_kind {
 	EVENT_LOCK_WAITING, /* still in progress when the run ended */
 	EVENT_MAP,
 	EVENT_SPACE_END,
-	EVENT_KINDS
+	EVENT_MALLOC,
+	EVENT_LOCK_HOLD,
+	/* The part of the wait just before it that goes to a further holder. */
+	EVENT_LOCK_BLAME,
+	EVENT_RUN_TIME, /* a thread's time on a CPU during the run, as its duration */
+	EVENT_KINDS,
+
+	/* These never leave the source. */
+	EVENT_LOCK_RELEASE,
 };
 
 /* In flags, beside the record's own: a row of the totals for whatever found no room. */
@@ -26,12 +34,12 @@ struct event {
 	uint64_t time; /* when it ended, in ns from the start of the run */
 	uint64_t duration;
 	uint64_t address;
-	uint64_t size;
+	uint64_t size; /* of a wait: the part that is not other_task's doing */
 	uint64_t old_address;
 	uint64_t old_size;
 	uint64_t space;
 	uint32_t kind;
-	uint32_t subtype; /* enum samptrace_lock_type, or enum samptrace_map_call */
+	uint32_t subtype; /* the lock type, the call or the allocator */
 	uint32_t flags;
 	uint32_t cpu;
 	uint32_t weight;
@@ -41,6 +49,8 @@ struct event {
 	uint32_t name; /* string: of the lock */
 	uint32_t caller; /* frame */
 	uint32_t stack;
+	uint32_t other_task; /* the lock's holder */
+	uint32_t other_caller; /* frame: where the holder held it */
 };
 
 /* Takes events in the order of their times. */

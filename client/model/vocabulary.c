@@ -8,7 +8,8 @@
 const char *const probe_names[SAMPTRACE_PROBES] = {
 	[SAMPTRACE_PROBE_SPINLOCK] = "spinlock", [SAMPTRACE_PROBE_RWLOCK] = "rwlock",
 	[SAMPTRACE_PROBE_MUTEX] = "mutex",	 [SAMPTRACE_PROBE_RWSEM] = "rwsem",
-	[SAMPTRACE_PROBE_MMAP] = "mmap",
+	[SAMPTRACE_PROBE_MMAP] = "mmap",	 [SAMPTRACE_PROBE_MALLOC] = "malloc",
+	[SAMPTRACE_PROBE_HOLD] = "hold",
 };
 
 const char *const lock_type_names[SAMPTRACE_LOCK_TYPES] = {
@@ -30,6 +31,23 @@ const char *const map_call_names[SAMPTRACE_MAP_CALLS] = {
 	[SAMPTRACE_CALL_MREMAP] = "mremap",
 	[SAMPTRACE_CALL_BRK] = "brk",
 };
+
+const char *const allocator_names[SAMPTRACE_ALLOCATORS] = {
+	[SAMPTRACE_ALLOCATOR_MALLOC] = "malloc",
+	[SAMPTRACE_ALLOCATOR_CALLOC] = "calloc",
+	[SAMPTRACE_ALLOCATOR_REALLOC] = "realloc",
+	[SAMPTRACE_ALLOCATOR_MEMALIGN] = "memalign",
+	[SAMPTRACE_ALLOCATOR_POSIX_MEMALIGN] = "posix_memalign",
+	[SAMPTRACE_ALLOCATOR_VALLOC] = "valloc",
+};
+
+uint32_t with_needed_probes(uint32_t probes)
+{
+	bool needs_locks =
+		(probes & BIT(SAMPTRACE_PROBE_HOLD)) && !(probes & SAMPTRACE_LOCK_PROBES);
+
+	return probes | (needs_locks ? SAMPTRACE_LOCK_PROBES : 0);
+}
 
 enum samptrace_probe lock_type_probe(enum samptrace_lock_type type)
 {

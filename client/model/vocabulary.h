@@ -14,6 +14,13 @@
 extern const char *const probe_names[SAMPTRACE_PROBES];
 extern const char *const lock_type_names[SAMPTRACE_LOCK_TYPES];
 extern const char *const map_call_names[SAMPTRACE_MAP_CALLS];
+extern const char *const allocator_names[SAMPTRACE_ALLOCATORS];
+
+/* Of a call to a probed allocator; docs/performance.md has the method. */
+#define MALLOC_COST "about 3,000 instructions each"
+
+/* Holds are taken from the lock probes' samples, so "hold" alone means those too. */
+uint32_t with_needed_probes(uint32_t probes);
 
 /* The probe that sees locks of @type. */
 enum samptrace_probe lock_type_probe(enum samptrace_lock_type type);

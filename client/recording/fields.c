@@ -30,6 +30,7 @@ static const struct field event_fields[] = {
 	FIELD(event, 13, stack_weight, FIELD_NUMBER), FIELD(event, 14, error, FIELD_NUMBER),
 	FIELD(event, 15, task, FIELD_TASK),	      FIELD(event, 16, name, FIELD_STRING),
 	FIELD(event, 17, caller, FIELD_FRAME),	      FIELD(event, 18, stack, FIELD_STACK),
+	FIELD(event, 19, other_task, FIELD_TASK),     FIELD(event, 20, other_caller, FIELD_FRAME),
 };
 
 static const struct field frame_fields[] = {
@@ -55,4 +56,8 @@ const uint32_t event_subtypes[EVENT_KINDS] = {
 	[EVENT_LOCK_WAITING] = SAMPTRACE_LOCK_TYPES,
 	[EVENT_MAP] = SAMPTRACE_MAP_CALLS,
 	[EVENT_SPACE_END] = 1,
+	[EVENT_MALLOC] = SAMPTRACE_ALLOCATORS,
+	[EVENT_LOCK_HOLD] = SAMPTRACE_LOCK_TYPES,
+	[EVENT_LOCK_BLAME] = SAMPTRACE_LOCK_TYPES,
+	[EVENT_RUN_TIME] = 1,
 };

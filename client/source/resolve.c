@@ -22,6 +22,7 @@ struct resolver {
 	struct kernel_names *kernel;
 	struct user_stacks *user; /* or NULL */
 	struct interner tasks, cgroups, user_callers;
+	struct interner run_times; /* as the watch began, by tid and time of birth */
 	uint64_t start;
 	uint64_t secret; /* for addresses that are not to be shown */
 	bool hides_addresses;
@@ -43,6 +44,7 @@ struct resolver *resolver_new(struct module *module, struct run *run, bool user_
 	resolver->kernel = kernel_names_new(module, run);
 	resolver->tasks.value_size = resolver->cgroups.value_size =
 		resolver->user_callers.value_size = sizeof(uint64_t);
+	resolver->run_times.value_size = sizeof(uint64_t);
 	resolver->secret = (uint64_t)g_random_int() << 32 | g_random_int();
 	resolver->hides_addresses = kernel_hides_addresses();
 	if (resolver->hides_addresses)
@@ -59,6 +61,7 @@ void resolver_free(struct resolver *resolver)
 	kernel_names_free(resolver->kernel);
 	g_clear_pointer(&resolver->user, user_stacks_close);
 	interner_clear(&resolver->user_callers);
+	interner_clear(&resolver->run_times);
 	interner_clear(&resolver->tasks);
 	interner_clear(&resolver->cgroups);
 	g_free(resolver);
@@ -141,6 +144,11 @@ static void set_user_caller(struct resolver *resolver, struct event *event)
 	event->caller = *entry->value;
 }
 
+static uint64_t lock_address(const struct resolver *resolver, uint64_t address)
+{
+	return address && resolver->hides_addresses ? disguise(resolver, address) : address;
+}
+
 static void name_lock(struct resolver *resolver, const struct samptrace_lock_key *key,
 		      uint64_t address, struct event *event)
 {
@@ -150,11 +158,10 @@ static void name_lock(struct resolver *resolver, const struct samptrace_lock_key
 		event->caller = kernel_frame(resolver->kernel, key->caller);
 	else
 		event->caller = marker_frame_id(OVERFLOW_NAME);
-	event->address = address;
-	if (address && resolver->hides_addresses)
-		event->address = disguise(resolver, address);
+	event->address = lock_address(resolver, address);
 }
 
+/* A struct samptrace_hold_total starts the same way. */
 static void resolve_lock_total(struct resolver *resolver, const struct samptrace_lock_total *total,
 			       struct event *event)
 {
@@ -197,6 +204,59 @@ static void resolve_lock(struct resolver *resolver, const struct samptrace_lock_
 	event->stack = stack_of(resolver, &lock->header);
 }
 
+/* An interrupt's lock is no doing of the task that it happened to interrupt. */
+static void set_holder(struct resolver *resolver, const struct samptrace_lock_event *lock,
+		       struct event *event)
+{
+	if (lock->flags & SAMPTRACE_LOCK_IN_INTERRUPT)
+		event->other_task = task_id(&(struct task){ .comm = string_id("(interrupt)") });
+	else
+		event->other_task = task_of(resolver, &lock->task);
+	event->other_caller = kernel_frame(resolver->kernel, lock->key.caller);
+}
+
+static void resolve_release(struct resolver *resolver, const struct samptrace_lock_event *lock,
+			    struct event *event)
+{
+	event->kind = EVENT_LOCK_RELEASE;
+	event->address = lock_address(resolver, lock->address);
+	set_holder(resolver, lock, event);
+}
+
+/* Makes no event for a thread whose starting point is unknown, or that did not run. */
+static void resolve_run_time(struct resolver *resolver, const struct samptrace_run_time *thread,
+			     struct event *event)
+{
+	uint64_t key[] = { thread->task.tid, thread->born };
+	struct interned *before = interner_find(&resolver->run_times, key, sizeof(key));
+
+	if (thread->flags & SAMPTRACE_RUN_TIME_START) {
+		*intern(&resolver->run_times, key, sizeof(key), NULL)->value =
+			thread->born < resolver->start ? thread->run_time : 0;
+		return;
+	}
+	if ((!before && thread->born < resolver->start) ||
+	    (before && *before->value >= thread->run_time))
+		return;
+	event->kind = EVENT_RUN_TIME;
+	event->task = task_of(resolver, &thread->task);
+	event->duration = thread->run_time - (before ? *before->value : 0);
+	if (before)
+		*before->value = thread->run_time;
+}
+
+static void resolve_malloc(struct resolver *resolver, const struct samptrace_malloc_event *call,
+			   struct event *event)
+{
+	event->kind = EVENT_MALLOC;
+	event->subtype = call->function;
+	event->task = task_of(resolver, &call->task);
+	event->size = call->size;
+	event->weight = event->stack_weight = call->weight;
+	event->stack = user_stack_of(resolver, &call->header, call->task.pid);
+	set_user_caller(resolver, event);
+}
+
 static void resolve_map(struct resolver *resolver, const struct samptrace_map_event *map,
 			struct event *event)
 {
@@ -226,6 +286,7 @@ bool resolve(struct resolver *resolver, const struct samptrace_header *record, s
 	};
 	switch (record->type) {
 	case SAMPTRACE_RECORD_LOCK_TOTAL:
+	case SAMPTRACE_RECORD_HOLD_TOTAL:
 		resolve_lock_total(resolver, body, event);
 		break;
 	case SAMPTRACE_RECORD_MAP_TOTAL:
@@ -239,6 +300,19 @@ bool resolve(struct resolver *resolver, const struct samptrace_header *record, s
 		break;
 	case SAMPTRACE_RECORD_LOCK_WAITING:
 		resolve_lock(resolver, body, EVENT_LOCK_WAITING, event);
+		break;
+	case SAMPTRACE_RECORD_LOCK_HOLD:
+		resolve_lock(resolver, body, EVENT_LOCK_HOLD, event);
+		set_holder(resolver, body, event);
+		break;
+	case SAMPTRACE_RECORD_LOCK_RELEASE:
+		resolve_release(resolver, body, event);
+		break;
+	case SAMPTRACE_RECORD_RUN_TIME:
+		resolve_run_time(resolver, body, event);
+		break;
+	case SAMPTRACE_RECORD_MALLOC:
+		resolve_malloc(resolver, body, event);
 		break;
 	case SAMPTRACE_RECORD_MAP:
 		resolve_map(resolver, body, event);

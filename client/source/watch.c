@@ -6,6 +6,7 @@
 #include "model/vocabulary.h"
 #include "source/child.h"
 #include "source/collector.h"
+#include "source/holders.h"
 #include "source/resolve.h"
 #include "util/parse.h"
 
@@ -18,6 +19,7 @@ struct watcher {
 	struct resolver *resolver;
 	struct collector collector;
 	struct merger merger;
+	struct holders holders;
 	struct child child;
 	uint64_t start, next_tick;
 };
@@ -49,7 +51,13 @@ static void deliver(struct watcher *watcher, const struct samptrace_header *reco
 	const struct event_sink *sink = &watcher->plan->sink;
 	struct event event;
 
-	if (resolve(watcher->resolver, record, &event))
+	if (!resolve(watcher->resolver, record, &event))
+		return;
+	if (event.kind == EVENT_LOCK_RELEASE)
+		holders_note_release(&watcher->holders, &event);
+	else if (event.kind == EVENT_LOCK_WAIT)
+		holders_charge(&watcher->holders, &event, sink);
+	else
 		sink->take(sink->context, &event);
 }
 
@@ -172,6 +180,7 @@ bool watch(const struct watch_plan *plan, struct run *run, GError **error)
 	child_finish(&watcher.child, run);
 	collector_clear(&watcher.collector);
 	merger_clear(&watcher.merger);
+	holders_clear(&watcher.holders);
 	g_clear_pointer(&watcher.resolver, resolver_free);
 	module_close(watcher.queries);
 	return ok;

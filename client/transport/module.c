@@ -134,7 +134,7 @@ void module_close(struct module *module)
 	g_free(module);
 }
 
-/* A request is a page, which is more than the largest needs, so a put cannot fail. */
+/* A request has room for more than the largest needs, so a put cannot fail. */
 static void put_unless_zero(struct nl_msg *request, int attribute, uint32_t value)
 {
 	if (value)
@@ -178,6 +178,18 @@ bool module_dump(struct module *module, enum samptrace_command command, GByteArr
 				records, error);
 }
 
+static void put_allocator(struct nl_msg *request, const struct allocator *allocator)
+{
+	struct nlattr *nest = nla_nest_start(request, SAMPTRACE_ATTR_ALLOCATOR | NLA_F_NESTED);
+
+	nla_put_u32(request, SAMPTRACE_ALLOCATOR_ATTR_FD, allocator->fd);
+	nla_put_u64(request, SAMPTRACE_ALLOCATOR_ATTR_OFFSET, allocator->offset);
+	nla_put_u32(request, SAMPTRACE_ALLOCATOR_ATTR_FUNCTION, allocator->function);
+	if (allocator->delegates)
+		nla_put_flag(request, SAMPTRACE_ALLOCATOR_ATTR_DELEGATES);
+	nla_nest_end(request, nest);
+}
+
 bool module_watch(struct module *module, const struct watch_request *watch, GError **error)
 {
 	struct nl_msg *request = netlink_request(module, SAMPTRACE_CMD_WATCH, 0);
@@ -199,6 +211,8 @@ bool module_watch(struct module *module, const struct watch_request *watch, GErr
 	put_array(request, SAMPTRACE_ATTR_FILTER_TIDS, watch->tids);
 	put_array(request, SAMPTRACE_ATTR_FILTER_COMMS, comms);
 	put_array(request, SAMPTRACE_ATTR_FILTER_CGROUPS, watch->cgroups);
+	for (size_t i = 0; watch->allocators && i < watch->allocators->len; i++)
+		put_allocator(request, &g_array_index(watch->allocators, struct allocator, i));
 	return netlink_exchange(module, request, NULL, NULL, error);
 }
 

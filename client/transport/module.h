@@ -32,6 +32,13 @@ struct module_status {
 	uint64_t watch_start, watch_end, produced, dropped, missed;
 };
 
+struct allocator {
+	int fd;
+	uint64_t offset;
+	enum samptrace_allocator function;
+	bool delegates;
+};
+
 /* Zeroes and NULLs leave the module's defaults. */
 struct watch_request {
 	uint32_t probes, rate;
@@ -41,6 +48,7 @@ struct watch_request {
 	GArray *pids, *tids; /* uint32_t */
 	GPtrArray *comms;
 	GArray *cgroups; /* uint64_t */
+	GArray *allocators; /* struct allocator */
 };
 
 struct kernel_symbol {

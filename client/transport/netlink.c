@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 
 #define MESSAGE_BUFFER (64 << 10)
+#define REQUEST_SIZE (16 << 10)
 
 struct exchange {
 	reply_handler *handler;
@@ -48,7 +49,7 @@ bool netlink_connect(struct module *module, GError **error)
 struct nl_msg *netlink_request(const struct module *module, enum samptrace_command command,
 			       int flags)
 {
-	struct nl_msg *request = nlmsg_alloc();
+	struct nl_msg *request = nlmsg_alloc_size(REQUEST_SIZE);
 
 	if (!request || !genlmsg_put(request, NL_AUTO_PORT, NL_AUTO_SEQ, module->family, 0, flags,
 				     command, SAMPTRACE_GENL_VERSION))

@@ -6,6 +6,7 @@
  */
 #include "arch.h"
 #include "caller.h"
+#include "hold.h"
 #include "lock_totals.h"
 #include "probes.h"
 #include "wait.h"
@@ -60,15 +61,12 @@ static noinline void send(const struct sample *sample)
 	st_stream_write(&event.header, sizeof(event), &stacks);
 }
 
-/* Runs with the lock held. */
-static void acquired(struct st_call *call)
+static void count_uncontended(struct sample *sample, enum samptrace_probe probe)
 {
-	struct sample *sample = st_call_data(call, struct sample);
-	unsigned int outputs = st_outputs(call->hook->probe);
+	unsigned int outputs = st_outputs(probe);
 
-	if (st_wait_take_mark(sample->use.address) || !outputs)
-		return;
-	__this_cpu_inc(st_samplers[call->hook->probe].events);
+	if (outputs)
+		__this_cpu_inc(st_samplers[probe].events);
 	if (outputs & ST_TO_TOTALS) {
 		struct samptrace_lock_total *row = st_lock_row_begin(&sample->use);
 
@@ -77,6 +75,17 @@ static void acquired(struct st_call *call)
 	}
 	if (outputs & ST_TO_STREAM)
 		send(sample);
+}
+
+/* Runs with the lock held. A hold is timed from last, to leave our own time out of it. */
+static void acquired(struct st_call *call)
+{
+	struct sample *sample = st_call_data(call, struct sample);
+
+	if (!st_wait_take_mark(sample->use.address))
+		count_uncontended(sample, call->hook->probe);
+	if (static_branch_unlikely(&st_holding))
+		st_hold_begin(&sample->use, sample->weight);
 }
 
 static void acquired_if_true(struct st_call *call)
@@ -122,7 +131,8 @@ static struct st_hook rwlock_slow_paths[] = {
 };
 
 struct st_probe st_rwlock_probe = {
-	.sets = { ST_HOOK_SET(rwlock_entries, .sampled = true), ST_HOOK_SET(rwlock_slow_paths) },
+	.sets = { ST_HOOK_SET(rwlock_entries, .gate = ST_GATE_COUNTDOWN),
+		  ST_HOOK_SET(rwlock_slow_paths) },
 	.table = &st_lock_table,
 };
 
@@ -151,7 +161,7 @@ static struct st_hook spinlock_slow_paths[] = {
 };
 
 struct st_probe st_spinlock_probe = {
-	.sets = { ST_HOOK_SET(spinlock_entries, .sampled = true),
+	.sets = { ST_HOOK_SET(spinlock_entries, .gate = ST_GATE_COUNTDOWN),
 		  ST_HOOK_SET(spinlock_slow_paths) },
 	.table = &st_lock_table,
 };
@@ -204,7 +214,7 @@ static int open_mutex_probe(void)
 
 /* The end comes first, so that every begin is followed by one. */
 struct st_probe st_mutex_probe = {
-	.sets = { ST_HOOK_SET(mutex_entries, .sampled = true) },
+	.sets = { ST_HOOK_SET(mutex_entries, .gate = ST_GATE_COUNTDOWN) },
 	.tracepoints = { &st_contention_end, &st_contention_begin },
 	.table = &st_lock_table,
 	.open = open_mutex_probe,
@@ -230,7 +240,8 @@ static struct st_hook rwsem_slow_paths[] = {
 };
 
 struct st_probe st_rwsem_probe = {
-	.sets = { ST_HOOK_SET(rwsem_entries, .sampled = true), ST_HOOK_SET(rwsem_slow_paths) },
+	.sets = { ST_HOOK_SET(rwsem_entries, .gate = ST_GATE_COUNTDOWN),
+		  ST_HOOK_SET(rwsem_slow_paths) },
 	.tracepoints = { &st_contention_end, &st_contention_begin },
 	.table = &st_lock_table,
 	.open = st_sleep_slots_get,

@@ -7,14 +7,14 @@
 ST_ASSERT_ROW(struct samptrace_lock_total, address);
 static_assert(SAMPTRACE_LOCK_TYPES <= ST_OVERFLOW_ROWS);
 
-static void make_overflow(void *data)
+void st_lock_key_overflow(void *data)
 {
 	struct samptrace_lock_key *key = data;
 
 	*key = (struct samptrace_lock_key){ .home = SAMPTRACE_HOME_OVERFLOW, .type = key->type };
 }
 
-static void forget(void *data, const struct module *module, bool only_init)
+void st_lock_key_forget(void *data, const struct module *module, bool only_init)
 {
 	struct samptrace_lock_key *key = data;
 
@@ -31,11 +31,7 @@ static void forget(void *data, const struct module *module, bool only_init)
 struct st_table st_lock_table = {
 	.type = SAMPTRACE_RECORD_LOCK_TOTAL,
 	.row_size = sizeof(struct samptrace_lock_total),
-	.max_classes = 5000,
-	.max_instances = 2000,
-	.instances_per_class = 16,
-	.make_overflow = make_overflow,
-	.forget = forget,
+	ST_LOCK_TABLE_SHAPE,
 };
 
 void st_lock_prepare(struct st_lock_use *use, unsigned long address, enum samptrace_lock_type type,

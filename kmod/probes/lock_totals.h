@@ -8,6 +8,14 @@
 
 #include "probe.h"
 
+/* For any table that is keyed by struct samptrace_lock_key. */
+void st_lock_key_overflow(void *key);
+void st_lock_key_forget(void *key, const struct module *module, bool only_init);
+
+#define ST_LOCK_TABLE_SHAPE                                                    \
+	.max_classes = 5000, .max_instances = 2000, .instances_per_class = 16, \
+	.make_overflow = st_lock_key_overflow, .forget = st_lock_key_forget
+
 extern struct st_table st_lock_table;
 
 struct st_lock_use {

@@ -5,6 +5,6 @@
 #include "probe.h"
 
 extern struct st_probe st_spinlock_probe, st_rwlock_probe, st_mutex_probe, st_rwsem_probe;
-extern struct st_probe st_mmap_probe;
+extern struct st_probe st_hold_probe, st_mmap_probe, st_malloc_probe;
 
 #endif

@@ -8,6 +8,7 @@
 #include <trace/events/lock.h>
 
 #include "caller.h"
+#include "hold.h"
 #include "wait.h"
 #include "wait_slots.h"
 
@@ -24,6 +25,9 @@ static void begin(struct st_wait *wait, unsigned long lock, enum samptrace_lock_
 
 	WRITE_ONCE(wait->start, 0);
 	smp_wmb();
+	wait->release_ticket = 0;
+	if (static_branch_unlikely(&st_holding) && (outputs & ST_TO_STREAM))
+		wait->release_ticket = st_releases_want(lock);
 	st_lock_prepare(&wait->use, lock, type, call, outputs);
 	st_describe_task(&wait->task, current);
 	wait->cpu = smp_processor_id();
@@ -81,6 +85,8 @@ static void end(struct st_wait *wait, bool aborted)
 	u32 flags = aborted ? SAMPTRACE_LOCK_ABORTED : 0;
 	u64 now = st_now();
 
+	if (static_branch_unlikely(&st_holding))
+		st_releases_unwant(wait->use.address, wait->release_ticket);
 	if (unlikely(!outputs || st_wait_is_stale(wait)))
 		return;
 	if (current->nvcsw != wait->switches)

@@ -5,6 +5,7 @@
 #include <linux/semaphore.h>
 #include <linux/vmalloc.h>
 
+#include "caller.h"
 #include "wait_slots.h"
 
 /* A task, a softirq, an interrupt and an NMI can all be spinning. */
@@ -33,6 +34,7 @@ static struct spin_slots __percpu *spinners __ro_after_init;
 static struct sleep_table *sleepers __read_mostly;
 static unsigned int sleep_table_users;
 
+/* Of the sleeping types. */
 static const u16 lock_sizes[SAMPTRACE_LOCK_TYPES] = {
 	[SAMPTRACE_LOCK_MUTEX] = sizeof(struct mutex),
 	[SAMPTRACE_LOCK_RWSEM_READ] = sizeof(struct rw_semaphore),
@@ -214,6 +216,9 @@ ssize_t st_wait_slots_read(long *cursor, void *buffer, size_t size, bool for_wat
 		      (for_watcher ? ST_TO_STREAM : ST_TO_TOTALS)) ||
 		    (for_watcher && !st_filter_passes_tid(wait.task.tid)))
 			continue;
+		if (!wait.frame_count && lock_sizes[wait.use.key.type])
+			wait.frame_count = st_sleeper_stack_from(wait.task.tid, wait.use.key.caller,
+								 wait.frames);
 		st_wait_describe(&wait, event, st_now());
 		event->header.type = SAMPTRACE_RECORD_LOCK_WAITING;
 		event->header.cpu = wait.cpu;

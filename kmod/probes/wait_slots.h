@@ -18,6 +18,7 @@ struct st_wait {
 	bool by_tracepoint;
 	u8 inner_ends; /* end events to come that are not this wait's */
 	bool in_interrupt;
+	u32 release_ticket; /* from st_releases_want() */
 	u32 stack_weight;
 	u32 frame_count;
 	u32 cpu;

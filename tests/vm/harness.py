@@ -12,6 +12,7 @@ import time
 BUILD = os.environ["BUILD"]
 PAGE = 4096
 PATIENCE = 180
+NOBODY = "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"
 FIXTURE_LOCKS = {
     "spinlock": "fixture:fixture_spinlock",
     "rwlock": "fixture:fixture_rwlock",
@@ -161,6 +162,13 @@ class Watch:
         if not failure:
             assert self.process.returncode == 0, errors
             self.result = parse_report(output)
+
+
+def strace_counts(path):
+    """Calls by name, from the table of strace -c."""
+    rows = [line.split() for line in read(path).splitlines()]
+    return {row[-1]: int(row[3]) for row in rows
+            if len(row) > 4 and row[3].isdigit() and row[-1] != "total"}
 
 
 def select(rows, **keys):

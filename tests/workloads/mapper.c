@@ -184,10 +184,23 @@ static void threads(long count)
 {
 	pthread_t thread;
 
-	for (int i = 0; i < 2000; i++)
-		site_file(NULL);
+	for (int i = 0; i < 1000; i++) {
+		site_reserve(NULL);
+		site_leak(NULL);
+	}
 	for (long i = 0; i < count; i++)
 		pthread_create(&thread, NULL, churn, NULL);
+}
+
+static void read_maps(long pid)
+{
+	char path[32], text[4096];
+
+	snprintf(path, sizeof(path), "/proc/%ld/maps", pid);
+	for (int fd = open(path, O_RDONLY); fd >= 0; lseek(fd, 0, SEEK_SET)) {
+		while (read(fd, text, sizeof(text)) > 0)
+			;
+	}
 }
 
 int main(int argc, char **argv)
@@ -208,6 +221,7 @@ int main(int argc, char **argv)
 		{ "malloc", allocations },
 		{ "malloc-forever", allocate_forever },
 		{ "threads", threads },
+		{ "read-maps", read_maps },
 	};
 
 	for (size_t i = 0; argc > 2 && i < sizeof(modes) / sizeof(*modes); i++) {

@@ -19,13 +19,15 @@ struct st_hook;
 #define ST_SITE_SIZE MCOUNT_INSN_SIZE
 
 #define ST_ALWAYS_STUB ST_SAMPLING_STUBS
+#define ST_INTEREST_STUB (ST_SAMPLING_STUBS + 1)
 
-extern const unsigned long st_stubs[ST_SAMPLING_STUBS + 1][2];
+extern const unsigned long st_stubs[ST_INTEREST_STUB + 1][2];
+extern atomic_t st_interest[];
 
 /* Where a wrapped function returns to. The frame above is that function again. */
 extern const char samptrace_body_returned[];
 
-/* @index is a probe's id, for the stub that counts down its sampler, or ST_ALWAYS_STUB. */
+/* @index is a probe's id, for the stub that counts down its sampler, or an ST_*_STUB. */
 static inline unsigned long st_arch_stub(unsigned int index)
 {
 #ifdef X86_FEATURE_CALL_DEPTH
@@ -48,15 +50,23 @@ static inline bool st_arch_is_struct_page(unsigned long address)
 	return address >= base && pfn_valid((address - base) / sizeof(struct page));
 }
 
+/* One of the first three, at the entry of a 64-bit user function. */
+static inline unsigned long st_arch_user_argument(const struct pt_regs *regs, unsigned int index)
+{
+	return index == 0 ? regs->di : index == 1 ? regs->si : regs->dx;
+}
+
 /* Whether the code of one hooked function calls or jumps to another. */
 bool st_arch_calls(const struct st_hook *from, const struct st_hook *to);
 
-/*
- * Gives @visit the return addresses on the stack until it returns false. They
- * start with that of @call, which must be just entering, or else from here.
- */
-void st_arch_walk_stack(const struct st_call *call,
-			bool (*visit)(void *data, unsigned long address), void *data);
+/* Is given return addresses, innermost first, until it returns false. */
+typedef bool st_frame_visitor(void *data, unsigned long address);
+
+/* Starts with the return address of @call, which must be just entering, or else from here. */
+void st_arch_walk_stack(const struct st_call *call, st_frame_visitor *visit, void *data);
+
+/* Under RCU. If @task runs meanwhile, the addresses are safe to read but mean nothing. */
+void st_arch_walk_sleeper(struct task_struct *task, st_frame_visitor *visit, void *data);
 
 /* Copies the current task's user registers and up to @limit bytes of its stack. */
 void st_arch_copy_user_stack(struct samptrace_user_stack *stack, u32 limit);

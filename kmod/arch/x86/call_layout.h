@@ -10,6 +10,10 @@
 #define ST_CALL_SIZE 160
 
 #define ST_SAMPLER_SIZE 48
-#define ST_SAMPLING_STUBS 5
+#define ST_SAMPLING_STUBS 10
+
+/* A lock's slot in st_interest is the top bits of its low word times the factor. */
+#define ST_INTEREST_FACTOR 0x61c88647
+#define ST_INTEREST_BITS 12
 
 #endif

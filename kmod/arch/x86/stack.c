@@ -6,12 +6,23 @@
 #include "arch.h"
 #include "hook.h"
 
-void st_arch_walk_stack(const struct st_call *call,
-			bool (*visit)(void *data, unsigned long address), void *data)
+static void walk(struct task_struct *task, struct pt_regs *regs, st_frame_visitor *visit,
+		 void *data)
 {
-	struct pt_regs regs = { .cs = __KERNEL_CS };
 	struct unwind_state state;
 	unsigned long address;
+
+	for (unwind_start(&state, task, regs, NULL); !unwind_done(&state);
+	     unwind_next_frame(&state)) {
+		address = unwind_get_return_address(&state);
+		if (!address || !visit(data, address))
+			break;
+	}
+}
+
+void st_arch_walk_stack(const struct st_call *call, st_frame_visitor *visit, void *data)
+{
+	struct pt_regs regs = { .cs = __KERNEL_CS };
 
 	/* Each frame costs hundreds of instructions, so start above our own. */
 	if (call) {
@@ -19,12 +30,14 @@ void st_arch_walk_stack(const struct st_call *call,
 		regs.sp = call->sp;
 		regs.bp = call->bp;
 	}
-	for (unwind_start(&state, current, call ? &regs : NULL, NULL); !unwind_done(&state);
-	     unwind_next_frame(&state)) {
-		address = unwind_get_return_address(&state);
-		if (!address || !visit(data, address))
-			break;
-	}
+	walk(current, call ? &regs : NULL, visit, data);
+}
+
+/* A stack that is still counted is unmapped only after a grace period. */
+void st_arch_walk_sleeper(struct task_struct *task, st_frame_visitor *visit, void *data)
+{
+	if (task != current && refcount_read(&task->stack_refcount))
+		walk(task, NULL, visit, data);
 }
 
 void st_arch_copy_user_stack(struct samptrace_user_stack *stack, u32 limit)

@@ -65,13 +65,22 @@ STUB_START samptrace_count_\probe
 SYM_FUNC_END(samptrace_count_\probe)
 .endm
 
-.irp probe, 0, 1, 2, 3, 4
+.irp probe, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9
 	SAMPLING_STUB \probe
 .endr
 
 STUB_START samptrace_always
 	jmp samptrace_call
 SYM_FUNC_END(samptrace_always)
+
+/* For unlocks. %rax carries no argument. */
+STUB_START samptrace_if_interesting
+	imull $ST_INTEREST_FACTOR, %edi, %eax
+	shrl $(32 - ST_INTEREST_BITS), %eax
+	cmpl $0, st_interest(, %rax, 4)
+	jne samptrace_call
+	RET
+SYM_FUNC_END(samptrace_if_interesting)
 
 /* Builds a struct st_call on the stack. ZF says that the countdown hit zero. */
 SYM_FUNC_START_LOCAL(samptrace_call)

@@ -6,9 +6,8 @@ import os
 import socket
 import struct
 
-from harness import case, ctl, load, rates, read, refusal, run, setting, status
+from harness import NOBODY, case, ctl, load, rates, read, refusal, run, setting, status
 
-NOBODY = "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"
 SET_RATE, GET_TOTALS, WATCH, FREEZE = 2, 4, 6, 7
 RATE, PROBES, BUFFER_SIZE, FILTER_PIDS = 12, 13, 15, 19
 

@@ -1,0 +1,297 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The hold probe hooks the unlock functions. Their stub passes over a lock
+ * unless it may be of interest: a sampled call holds it, or a watched task waits
+ * for it. The first gives hold times. The second tells the watcher who released
+ * the lock during each wait, which is who held it up.
+ */
+#include <linux/vmalloc.h>
+
+#include "arch.h"
+#include "caller.h"
+#include "hold.h"
+#include "probes.h"
+
+#define INTEREST_SLOTS (1 << ST_INTEREST_BITS)
+#define ONE_HOLDER 1
+#define ONE_WAITER (1 << 12)
+
+/* A lock's holds are among the PROBES entries from its hash on. */
+#define PROBES 8
+#define CLAIMED 1UL
+
+/* A hold that is this old when its room is needed is taken to have ended unseen. */
+#define EXPIRY_NS (10 * NSEC_PER_SEC)
+
+struct hold {
+	struct samptrace_lock_key key;
+	u64 start;
+	unsigned long holder;
+	u32 weight;
+};
+
+struct held_lock {
+	unsigned long lock; /* 0 if free, or CLAIMED while one handler has the entry to itself */
+	struct hold hold;
+};
+
+/* From enter() to leave() of an unlock. */
+struct release {
+	struct hold hold;
+	u64 end;
+	unsigned long caller;
+};
+
+DEFINE_STATIC_KEY_FALSE(st_holding);
+
+/* Counts of holders and waiters, by the lock's hash. The stub reads them. */
+atomic_t st_interest[INTEREST_SLOTS];
+
+static struct held_lock *held_locks __read_mostly;
+static u32 generation = 1; /* of st_interest, which is zeroed with each */
+
+ST_ASSERT_ROW(struct samptrace_hold_total, address);
+
+static struct st_table table = {
+	.type = SAMPTRACE_RECORD_HOLD_TOTAL,
+	.row_size = sizeof(struct samptrace_hold_total),
+	ST_LOCK_TABLE_SHAPE,
+};
+
+static unsigned int hash_of(unsigned long lock)
+{
+	return (u32)lock * ST_INTEREST_FACTOR >> (32 - ST_INTEREST_BITS);
+}
+
+/* A spinning lock stays on its CPU, though the runqueue's changes hands there. */
+static unsigned long holder_now(enum samptrace_lock_type type)
+{
+	return type < SAMPTRACE_LOCK_MUTEX ? smp_processor_id() : (unsigned long)current;
+}
+
+static bool claim(struct held_lock *entry, unsigned long lock)
+{
+	return cmpxchg(&entry->lock, lock, CLAIMED) == lock;
+}
+
+static bool evict(struct held_lock *entry, unsigned long lock)
+{
+	if (!claim(entry, lock))
+		return false;
+	atomic_sub(ONE_HOLDER, &st_interest[hash_of(lock)]);
+	st_count_missed(SAMPTRACE_PROBE_HOLD);
+	return true;
+}
+
+/* If @use has @lock to itself, any earlier hold of it has ended unseen. */
+static bool supersedes(const struct st_lock_use *use, unsigned long lock)
+{
+	return lock == use->address && use->key.type != SAMPTRACE_LOCK_RWLOCK_READ &&
+	       use->key.type != SAMPTRACE_LOCK_RWSEM_READ;
+}
+
+/* An entry for a new hold. With no room, the oldest is given up if it has expired. */
+static struct held_lock *claim_entry(struct held_lock *first, const struct st_lock_use *use,
+				     u64 now)
+{
+	struct held_lock *entry, *oldest = first;
+	unsigned long lock;
+
+	for (entry = first; entry < first + PROBES; entry++) {
+		lock = smp_load_acquire(&entry->lock);
+		if (lock ? supersedes(use, lock) && evict(entry, lock) : claim(entry, 0))
+			return entry;
+		if (entry->hold.start < oldest->hold.start)
+			oldest = entry;
+	}
+	lock = smp_load_acquire(&oldest->lock);
+	if (lock > CLAIMED && (s64)(now - oldest->hold.start) > EXPIRY_NS && evict(oldest, lock))
+		return oldest;
+	return NULL;
+}
+
+void st_hold_begin(const struct st_lock_use *use, u32 weight)
+{
+	struct held_lock *entries = READ_ONCE(held_locks), *entry;
+	unsigned int hash = hash_of(use->address);
+	u64 now;
+
+	if (!entries || !st_outputs(SAMPTRACE_PROBE_HOLD))
+		return;
+	now = st_now();
+	entry = claim_entry(entries + hash, use, now);
+	if (!entry) {
+		st_count_missed(SAMPTRACE_PROBE_HOLD);
+		return;
+	}
+	entry->hold = (struct hold){ use->key, now, holder_now(use->key.type), weight };
+	atomic_add(ONE_HOLDER, &st_interest[hash]);
+	smp_store_release(&entry->lock, use->address);
+}
+
+/* Moves the current holder's entry for @lock into @hold, if there is one. */
+static bool take_hold(unsigned long lock, enum samptrace_lock_type type, struct hold *hold)
+{
+	struct held_lock *entry = READ_ONCE(held_locks);
+	unsigned int hash = hash_of(lock);
+
+	if (!entry)
+		return false;
+	entry += hash;
+	for (unsigned int i = 0; i < PROBES; i++, entry++) {
+		if (smp_load_acquire(&entry->lock) != lock ||
+		    entry->hold.holder != holder_now(type) || !claim(entry, lock))
+			continue;
+		*hold = entry->hold;
+		smp_store_release(&entry->lock, 0);
+		atomic_sub(ONE_HOLDER, &st_interest[hash]);
+		return true;
+	}
+	return false;
+}
+
+u32 st_releases_want(unsigned long lock)
+{
+	if (!(READ_ONCE(st_routes[SAMPTRACE_PROBE_HOLD].outputs) & ST_TO_STREAM))
+		return 0;
+	atomic_add(ONE_WAITER, &st_interest[hash_of(lock)]);
+	return generation;
+}
+
+void st_releases_unwant(unsigned long lock, u32 ticket)
+{
+	if (ticket == READ_ONCE(generation))
+		atomic_sub(ONE_WAITER, &st_interest[hash_of(lock)]);
+}
+
+/* Before the unlock, so that it reaches the watcher ahead of the wait that it ends. */
+static noinline void send_release(const struct st_call *call, u64 now)
+{
+	struct samptrace_lock_event event = {
+		.header = { .type = SAMPTRACE_RECORD_LOCK_RELEASE, .time = now },
+		.key = { .caller = st_lock_caller(call), .type = call->hook->kind },
+		.address = call->args[0],
+		.flags = in_task() ? 0 : SAMPTRACE_LOCK_IN_INTERRUPT,
+	};
+
+	st_describe_task(&event.task, current);
+	st_stream_write(&event.header, sizeof(event), NULL);
+}
+
+static bool enter(struct st_call *call)
+{
+	struct release *release = st_call_data(call, struct release);
+	u32 interest = atomic_read(&st_interest[hash_of(call->args[0])]);
+
+	if (!interest)
+		return false;
+	release->end = st_now();
+	/* Whoever holds it, filtered or not: the waiter is the one being watched. */
+	if (interest >= ONE_WAITER &&
+	    (READ_ONCE(st_routes[SAMPTRACE_PROBE_HOLD].outputs) & ST_TO_STREAM))
+		send_release(call, release->end);
+	if (!take_hold(call->args[0], call->hook->kind, &release->hold))
+		return false;
+	release->caller = static_branch_unlikely(&st_streaming) ? st_lock_caller(call) : 0;
+	return true;
+}
+
+static noinline void send_hold(const struct release *release, unsigned long lock, u64 duration)
+{
+	struct samptrace_lock_event event = {
+		.header = { .type = SAMPTRACE_RECORD_LOCK_HOLD, .time = st_now() },
+		.key = release->hold.key,
+		.address = lock,
+		.duration = duration,
+		.weight = release->hold.weight,
+		.stack_weight = release->hold.weight,
+		.flags = in_task() ? 0 : SAMPTRACE_LOCK_IN_INTERRUPT,
+	};
+	u64 frames[SAMPTRACE_MAX_FRAMES];
+
+	st_describe_task(&event.task, current);
+	st_stream_write(&event.header, sizeof(event),
+			&(struct st_stacks){ frames, st_stack_from(release->caller, frames) });
+}
+
+/* The lock is free by now, so nobody waits for this. */
+static void leave(struct st_call *call)
+{
+	const struct release *release = st_call_data(call, struct release);
+	u64 duration = max(release->end, release->hold.start) - release->hold.start;
+	unsigned int outputs = st_outputs(SAMPTRACE_PROBE_HOLD);
+	const struct samptrace_lock_key *key = &release->hold.key;
+	unsigned long lock = call->args[0];
+
+	if (outputs)
+		__this_cpu_inc(st_samplers[SAMPTRACE_PROBE_HOLD].events);
+	if (outputs & ST_TO_TOTALS) {
+		struct samptrace_hold_total *row =
+			st_row_begin(&table, key, key->home == SAMPTRACE_HOME_STATIC ? 0 : lock,
+				     &(struct st_row_ref){});
+
+		if (!row->holds.samples || duration < row->hold_min)
+			row->hold_min = duration;
+		row->hold_max = max(row->hold_max, duration);
+		st_sum_add(&row->holds, release->hold.weight, 1);
+		st_sum_add(&row->time, release->hold.weight, duration);
+		st_row_end(row);
+	}
+	if (outputs & ST_TO_STREAM)
+		send_hold(release, lock, duration);
+}
+
+static int open(void)
+{
+	struct held_lock *entries = vzalloc(array_size(INTEREST_SLOTS + PROBES, sizeof(*entries)));
+
+	if (!entries)
+		return -ENOMEM;
+	smp_store_release(&held_locks, entries);
+	static_branch_enable(&st_holding);
+	return 0;
+}
+
+static void close(void)
+{
+	struct held_lock *entries = held_locks;
+
+	static_branch_disable(&st_holding);
+	WRITE_ONCE(held_locks, NULL);
+	WRITE_ONCE(generation, generation + 1 ?: 1);
+	st_wait_for_handlers();
+	memset(st_interest, 0, sizeof(st_interest));
+	vfree(entries);
+}
+
+#define UNLOCK(name, type, ...)                                        \
+	{                                                              \
+		name, enter, leave, SAMPTRACE_LOCK_##type, __VA_ARGS__ \
+	}
+
+static struct st_hook hooks[] = {
+	UNLOCK("_raw_spin_unlock", SPINLOCK),
+	UNLOCK("_raw_spin_unlock_bh", SPINLOCK),
+	UNLOCK("_raw_spin_unlock_irq", SPINLOCK),
+	UNLOCK("_raw_spin_unlock_irqrestore", SPINLOCK),
+	UNLOCK("_raw_read_unlock", RWLOCK_READ),
+	UNLOCK("_raw_read_unlock_bh", RWLOCK_READ),
+	UNLOCK("_raw_read_unlock_irq", RWLOCK_READ),
+	UNLOCK("_raw_read_unlock_irqrestore", RWLOCK_READ),
+	UNLOCK("_raw_write_unlock", RWLOCK_WRITE),
+	UNLOCK("_raw_write_unlock_bh", RWLOCK_WRITE),
+	UNLOCK("_raw_write_unlock_irq", RWLOCK_WRITE),
+	UNLOCK("_raw_write_unlock_irqrestore", RWLOCK_WRITE),
+	UNLOCK("mutex_unlock", MUTEX, .sleeps = true),
+	UNLOCK("ww_mutex_unlock", MUTEX, .sleeps = true),
+	UNLOCK("up_read", RWSEM_READ, .sleeps = true),
+	UNLOCK("up_write", RWSEM_WRITE, .sleeps = true),
+	UNLOCK("downgrade_write", RWSEM_WRITE, .sleeps = true),
+};
+
+struct st_probe st_hold_probe = {
+	.sets = { ST_HOOK_SET(hooks, .gate = ST_GATE_INTEREST) },
+	.table = &table,
+	.open = open,
+	.close = close,
+};

@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The malloc probe: uprobes on allocator functions that the watcher has found.
+ * There are no return probes. They would double the cost, and they change the
+ * stack under programs that inspect their own.
+ */
+#include <linux/file.h>
+#include <linux/overflow.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+#include <linux/uprobes.h>
+
+#include "arch.h"
+#include "compat.h"
+#include "malloc.h"
+#include "probes.h"
+#include "refuse.h"
+
+/* What malloc() gives anyway, so that glibc hands such a request on to it. */
+#define NATURAL_ALIGNMENT 16
+
+struct allocator {
+	struct uprobe_consumer consumer;
+	struct uprobe *uprobe;
+	struct file *file;
+	loff_t offset;
+	enum samptrace_allocator function;
+	bool delegates;
+	struct list_head attached;
+};
+
+static LIST_HEAD(allocators);
+
+const struct nla_policy st_allocator_policy[SAMPTRACE_ALLOCATOR_ATTR_END] = {
+	[SAMPTRACE_ALLOCATOR_ATTR_FD] = { .type = NLA_U32 },
+	[SAMPTRACE_ALLOCATOR_ATTR_OFFSET] = { .type = NLA_U64 },
+	[SAMPTRACE_ALLOCATOR_ATTR_FUNCTION] = NLA_POLICY_MAX(NLA_U32, SAMPTRACE_ALLOCATORS - 1),
+	[SAMPTRACE_ALLOCATOR_ATTR_DELEGATES] = { .type = NLA_FLAG },
+};
+
+/* Returns false for a call that goes on to malloc(), and is counted there. */
+static bool decode(const struct allocator *allocator, struct pt_regs *regs, u64 *size)
+{
+	u64 first = st_arch_user_argument(regs, 0), second = st_arch_user_argument(regs, 1);
+
+	switch (allocator->function) {
+	case SAMPTRACE_ALLOCATOR_CALLOC:
+		*size = size_mul(first, second);
+		return true;
+	case SAMPTRACE_ALLOCATOR_REALLOC:
+		*size = second;
+		return first || !allocator->delegates;
+	case SAMPTRACE_ALLOCATOR_MEMALIGN:
+		*size = second;
+		return first > NATURAL_ALIGNMENT || !allocator->delegates;
+	case SAMPTRACE_ALLOCATOR_POSIX_MEMALIGN:
+		*size = st_arch_user_argument(regs, 2);
+		return second > NATURAL_ALIGNMENT || !allocator->delegates;
+	default:
+		*size = first;
+		return true;
+	}
+}
+
+static void sample(const struct allocator *allocator, u64 size)
+{
+	struct st_sampler *sampler = st_sampler(SAMPTRACE_PROBE_MALLOC);
+	struct samptrace_malloc_event event = {
+		.header.type = SAMPTRACE_RECORD_MALLOC,
+		.size = size,
+		.weight = st_sample_by_size(sampler, size, SAMPTRACE_LARGE_ALLOCATION),
+		.function = allocator->function,
+	};
+
+	if (!event.weight)
+		return;
+	sampler->events++;
+	event.header.time = st_now();
+	st_describe_task(&event.task, current);
+	st_stream_write(&event.header, sizeof(event), &(struct st_stacks){ .user = true });
+}
+
+/* Only the chosen processes get breakpoints, so only they pay. */
+static bool is_chosen(struct mm_struct *mm)
+{
+	struct task_struct *process, *thread;
+	bool chosen = false;
+
+	rcu_read_lock();
+	if (mm == current->mm)
+		chosen = st_filter_matches(current);
+	for_each_process(process) {
+		if (chosen)
+			break;
+		/* A leader that has exited has no mm, though its threads do. */
+		if (READ_ONCE(process->mm) && READ_ONCE(process->mm) != mm)
+			continue;
+		for_each_thread(process, thread)
+			chosen |= READ_ONCE(thread->mm) == mm && st_filter_matches(thread);
+	}
+	rcu_read_unlock();
+	return chosen;
+}
+
+static bool ST_UPROBE_FILTER(wants, consumer, mm)
+{
+	return is_chosen(mm);
+}
+
+static int on_call(struct uprobe_consumer *consumer, struct pt_regs *regs)
+{
+	const struct allocator *allocator = container_of(consumer, struct allocator, consumer);
+	unsigned long flags;
+	bool passes;
+	u64 size;
+
+	if (!st_handler_begin(&flags))
+		return 0;
+	passes = st_filter_passes();
+	if (st_outputs(SAMPTRACE_PROBE_MALLOC) && decode(allocator, regs, &size))
+		sample(allocator, size);
+	st_handler_end(flags);
+
+	/* A fork copies the breakpoints, whether or not the child is wanted. */
+	if (passes || get_nr_threads(current) > 1 || is_chosen(current->mm))
+		return 0;
+	return UPROBE_HANDLER_REMOVE;
+}
+
+static struct inode *inode_of(const struct allocator *allocator)
+{
+	return d_real_inode(allocator->file->f_path.dentry);
+}
+
+static int attach_one(struct allocator *allocator, struct nlattr **attrs,
+		      struct netlink_ext_ack *extack)
+{
+	if (!attrs[SAMPTRACE_ALLOCATOR_ATTR_FD] || !attrs[SAMPTRACE_ALLOCATOR_ATTR_OFFSET] ||
+	    !attrs[SAMPTRACE_ALLOCATOR_ATTR_FUNCTION])
+		return st_refuse(extack, -EINVAL,
+				 "an allocator needs a file, an offset and a function");
+	allocator->offset = nla_get_u64(attrs[SAMPTRACE_ALLOCATOR_ATTR_OFFSET]);
+	allocator->function = nla_get_u32(attrs[SAMPTRACE_ALLOCATOR_ATTR_FUNCTION]);
+	allocator->delegates = attrs[SAMPTRACE_ALLOCATOR_ATTR_DELEGATES];
+	allocator->consumer.handler = on_call;
+	allocator->consumer.filter = wants;
+	allocator->file = fget(nla_get_u32(attrs[SAMPTRACE_ALLOCATOR_ATTR_FD]));
+	if (!allocator->file || !S_ISREG(file_inode(allocator->file)->i_mode) ||
+	    allocator->offset < 0)
+		return st_refuse(extack, -EBADF, "an allocator must be in an open regular file");
+
+	allocator->uprobe =
+		st_uprobe_register(inode_of(allocator), allocator->offset, &allocator->consumer);
+	if (IS_ERR(allocator->uprobe))
+		return st_refuse(
+			extack, PTR_ERR(allocator->uprobe),
+			"no uprobe could be put in %pD at %#llx (error %ld); leave out the malloc probe",
+			allocator->file, allocator->offset, PTR_ERR(allocator->uprobe));
+	return 0;
+}
+
+static void free_allocator(struct allocator *allocator)
+{
+	if (allocator->file)
+		fput(allocator->file);
+	kfree(allocator);
+}
+
+static int add(const struct nlattr *nest, struct netlink_ext_ack *extack)
+{
+	struct allocator *allocator = kzalloc(sizeof(*allocator), GFP_KERNEL);
+	struct nlattr *attrs[SAMPTRACE_ALLOCATOR_ATTR_END];
+	int error;
+
+	if (!allocator)
+		return -ENOMEM;
+	error = nla_parse_nested(attrs, ARRAY_SIZE(attrs) - 1, nest, st_allocator_policy, extack) ?:
+			attach_one(allocator, attrs, extack);
+	if (error)
+		free_allocator(allocator);
+	else
+		list_add(&allocator->attached, &allocators);
+	return error;
+}
+
+int st_allocators_attach(const struct nlattr *first, int length, struct netlink_ext_ack *extack)
+{
+	const struct nlattr *attr;
+	int error = 0, count = 0, left;
+
+	if (!static_key_enabled(&st_filtering))
+		return st_refuse(extack, -EINVAL,
+				 "the malloc probe needs a filter to choose processes");
+	nla_for_each_attr(attr, first, length, left) {
+		if (error || nla_type(attr) != SAMPTRACE_ATTR_ALLOCATOR)
+			continue;
+		if (++count > SAMPTRACE_MAX_ALLOCATORS)
+			error = st_refuse(extack, -E2BIG,
+					  "over %d allocator functions; choose fewer processes",
+					  SAMPTRACE_MAX_ALLOCATORS);
+		else
+			error = add(attr, extack);
+	}
+	if (!count)
+		return st_refuse(extack, -EINVAL, "the malloc probe needs allocator functions");
+	if (error)
+		st_allocators_detach();
+	return error;
+}
+
+void st_allocators_detach(void)
+{
+	struct allocator *allocator, *next;
+
+	if (list_empty(&allocators))
+		return;
+	list_for_each_entry(allocator, &allocators, attached)
+		st_uprobe_unregister(allocator->uprobe, inode_of(allocator), allocator->offset,
+				     &allocator->consumer);
+	st_uprobes_synchronize();
+	list_for_each_entry_safe(allocator, next, &allocators, attached)
+		free_allocator(allocator);
+	INIT_LIST_HEAD(&allocators);
+}
+
+/* Its uprobes belong to the watch. */
+struct st_probe st_malloc_probe = { .watch_only = true };

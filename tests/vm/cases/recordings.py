@@ -1,0 +1,121 @@
+# SPDX-License-Identifier: GPL-2.0
+"""record, however it ends, and report -i."""
+
+import os
+import pty
+import signal
+import stat
+import subprocess
+import time
+
+from harness import (NOBODY, ctl, fixture, fixture_row, load, load_fixture, one, parse_report,
+                     rates, refusal, report, run, start, status, stop, until, write)
+
+MUTEX = "--probe", "mutex", "--rate", 1
+
+
+def start_recorder(path, *words, **options):
+    recorder = start("samptrace-ctl", "record", "-o", path, *words, **options)
+    until(lambda: status()["watch"])
+    return recorder
+
+
+def mutex_count(result):
+    return fixture_row(result["locks"], "mutex")["acquisitions"]
+
+
+def test_it_reads_without_the_module_or_root():
+    load()
+    load_fixture()
+    write("script", "echo entries mutex 50 0 0 >/proc/fixture; mapper sites 20")
+    ctl("record", "--rate", 1, "--", "sh", "script")
+    assert stat.S_IMODE(os.stat("samptrace.data").st_mode) == 0o600
+    before = ctl("report", "--json", "-i", "samptrace.data").stdout
+    size = os.path.getsize("samptrace.data")
+    assert "--force" in refusal("record", "-d", 1)
+    assert "overwrite" in refusal("report", "-i", "samptrace.data", "-o", "samptrace.data", status=2)
+    assert os.path.getsize("samptrace.data") == size
+
+    run("rmmod", "samptrace", "fixture")
+    with open("samptrace.data") as file:
+        assert run(*NOBODY, "samptrace-ctl", "report", "--json", "-i", "-", stdin=file).stdout == before
+    result = parse_report(before)
+    assert mutex_count(result) == 250 and result["kernel"] == os.uname().release
+    assert one(result["mmap"], comm="mapper")["failed"] == 20
+
+
+def test_signals_drain_the_buffers_and_finish_the_file():
+    load()
+    load_fixture()
+    for ending in signal.SIGINT, signal.SIGTERM:
+        recorder = start_recorder(ending.name, *MUTEX)
+        fixture("pairs", "mutex", 1234)
+        stop(recorder, ending)
+        result = report("-i", ending.name)
+        assert recorder.returncode == 0 and mutex_count(result) == 1234
+        assert result["warnings"] == [] and rates() == {}
+
+
+def test_sigkill_keeps_all_but_the_last_moment():
+    load()
+    load_fixture()
+    ctl("set-rate", 64, "mutex")
+    recorder = start_recorder("killed", *MUTEX)
+    assert f"process {recorder.pid} holds the stream" in refusal("record", "-o", "second")
+    assert not os.path.exists("second")
+    fixture("pairs", "mutex", 1234)
+    until(lambda: "1234" in ctl("report", "--json", "-L", "fixture_mutex", "-i", "killed",
+                                status=None).stdout)
+    stop(recorder)
+    result = report("-i", "killed")
+    assert mutex_count(result) == 1234 and "cut short" in result["warnings"][0]
+    assert rates() == {"mutex": 64}
+
+
+def test_a_full_disk_keeps_what_fitted():
+    load()
+    load_fixture()
+    os.mkdir("small")
+    run("mount", "-t", "tmpfs", "-o", "size=64k", "none", "small")
+    try:
+        recorder = start_recorder("small/file", *MUTEX)
+        while recorder.poll() is None:
+            fixture("pairs", "mutex", 3000)
+            time.sleep(0.2)
+        assert recorder.returncode == 1 and "space" in recorder.stderr.read()
+        result = report("-i", "small/file")
+    finally:
+        run("umount", "-l", "small")
+    assert mutex_count(result) >= 3000 and "cut short" in result["warnings"][0] and rates() == {}
+
+
+def test_pipes_work_and_the_command_cannot_spoil_them():
+    load()
+    output = run("bash", "-o", "pipefail", "-c",
+                 "samptrace-ctl record -o - --probe mmap --rate 1 -- mapper pairs 30 |"
+                 "samptrace-ctl report mmap --json --by caller -i -").stdout
+    assert [row["calls"] for row in parse_report(output)["mmap"]
+            if row["caller"].startswith("site_one_byte")] == [30]
+
+
+def test_recordings_merge_by_host():
+    load()
+    load_fixture()
+    for host, count in ("left", 100), ("right", 11):
+        run("unshare", "--uts", "sh", "-c",
+            f"hostname {host}; samptrace-ctl record -o {host} --probe mutex --rate 1 -- "
+            f"sh -c 'echo pairs mutex {count} 0 0 >/proc/fixture'")
+    assert mutex_count(report("-i", "left", "right")) == 111
+    rows = report("locks", "--by", "host", "--lock", "fixture_mutex", "-i", "left", "right")["locks"]
+    assert {row["host"]: row["acquisitions"] for row in rows} == {"left": 100, "right": 11}
+
+
+def test_progress_shows_on_a_terminal_only():
+    load()
+    assert "Watching" not in ctl("record", "-o", "quiet", "--probe", "mmap", "-d", "100ms").stderr
+    ours, theirs = pty.openpty()
+    subprocess.run(["samptrace-ctl", "record", "--probe", "mmap", "-d", "1"], stderr=theirs, check=True)
+    shown = os.read(ours, 4096).decode()
+    os.close(ours)
+    os.close(theirs)
+    assert "Watching" in shown and "saved" in shown, shown
