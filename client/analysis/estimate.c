@@ -61,12 +61,25 @@ static double share(double part, double rest)
 	return part > 0 ? 100 * (part / (part + rest)) : 0;
 }
 
+/*
+ * The share's limit on one side. The two errors are independent, so on the scale
+ * of logarithms they add as squares; both at their limits would make it 99.5%.
+ */
+static double share_limit(double part, double part_limit, double rest, double rest_limit,
+			  double side)
+{
+	if (part <= 0 || part_limit <= 0 || rest <= 0 || rest_limit <= 0 || part == part_limit)
+		return share(part_limit, rest_limit);
+	return share(part * exp(side * hypot(log(part_limit / part), log(rest_limit / rest))),
+		     rest);
+}
+
 struct cell share_estimate(struct cell part, struct cell rest)
 {
 	return (struct cell){
 		.known = part.known && rest.known && part.value + rest.value > 0,
 		.value = share(part.value, rest.value),
-		.low = share(part.low, rest.high),
-		.high = share(part.high, rest.low),
+		.low = share_limit(part.value, part.low, rest.value, rest.high, -1),
+		.high = share_limit(part.value, part.high, rest.value, rest.low, 1),
 	};
 }
