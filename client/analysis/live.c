@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/live.h"
 
+/* An mremap is overtaken by about one mapping for each other thread. */
+#define MAX_REPLACED 64
+
 /* A sample. Its pieces are summed before it is weighed, as its variance needs. */
 struct mapping {
 	struct live_account account;
@@ -12,11 +15,18 @@ struct mapping {
 struct piece {
 	uint64_t start, end;
 	uint64_t since; /* it has been at this address */
+	uint64_t until; /* it was replaced */
 	struct mapping *mapping;
 };
 
+struct space {
+	GTree *pieces; /* they do not overlap */
+	/* The latest that were mapped over, in case an mremap had moved them but not yet returned. */
+	GQueue replaced;
+};
+
 struct live {
-	GHashTable *spaces; /* trees of pieces that do not overlap */
+	GHashTable *spaces;
 };
 
 static int by_start(gconstpointer a, gconstpointer b, gpointer unused G_GNUC_UNUSED)
@@ -40,19 +50,35 @@ static struct piece *new_piece(struct mapping *mapping, uint64_t start, uint64_t
 			       uint64_t since)
 {
 	mapping->bytes += end - start;
-	return g_memdup2(&(struct piece){ start, end, since, mapping }, sizeof(struct piece));
+	return g_memdup2(&(struct piece){ start, end, since, UINT64_MAX, mapping },
+			 sizeof(struct piece));
 }
 
-static void insert(GTree *space, struct piece *piece)
+static struct piece *copy_within(const struct piece *piece, uint64_t start, uint64_t end)
 {
-	g_tree_insert(space, piece, piece);
+	return new_piece(piece->mapping, MAX(piece->start, start), MIN(piece->end, end),
+			 piece->since);
+}
+
+static void insert(GTree *pieces, struct piece *piece)
+{
+	g_tree_insert(pieces, piece, piece);
+}
+
+static void free_space(void *data)
+{
+	struct space *space = data;
+
+	g_queue_clear_full(&space->replaced, free_piece);
+	g_tree_unref(space->pieces);
+	g_free(space);
 }
 
 struct live *live_new(void)
 {
 	struct live *live = g_new(struct live, 1);
 
-	live->spaces = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_tree_unref);
+	live->spaces = g_hash_table_new_full(NULL, NULL, NULL, free_space);
 	return live;
 }
 
@@ -65,10 +91,10 @@ void live_free(void *data)
 }
 
 /* The first piece that ends after @address. */
-static struct piece *piece_from(GTree *space, uint64_t address)
+static struct piece *piece_from(GTree *pieces, uint64_t address)
 {
-	GTreeNode *after = g_tree_upper_bound(space, &(struct piece){ .start = address });
-	GTreeNode *before = after ? g_tree_node_previous(after) : g_tree_node_last(space);
+	GTreeNode *after = g_tree_upper_bound(pieces, &(struct piece){ .start = address });
+	GTreeNode *before = after ? g_tree_node_previous(after) : g_tree_node_last(pieces);
 	struct piece *piece = before ? g_tree_node_value(before) : NULL;
 
 	if (piece && piece->end > address)
@@ -81,67 +107,102 @@ static struct piece *piece_from(GTree *space, uint64_t address)
  * it to @taken unless that is NULL. Events come in the order in which calls
  * return, so another thread may have been given this range in the meantime.
  */
-static void cut(GTree *space, uint64_t start, uint64_t end, uint64_t before, GPtrArray *taken)
+static void cut(GTree *pieces, uint64_t start, uint64_t end, uint64_t before, GQueue *taken)
 {
 	struct piece *piece;
 
 	for (uint64_t at = start;
-	     at < end && (piece = piece_from(space, at)) && piece->start < end;) {
+	     at < end && (piece = piece_from(pieces, at)) && piece->start < end;) {
 		at = piece->end;
 		if (piece->since > before)
 			continue;
-		g_tree_steal(space, piece);
+		g_tree_steal(pieces, piece);
 		if (piece->start < start)
-			insert(space, new_piece(piece->mapping, piece->start, start, piece->since));
+			insert(pieces, copy_within(piece, 0, start));
 		if (piece->end > end)
-			insert(space, new_piece(piece->mapping, end, piece->end, piece->since));
+			insert(pieces, copy_within(piece, end, UINT64_MAX));
 		if (taken)
-			g_ptr_array_add(taken, new_piece(piece->mapping, MAX(piece->start, start),
-							 MIN(piece->end, end), piece->since));
+			g_queue_push_tail(taken, copy_within(piece, start, end));
 		free_piece(piece);
 	}
 }
 
-static void track(GTree *space, const struct event *event, const struct live_account *account)
+/* Copies from the replaced pieces what was in [start, end) at @time. */
+static void recover(struct space *space, uint64_t start, uint64_t end, uint64_t time, GQueue *taken)
+{
+	for (GList *link = space->replaced.head; start < end && link; link = link->next) {
+		const struct piece *piece = link->data;
+
+		if (piece->since <= time && time < piece->until && piece->start < end &&
+		    piece->end > start)
+			g_queue_push_tail(taken, copy_within(piece, start, end));
+	}
+}
+
+static void make_room(struct space *space, const struct event *event)
+{
+	GQueue taken = G_QUEUE_INIT;
+	struct piece *piece;
+
+	cut(space->pieces, event->address, event->address + event->size, UINT64_MAX, &taken);
+	while ((piece = g_queue_pop_head(&taken))) {
+		piece->until = event->time;
+		g_queue_push_tail(&space->replaced, piece);
+	}
+	while (space->replaced.length > MAX_REPLACED)
+		free_piece(g_queue_pop_head(&space->replaced));
+}
+
+static void put_down(GTree *pieces, GQueue *moving, const struct event *event)
+{
+	uint64_t shift = event->address - event->old_address;
+	struct piece *piece;
+
+	while ((piece = g_queue_pop_head(moving))) {
+		piece->start += shift;
+		piece->end += shift;
+		piece->since = event->time;
+		/* Moved pieces can overlap if a recording's times are out of order. */
+		cut(pieces, piece->start, piece->end, UINT64_MAX, NULL);
+		insert(pieces, piece);
+	}
+}
+
+static void track(GTree *pieces, const struct event *event, const struct live_account *account)
 {
 	struct mapping *mapping = g_new0(struct mapping, 1);
 
 	mapping->account = *account;
 	mapping->weight = event->weight;
-	insert(space, new_piece(mapping, event->address + event->old_size,
-				event->address + event->size, event->time));
+	insert(pieces, new_piece(mapping, event->address + event->old_size,
+				 event->address + event->size, event->time));
 }
 
 void live_follow(struct live *live, const struct event *event, const struct live_account *account)
 {
-	GTree *space = g_hash_table_lookup(live->spaces, GSIZE_TO_POINTER(event->space));
+	struct space *space = g_hash_table_lookup(live->spaces, GSIZE_TO_POINTER(event->space));
 	uint64_t began = event->time - MIN(event->duration, event->time);
-	uint64_t moved = MIN(event->size, event->old_size);
+	uint64_t moved_end = event->old_address + MIN(event->size, event->old_size);
 	bool grows = account && event->size > event->old_size;
-	g_autoptr(GPtrArray) moving = NULL;
+	GQueue moving = G_QUEUE_INIT;
 
 	/* The second test is for recordings, which can hold anything. */
 	if ((!space && !grows) || event->address + event->size < event->address)
 		return;
 	if (!space) {
-		space = g_tree_new_full(by_start, NULL, free_piece, NULL);
+		space = g_new0(struct space, 1);
+		space->pieces = g_tree_new_full(by_start, NULL, free_piece, NULL);
 		g_hash_table_insert(live->spaces, GSIZE_TO_POINTER(event->space), space);
 	}
 
 	/* What mremap moves still belongs to the call that mapped it. */
-	moving = g_ptr_array_new_with_free_func(free_piece);
-	cut(space, event->old_address, event->old_address + moved, began, moving);
-	cut(space, event->old_address, event->old_address + event->old_size, began, NULL);
-	cut(space, event->address, event->address + event->size, UINT64_MAX, NULL);
-	for (size_t i = 0; i < moving->len; i++) {
-		const struct piece *piece = moving->pdata[i];
-		uint64_t shift = event->address - event->old_address;
-
-		insert(space, new_piece(piece->mapping, piece->start + shift, piece->end + shift,
-					event->time));
-	}
+	recover(space, event->old_address, moved_end, began, &moving);
+	cut(space->pieces, event->old_address, moved_end, began, &moving);
+	cut(space->pieces, event->old_address, event->old_address + event->old_size, began, NULL);
+	make_room(space, event);
+	put_down(space->pieces, &moving, event);
 	if (grows)
-		track(space, event, account);
+		track(space->pieces, event, account);
 }
 
 static gboolean settle(gpointer key, gpointer value G_GNUC_UNUSED, gpointer at_exit)
@@ -155,24 +216,27 @@ static gboolean settle(gpointer key, gpointer value G_GNUC_UNUSED, gpointer at_e
 	return FALSE;
 }
 
+static gboolean settle_space(gpointer id G_GNUC_UNUSED, gpointer data, gpointer at_exit)
+{
+	struct space *space = data;
+
+	/* First, since their bytes are still in their mappings' sums. */
+	g_queue_clear_full(&space->replaced, free_piece);
+	g_tree_foreach(space->pieces, settle, at_exit);
+	return TRUE;
+}
+
 void live_end_space(struct live *live, uint64_t id)
 {
-	GTree *space = g_hash_table_lookup(live->spaces, GSIZE_TO_POINTER(id));
+	struct space *space = g_hash_table_lookup(live->spaces, GSIZE_TO_POINTER(id));
 
 	if (space) {
-		g_tree_foreach(space, settle, GINT_TO_POINTER(true));
+		settle_space(NULL, space, GINT_TO_POINTER(true));
 		g_hash_table_remove(live->spaces, GSIZE_TO_POINTER(id));
 	}
 }
 
-static gboolean settle_space(gpointer id G_GNUC_UNUSED, gpointer space,
-			     gpointer unused G_GNUC_UNUSED)
-{
-	g_tree_foreach(space, settle, GINT_TO_POINTER(false));
-	return TRUE;
-}
-
 void live_end_run(struct live *live)
 {
-	g_hash_table_foreach_remove(live->spaces, settle_space, NULL);
+	g_hash_table_foreach_remove(live->spaces, settle_space, GINT_TO_POINTER(false));
 }
