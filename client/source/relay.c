@@ -128,7 +128,7 @@ bool relay_read(struct relay *relay, struct batch *batch, GError **error)
 
 struct held_chunk {
 	GByteArray *records;
-	size_t offset;
+	uint64_t earliest; /* the records from before this time have been taken */
 };
 
 struct timed_record {
@@ -151,11 +151,36 @@ static void free_held(void *data)
 	g_free(held);
 }
 
+/*
+ * Returns whether any are left. A record can be overtaken between its stamp and
+ * its writing, so even one CPU's times do not always rise.
+ */
+static bool take_ready(struct held_chunk *held, uint64_t until, GArray *ready)
+{
+	const struct samptrace_header *record;
+	uint64_t earliest = UINT64_MAX;
+	size_t offset = 0;
+	bool left = false;
+
+	if (held->earliest > until)
+		return true;
+	while ((record = next_record(held->records, &offset))) {
+		if (record->time > until) {
+			earliest = MIN(earliest, record->time);
+			left = true;
+		} else if (record->time >= held->earliest) {
+			g_array_append_vals(ready, &(struct timed_record){ record->time, record },
+					    1);
+		}
+	}
+	held->earliest = earliest;
+	return left;
+}
+
 void merger_add(struct merger *merger, struct batch *batch)
 {
 	g_autoptr(GArray) ready = g_array_new(FALSE, FALSE, sizeof(struct timed_record));
-	const struct samptrace_header *record;
-	GList *link, *next;
+	g_autoptr(GPtrArray) spent = g_ptr_array_new_with_free_func(free_held);
 
 	for (size_t i = 0; i < batch->chunks->len; i++)
 		g_queue_push_tail(&merger->chunks,
@@ -163,31 +188,17 @@ void merger_add(struct merger *merger, struct batch *batch)
 					    sizeof(struct held_chunk)));
 	g_ptr_array_set_size(batch->chunks, 0);
 
-	for (link = merger->chunks.head; link; link = link->next) {
-		struct held_chunk *held = link->data;
-		size_t offset = held->offset;
-
-		while ((record = next_record(held->records, &offset)) &&
-		       record->time <= batch->complete_until) {
-			g_array_append_vals(ready, &(struct timed_record){ record->time, record },
-					    1);
-			held->offset = offset;
-		}
-	}
-	/* The sort is stable, so each CPU's records keep their order. */
-	g_array_sort(ready, by_time);
-	for (size_t i = 0; i < ready->len; i++)
-		merger->take(merger->context, g_array_index(ready, struct timed_record, i).record);
-
-	for (link = merger->chunks.head; link; link = next) {
-		struct held_chunk *held = link->data;
-
+	for (GList *link = merger->chunks.head, *next; link; link = next) {
 		next = link->next;
-		if (held->offset == held->records->len) {
-			free_held(held);
+		if (!take_ready(link->data, batch->complete_until, ready)) {
+			g_ptr_array_add(spent, link->data);
 			g_queue_delete_link(&merger->chunks, link);
 		}
 	}
+	/* The sort is stable, so records of one time keep their order. */
+	g_array_sort(ready, by_time);
+	for (size_t i = 0; i < ready->len; i++)
+		merger->take(merger->context, g_array_index(ready, struct timed_record, i).record);
 }
 
 void merger_clear(struct merger *merger)
