@@ -47,13 +47,24 @@ static bool parse_whole(const char *text, const struct suffix *suffixes, uint32_
 	return true;
 }
 
+/* What follows "1/", "1:" or "1 in", as reports print it; or else all of @text. */
+static const char *skip_one_in(const char *text)
+{
+	const char *rest = text + strspn(text, " ");
+
+	if (*rest++ != '1')
+		return text;
+	rest += strspn(rest, " ");
+	if (*rest == '/' || *rest == ':')
+		return rest + 1;
+	return g_ascii_strncasecmp(rest, "in", 2) ? text : rest + 2;
+}
+
 bool parse_rate(const char *text, uint32_t *rate, GError **error)
 {
 	static const struct suffix suffixes[] = { { "", 1 }, { "k", 1e3 }, { "m", 1e6 }, {} };
-	const char *number = text;
+	const char *number = skip_one_in(text);
 
-	if (g_str_has_prefix(text, "1/") || g_str_has_prefix(text, "1:"))
-		number += 2;
 	/* "1.000" is one to some and a thousand to others. */
 	if ((strchr(number, '.') && !strpbrk(number, "kKmM")) ||
 	    !parse_whole(number, suffixes, 1, SAMPTRACE_MAX_RATE, rate))
@@ -67,9 +78,19 @@ bool parse_rate(const char *text, uint32_t *rate, GError **error)
 bool parse_duration(const char *what, const char *text, uint64_t *ns, GError **error)
 {
 	static const struct suffix suffixes[] = {
-		{ "", 1e9 },	 { "ns", 1 },	  { "us", 1e3 },    { "µs", 1e3 },
-		{ "ms", 1e6 },	 { "s", 1e9 },	  { "sec", 1e9 },   { "m", 60e9 },
-		{ "min", 60e9 }, { "h", 3600e9 }, { "d", 86400e9 }, {},
+		{ "", 1e9 },
+		{ "ns", 1 },
+		{ "us", 1e3 },
+		{ "\u00b5s", 1e3 },
+		{ "\u03bcs", 1e3 },
+		{ "ms", 1e6 },
+		{ "s", 1e9 },
+		{ "sec", 1e9 },
+		{ "m", 60e9 },
+		{ "min", 60e9 },
+		{ "h", 3600e9 },
+		{ "d", 86400e9 },
+		{},
 	};
 	double value;
 
