@@ -48,18 +48,22 @@ char *format_bytes(double bytes)
 /* Rounding never turns "a little" into none, nor "nearly all" into all. */
 static char *format_percent(const struct cell *cell)
 {
-	double margin = MAX(cell->high - cell->value, cell->value - cell->low);
+	double value = cell->value, margin = MAX(cell->high - value, value - cell->low);
+	bool near_none = value < 0.05 && cell->high > 0;
+	bool near_all = value >= 99.95 && cell->low < 100 && cell->high <= 100;
 
-	if (cell->value > 0 && cell->high < 0.05)
+	if (near_none && cell->high < 0.1)
 		return g_strdup("<0.1");
-	if (cell->value < 100 && cell->low >= 99.95)
+	if (near_all && cell->low > 99.9)
 		return g_strdup(">99.9");
 	if (margin == 0)
-		return g_strdup_printf("%.1f", cell->value);
-	/* With few samples the interval is lopsided, and its middle means little. */
-	if (margin > 1 && margin > cell->value / 2)
+		return g_strdup_printf("%.1f", value);
+	/* With few samples the interval is lopsided, and a margin would reach past 0 or 100. */
+	if (near_all || (cell->high <= 100 && value + margin > 100))
+		return g_strdup_printf("%.1f..%.*f", cell->low, cell->high < 99.95, cell->high);
+	if (near_none || margin > value || (margin > 1 && margin > value / 2))
 		return g_strdup_printf("%.1f..%.*f", cell->low, cell->high < 9.95, cell->high);
-	return g_strdup_printf("%.1f±%.1f", cell->value, MAX(margin, 0.1));
+	return g_strdup_printf("%.1f±%.1f", value, MAX(margin, 0.1));
 }
 
 char *format_cell(const struct cell *cell, enum unit unit)
