@@ -110,7 +110,11 @@ static void process_cells(uint64_t value, const struct key_context *context G_GN
 /* A thread that changes its name stays one row. Idle tasks share tid 0, and go by name. */
 static uint64_t note_thread(const struct task *task, const struct key_context *context)
 {
-	uint64_t value = pair(task->pid, task->pid ? task->tid : task->comm);
+	/* The host takes the cgroup's place, since each host has its own tids. */
+	uint64_t value = task_id(&(struct task){ .pid = task->pid,
+						 .tid = task->pid ? task->tid : 0,
+						 .comm = task->pid ? 0 : task->comm,
+						 .cgroup = context->host });
 
 	g_hash_table_insert(context->thread_names, GSIZE_TO_POINTER(value),
 			    GUINT_TO_POINTER(task->comm));
@@ -124,8 +128,8 @@ CELL(other_caller_cells, value ? id_cell(frame_label(value)) : text_cell("unknow
 
 static void thread_cells(uint64_t value, const struct key_context *context, struct cell *cells)
 {
-	cells[0] = number_cell((double)(value >> 32));
-	cells[1] = number_cell(value >> 32 ? (uint32_t)value : 0);
+	cells[0] = number_cell(task_get(value)->pid);
+	cells[1] = number_cell(task_get(value)->tid);
 	cells[2] = id_cell(GPOINTER_TO_UINT(
 		g_hash_table_lookup(context->thread_names, GSIZE_TO_POINTER(value))));
 }
@@ -137,9 +141,9 @@ static void other_thread_cells(uint64_t value, const struct key_context *context
 	struct cell thread[3];
 
 	thread_cells(value, context, thread);
-	cells[0] = value ? thread[2] : text_cell("unknown");
-	cells[1] = value >> 32 ? thread[0] : NO_CELL;
-	cells[2] = value >> 32 ? thread[1] : NO_CELL;
+	cells[0] = thread[2].known ? thread[2] : text_cell("unknown");
+	cells[1] = task_get(value)->pid ? thread[0] : NO_CELL;
+	cells[2] = task_get(value)->pid ? thread[1] : NO_CELL;
 }
 
 const struct key_kind key_kinds[KEYS] = {

@@ -52,18 +52,20 @@ struct cell cell_count(const struct row_facts *row, unsigned int sum)
 
 struct cell cell_bytes(const struct row_facts *row, unsigned int sum, double large)
 {
-	const struct sum *bytes = &row->tally->sums[sum];
+	double unseen = row_unseen(row);
 
-	/* No sample stands for more than @large. Where there are some, they tell better. */
-	return sum_estimate(bytes, bytes->scaled > 0 || row_unseen(row) == 0 ? 0 : large);
+	/* Samples of small calls say nothing of a larger one that was passed over. */
+	return sum_estimate(&row->tally->sums[sum], large * unseen / (unseen + 1));
 }
 
 struct cell cell_time(const struct row_facts *row, unsigned int sum)
 {
 	const struct sum *time = &row->tally->sums[sum];
 
-	/* Where there are scaled samples, sum_estimate() goes by those. */
-	if (time->scaled > 0 || !time->samples)
+	/* Durations are skewed, so a few samples tend to lack the long ones. */
+	if (time->scaled > 0)
+		return sum_estimate(time, 3 * time->variance / time->scaled);
+	if (!time->samples)
 		return sum_estimate(time, 0);
 	return sum_estimate(time, row_unseen(row) * time->exact / (double)time->samples);
 }
