@@ -5,6 +5,8 @@ samptrace-y := $(addprefix kmod/, \
 	main.o netlink.o refuse.o status.o session.o probe.o \
 	probes/lock.o probes/lock_class.o probes/lock_totals.o probes/slab.o probes/wait.o \
 	probes/wait_slots.o probes/hold.o probes/run_time.o probes/mmap.o probes/malloc.o \
+	probes/switch.o probes/switch_cause.o probes/syscall.o probes/task_state.o \
+	probes/process_totals.o probes/func.o \
 	sampler.o totals.o stream.o filter.o symbols.o caller.o \
 	context.o hook.o direct.o kprobe.o tracepoint.o inflight.o \
 	arch/x86/stubs.o arch/x86/stack.o arch/x86/text.o)

@@ -3,7 +3,7 @@
 KDIR ?= /lib/modules/$(shell uname -r)/build
 KERNELS ?= 6.1 6.12
 
-LIBRARIES := libnl-genl-3.0 glib-2.0 json-c libbpf libdw libelf libzstd
+LIBRARIES := libnl-genl-3.0 glib-2.0 json-c libbpf libdw libelf libzstd libseccomp
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -Wformat=2 \
 	-Wno-missing-field-initializers

@@ -20,6 +20,8 @@
 #define SAMPTRACE_DEFAULT_RATE 128
 #define SAMPTRACE_MAX_FILTERS 32 /* of each kind */
 #define SAMPTRACE_MAX_ALLOCATORS 256
+#define SAMPTRACE_MAX_FUNCTIONS 16
+#define SAMPTRACE_MAX_FUNCTION_NAME 127
 #define SAMPTRACE_MIN_BUFFER (512 << 10)
 #define SAMPTRACE_MAX_BUFFER (256 << 20)
 #define SAMPTRACE_DEFAULT_BUFFER (8 << 20)
@@ -34,6 +36,9 @@ enum samptrace_probe {
 	SAMPTRACE_PROBE_MMAP,
 	SAMPTRACE_PROBE_MALLOC, /* only in a watch */
 	SAMPTRACE_PROBE_HOLD, /* follows the lock probes' samples, whatever its own rate */
+	SAMPTRACE_PROBE_SWITCH,
+	SAMPTRACE_PROBE_SYSCALL,
+	SAMPTRACE_PROBE_FUNC, /* with SAMPTRACE_ATTR_FUNCTION */
 	SAMPTRACE_PROBES
 };
 
@@ -51,6 +56,10 @@ enum samptrace_probe {
  *	which then add to the totals; rate 0 disarms them. Other probes stay as
  *	they are. Without PROBES it means those now armed or, if there are none,
  *	SAMPTRACE_DEFAULT_PROBES.
+ *
+ *	With the func probe, each FUNCTION is added to those armed or, at rate 0,
+ *	taken from them; rate 0 without any takes all. They share one rate. Where
+ *	functions share a name, the first is meant.
  *
  * @SAMPTRACE_CMD_RESET: Zeroes the totals.
  *
@@ -73,7 +82,7 @@ enum samptrace_probe {
  *	any effect on the totals.
  *
  *	The malloc probe needs FOLLOW or a filter, and an ALLOCATOR for each
- *	function to be probed.
+ *	function to be probed. The func probe needs a FUNCTION for each.
  *
  *	The watch ends when its socket is closed, and leaves no setting behind.
  *	There is one at a time; another gets EBUSY.
@@ -131,6 +140,7 @@ enum samptrace_attr {
 	SAMPTRACE_ATTR_CACHE, /* u32: samptrace_lock_key.id */
 	SAMPTRACE_ATTR_OBJECT_SIZE, /* u32 */
 	SAMPTRACE_ATTR_ALLOCATOR, /* nest of enum samptrace_allocator_attr; repeats */
+	SAMPTRACE_ATTR_FUNCTION, /* string: "name" or "module:name"; repeats */
 	SAMPTRACE_ATTR_END
 };
 

@@ -21,6 +21,10 @@
 /* So is a request to an allocator for this much. */
 #define SAMPTRACE_LARGE_ALLOCATION (128 << 10)
 
+/* So are a system call and an absence from the CPU that last this long. */
+#define SAMPTRACE_SLOW_CALL_NS 10000000
+#define SAMPTRACE_LONG_ABSENCE_NS 100000000
+
 enum samptrace_record_type {
 	SAMPTRACE_RECORD_LOCK_TOTAL = 1, /* struct samptrace_lock_total */
 	SAMPTRACE_RECORD_MAP_TOTAL, /* struct samptrace_map_total */
@@ -35,6 +39,12 @@ enum samptrace_record_type {
 	SAMPTRACE_RECORD_LOCK_HOLD, /* struct samptrace_lock_event: a sampled hold has ended */
 	SAMPTRACE_RECORD_LOCK_RELEASE, /* struct samptrace_lock_event: see there */
 	SAMPTRACE_RECORD_RUN_TIME, /* struct samptrace_run_time */
+	SAMPTRACE_RECORD_SWITCH, /* struct samptrace_switch_event */
+	SAMPTRACE_RECORD_SWITCH_TOTAL, /* struct samptrace_timed_total */
+	SAMPTRACE_RECORD_SYSCALL, /* struct samptrace_timed_event */
+	SAMPTRACE_RECORD_SYSCALL_TOTAL, /* struct samptrace_timed_total */
+	SAMPTRACE_RECORD_FUNC, /* struct samptrace_func_event */
+	SAMPTRACE_RECORD_FUNC_TOTAL, /* struct samptrace_func_total */
 };
 
 /* The user stack was left out, since the buffer was nearly full. */
@@ -260,10 +270,11 @@ struct samptrace_space_end {
 	__u64 space;
 };
 
-struct samptrace_map_key {
+struct samptrace_process_key {
 	char comm[SAMPTRACE_COMM_LEN];
-	__u32 call; /* enum samptrace_map_call */
-	__u32 overflow; /* 1 in the row for whatever found no room */
+	__u32 call; /* enum samptrace_map_call, or as samptrace_timed_event.syscall */
+	__u16 cause; /* of switches */
+	__u16 overflow; /* 1 in the row for whatever found no room */
 };
 
 /**
@@ -273,7 +284,7 @@ struct samptrace_map_key {
  */
 struct samptrace_map_total {
 	struct samptrace_header header;
-	struct samptrace_map_key key;
+	struct samptrace_process_key key;
 	__u64 pid;
 	struct samptrace_sum calls;
 	struct samptrace_sum failed;
@@ -300,6 +311,95 @@ struct samptrace_malloc_event {
 	__u64 size;
 	__u32 weight;
 	__u32 function; /* enum samptrace_allocator */
+};
+
+/* A system call is its number, with this bit for i386's table. */
+#define SAMPTRACE_SYSCALL_32BIT 0x80000000u
+#define SAMPTRACE_INVALID_SYSCALL 4095 /* for any number past it */
+#define SAMPTRACE_NO_SYSCALL 0xffffffffu
+
+/* Preempted and yield are what getrusage() calls involuntary. */
+enum samptrace_cause {
+	SAMPTRACE_CAUSE_OTHER,
+	SAMPTRACE_CAUSE_PREEMPTED,
+	SAMPTRACE_CAUSE_YIELD,
+	SAMPTRACE_CAUSE_FUTEX,
+	SAMPTRACE_CAUSE_DISK,
+	SAMPTRACE_CAUSE_PIPE, /* or socket */
+	SAMPTRACE_CAUSE_POLL,
+	SAMPTRACE_CAUSE_SLEEP,
+	SAMPTRACE_CAUSE_PAGE_FAULT,
+	SAMPTRACE_CAUSE_LOCK,
+	SAMPTRACE_CAUSE_EXIT,
+	SAMPTRACE_CAUSES
+};
+
+/* The task was still off the CPU when the watch ended. */
+#define SAMPTRACE_SWITCH_UNFINISHED 0x1
+
+/**
+ * struct samptrace_timed_event - a system call, or the start of a switch event
+ * @duration: of the call or of the time off the CPU, which ends at header.time
+ * @error: the errno of a failed call
+ * @cause: of a switch; enum samptrace_cause
+ * @flags: of a switch
+ */
+struct samptrace_timed_event {
+	struct samptrace_header header;
+	struct samptrace_task task;
+	__u64 duration;
+	__u32 weight;
+	__u32 syscall;
+	__u16 error;
+	__u16 cause;
+	__u32 flags;
+};
+
+#define SAMPTRACE_WAKER_INTERRUPT 0xffffffffu
+
+struct samptrace_waker {
+	__u32 pid;
+	__u32 tid; /* 0 if unknown, or SAMPTRACE_WAKER_INTERRUPT */
+	char comm[SAMPTRACE_COMM_LEN];
+};
+
+/* A task left the CPU. @lock is set for SAMPTRACE_CAUSE_LOCK. */
+struct samptrace_switch_event {
+	struct samptrace_timed_event timed;
+	struct samptrace_waker waker;
+	struct samptrace_lock_key lock;
+};
+
+/* As struct samptrace_map_total, for switches or for system calls. */
+struct samptrace_timed_total {
+	struct samptrace_header header;
+	struct samptrace_process_key key;
+	__u64 pid;
+	struct samptrace_sum count;
+	struct samptrace_sum failed;
+	struct samptrace_sum time;
+	__u64 time_max;
+};
+
+struct samptrace_func_key {
+	__u64 function; /* an address inside it, past its first byte */
+	__u64 caller;
+	__u64 overflow; /* 1 in the row for whatever found no room */
+};
+
+struct samptrace_func_event {
+	struct samptrace_header header;
+	struct samptrace_task task;
+	struct samptrace_func_key key;
+	__u32 weight;
+	__u32 reserved;
+};
+
+struct samptrace_func_total {
+	struct samptrace_header header;
+	struct samptrace_func_key key;
+	__u64 reserved;
+	struct samptrace_sum calls;
 };
 
 #endif

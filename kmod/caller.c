@@ -27,6 +27,9 @@ static struct st_hook helpers[] __initdata = {
 	{ "add_wait_queue_exclusive" },
 	{ "remove_wait_queue" },
 	{ "percpu_counter_add_batch" },
+	{ "__percpu_counter_sum" },
+	{ "__percpu_counter_compare" },
+	{ "__percpu_counter_limited_add" },
 };
 
 static struct {
@@ -101,21 +104,6 @@ static bool is_wrapper_frame(bool *after_stub, unsigned long address)
 	return *after_stub || was_after_stub;
 }
 
-static bool take_first(void *data, unsigned long address)
-{
-	*(unsigned long *)data = address;
-	return false;
-}
-
-unsigned long st_return_address(const struct st_call *call)
-{
-	unsigned long address = READ_ONCE_NOCHECK(*(unsigned long *)call->sp);
-
-	if (unlikely(returns_may_be_diverted()))
-		st_arch_walk_stack(call, take_first, &address);
-	return address;
-}
-
 struct caller_search {
 	unsigned long found;
 	bool reached_lock_code;
@@ -133,6 +121,35 @@ static bool find_caller(void *data, unsigned long address)
 	else if (search->reached_lock_code)
 		search->found = address;
 	return !search->found;
+}
+
+static bool find_first(void *data, unsigned long address)
+{
+	struct caller_search *search = data;
+
+	if (!is_wrapper_frame(&search->after_stub, address))
+		search->found = address;
+	return !search->found;
+}
+
+unsigned long st_return_address(const struct st_call *call)
+{
+	unsigned long address = READ_ONCE_NOCHECK(*(unsigned long *)call->sp);
+	struct caller_search search = {};
+
+	if (likely(!returns_may_be_diverted() && address != (unsigned long)samptrace_body_returned))
+		return address;
+	st_arch_walk_stack(call, find_first, &search);
+	return search.found;
+}
+
+unsigned long st_first_outside_lock_code(const u64 *frames, unsigned int count)
+{
+	struct caller_search search = {};
+
+	while (count-- && find_caller(&search, *frames++))
+		;
+	return search.found;
 }
 
 unsigned long st_lock_caller(const struct st_call *call)
@@ -161,7 +178,7 @@ static bool copy_frame(void *data, unsigned long address)
 	struct stack_copy *copy = data;
 
 	if (!is_wrapper_frame(&copy->after_stub, address) &&
-	    (copy->count || address == copy->first))
+	    (copy->count || !copy->first || address == copy->first))
 		copy->frames[copy->count++] = address;
 	return copy->count < SAMPTRACE_MAX_FRAMES;
 }
@@ -170,7 +187,8 @@ unsigned int st_stack_from(unsigned long first, u64 *frames)
 {
 	struct stack_copy copy = { first, frames };
 
-	st_arch_walk_stack(NULL, copy_frame, &copy);
+	if (first)
+		st_arch_walk_stack(NULL, copy_frame, &copy);
 	return copy.count;
 }
 

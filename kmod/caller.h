@@ -16,13 +16,16 @@ unsigned long st_return_address(const struct st_call *call);
  */
 unsigned long st_lock_caller(const struct st_call *call);
 
+/* The same, from a stack that has been copied. */
+unsigned long st_first_outside_lock_code(const u64 *frames, unsigned int count);
+
 /*
  * Stores up to SAMPTRACE_MAX_FRAMES return addresses of the current stack, from
  * @first on, and returns how many. It costs about 500 instructions a frame.
  */
 unsigned int st_stack_from(unsigned long first, u64 *frames);
 
-/* Likewise for a thread that is asleep. Outside handlers too. */
+/* Likewise for a thread that is asleep; @first may be 0 for all. Outside handlers too. */
 unsigned int st_sleeper_stack_from(pid_t tid, unsigned long first, u64 *frames);
 
 #endif

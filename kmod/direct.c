@@ -54,7 +54,8 @@ bool st_direct_enter(struct st_call *call)
 	if (!st_handler_begin(&flags)) {
 		/* We interrupted a handler, so interrupts are off and the table holds still. */
 		call->hook = find_hook(site);
-		if (call->hook)
+		/* Outside an NMI, the call is the handler's own. */
+		if (call->hook && in_nmi())
 			st_count_missed(call->hook->probe);
 		return false;
 	}

@@ -13,6 +13,18 @@ static bool force_kprobes;
 module_param(force_kprobes, bool, 0444);
 MODULE_PARM_DESC(force_kprobes, "Attach with kprobes even where a direct call would work");
 
+static int look_up(struct kprobe *kprobe, const struct st_hook *hook)
+{
+	int error;
+
+	*kprobe = (struct kprobe){ .symbol_name = hook->symbol, .flags = KPROBE_FLAG_DISABLED };
+	error = register_kprobe(kprobe);
+	if (!error || !hook->clone)
+		return error;
+	*kprobe = (struct kprobe){ .symbol_name = hook->clone, .flags = KPROBE_FLAG_DISABLED };
+	return register_kprobe(kprobe);
+}
+
 /*
  * Most of these functions are not exported. A kprobe that is never enabled
  * finds one without patching it, and tells whether it may be traced at all.
@@ -28,9 +40,7 @@ int st_hooks_resolve(struct st_hook_set *set, enum samptrace_probe probe)
 
 		hook->probe = probe;
 		hook->method = SAMPTRACE_METHOD_ABSENT;
-		lookups[i].symbol_name = hook->symbol;
-		lookups[i].flags = KPROBE_FLAG_DISABLED;
-		error = register_kprobe(&lookups[i]);
+		error = look_up(&lookups[i], hook);
 		if (error)
 			continue;
 		found[count++] = &lookups[i];

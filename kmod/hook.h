@@ -35,6 +35,7 @@ struct st_hook {
 	u8 kind; /* the handlers' own */
 	bool optional; /* the numbers are right on a kernel that lacks it */
 	bool sleeps;
+	const char *clone; /* its name where the compiler has changed its arguments, or NULL */
 
 	/* The rest belongs to hook.c and the two ways to attach. */
 	bool has_fentry;

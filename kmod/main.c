@@ -13,6 +13,19 @@
 #include "samptrace_version.h"
 #include "session.h"
 
+static int on_module(struct notifier_block *block, unsigned long state, void *module)
+{
+	if (state == MODULE_STATE_GOING) {
+		mutex_lock(&st_session_lock);
+		st_session_module_going(module);
+		mutex_unlock(&st_session_lock);
+	}
+	return NOTIFY_OK;
+}
+
+/* Ahead of kprobes' own, which would kill a fallback probe under us. */
+static struct notifier_block module_notifier = { .notifier_call = on_module, .priority = 1 };
+
 static int __init samptrace_init(void)
 {
 	int error;
@@ -30,11 +43,16 @@ static int __init samptrace_init(void)
 	error = st_stream_init();
 	if (error)
 		goto exit_totals;
-	error = st_netlink_init();
+	error = register_module_notifier(&module_notifier);
 	if (error)
 		goto exit_stream;
+	error = st_netlink_init();
+	if (error)
+		goto exit_notifier;
 	return 0;
 
+exit_notifier:
+	unregister_module_notifier(&module_notifier);
 exit_stream:
 	st_stream_exit();
 exit_totals:
@@ -53,6 +71,7 @@ static void __exit samptrace_exit(void)
 	st_session_close();
 	mutex_unlock(&st_session_lock);
 
+	unregister_module_notifier(&module_notifier);
 	while (st_direct_is_stuck())
 		schedule_timeout_idle(MAX_SCHEDULE_TIMEOUT);
 	tracepoint_synchronize_unregister();

@@ -28,11 +28,17 @@ static struct netlink_range_validation user_stack_range = { .max = SAMPTRACE_MAX
 		.type = NLA_BINARY, .len = SAMPTRACE_MAX_FILTERS * (item_size) \
 	}
 
+#define FUNCTION_POLICY                                                    \
+	{                                                                  \
+		.type = NLA_NUL_STRING, .len = SAMPTRACE_MAX_FUNCTION_NAME \
+	}
+
 static const struct nla_policy empty_policy[SAMPTRACE_ATTR_PAD + 1];
 
 static const struct nla_policy set_rate_policy[] = {
 	[SAMPTRACE_ATTR_RATE] = NLA_POLICY_FULL_RANGE(NLA_U32, &rate_range),
 	[SAMPTRACE_ATTR_PROBES] = NLA_POLICY_RANGE(NLA_U32, 1, ALL_PROBES),
+	[SAMPTRACE_ATTR_FUNCTION] = FUNCTION_POLICY,
 };
 
 static const struct nla_policy watch_policy[] = {
@@ -47,6 +53,7 @@ static const struct nla_policy watch_policy[] = {
 	[SAMPTRACE_ATTR_FILTER_COMMS] = FILTER_POLICY(SAMPTRACE_COMM_LEN),
 	[SAMPTRACE_ATTR_FILTER_CGROUPS] = FILTER_POLICY(sizeof(u64)),
 	[SAMPTRACE_ATTR_ALLOCATOR] = NLA_POLICY_NESTED(st_allocator_policy),
+	[SAMPTRACE_ATTR_FUNCTION] = FUNCTION_POLICY,
 };
 
 static const struct nla_policy symbol_policy[] = {
@@ -77,10 +84,7 @@ static int get_status(struct genl_info *info, struct sk_buff *reply)
 
 static int set_rate(struct genl_info *info, struct sk_buff *reply)
 {
-	const struct nlattr *probes = info->attrs[SAMPTRACE_ATTR_PROBES];
-
-	return st_session_set_rate(probes ? nla_get_u32(probes) : 0,
-				   nla_get_u32(info->attrs[SAMPTRACE_ATTR_RATE]), info->extack);
+	return st_session_set_rate(info);
 }
 
 static int reset(struct genl_info *info, struct sk_buff *reply)

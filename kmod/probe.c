@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "probe.h"
+#include "probes/func.h"
 #include "probes/probes.h"
 
 struct st_probe *const st_probes[SAMPTRACE_PROBES] = {
@@ -10,6 +11,9 @@ struct st_probe *const st_probes[SAMPTRACE_PROBES] = {
 	[SAMPTRACE_PROBE_MMAP] = &st_mmap_probe,
 	[SAMPTRACE_PROBE_MALLOC] = &st_malloc_probe,
 	[SAMPTRACE_PROBE_HOLD] = &st_hold_probe,
+	[SAMPTRACE_PROBE_SWITCH] = &st_switch_probe,
+	[SAMPTRACE_PROBE_SYSCALL] = &st_syscall_probe,
+	[SAMPTRACE_PROBE_FUNC] = &st_func_probe,
 };
 
 struct st_route st_routes[SAMPTRACE_PROBES] __read_mostly;
@@ -88,5 +92,7 @@ u64 st_probe_missed(enum samptrace_probe id)
 		missed += READ_ONCE(per_cpu(st_samplers[id].missed, cpu));
 	for (i = 0; i < ST_PROBE_SETS; i++)
 		missed += st_hooks_missed(&st_probes[id]->sets[i]);
+	for (i = 0; id == SAMPTRACE_PROBE_FUNC && i < SAMPTRACE_MAX_FUNCTIONS; i++)
+		missed += st_function_at(i) ? st_hooks_missed(st_function_at(i)) : 0;
 	return missed;
 }

@@ -13,7 +13,7 @@
 #define ST_TO_STREAM 0x2
 
 #define ST_PROBE_SETS 2
-#define ST_PROBE_TRACEPOINTS 3
+#define ST_PROBE_TRACEPOINTS 4
 
 struct st_probe {
 	struct st_hook_set sets[ST_PROBE_SETS];

@@ -9,7 +9,9 @@
 #include "direct.h"
 #include "inflight.h"
 #include "probe.h"
+#include "probes/func.h"
 #include "probes/malloc.h"
+#include "probes/probes.h"
 #include "probes/run_time.h"
 #include "refuse.h"
 #include "session.h"
@@ -151,24 +153,63 @@ static int open_tables(u32 probes, struct netlink_ext_ack *extack)
 	return error;
 }
 
-int st_session_set_rate(u32 probes, u32 rate, struct netlink_ext_ack *extack)
+/* Attaches @probes and the request's functions, which go to @output. */
+static int attach_request(const struct genl_info *info, u32 probes, unsigned int output)
 {
-	int error;
+	int error = attach(probes, info->extack);
+
+	if (error || !(probes & BIT(SAMPTRACE_PROBE_FUNC)))
+		return error;
+	error = st_functions_add(info, output);
+	if (!error && !st_functions_any(output))
+		error = st_refuse(info->extack, -EINVAL, "the func probe needs a function's name");
+	if (error)
+		detach_unneeded();
+	return error;
+}
+
+static void set_rates(u32 probes, u32 rate)
+{
 	u32 id;
 
-	probes = probes ?: armed_probes() ?: SAMPTRACE_DEFAULT_PROBES;
-	if (rate) {
-		error = open_tables(probes, extack) ?: attach(probes, extack);
-		if (error)
-			return error;
-	}
 	for_each_probe(id) {
 		if (probes & BIT(id))
 			st_session.probes[id].rate = rate;
 	}
 	route();
 	detach_unneeded();
-	return 0;
+}
+
+static u32 get_u32(const struct nlattr *attr, u32 otherwise)
+{
+	return attr ? nla_get_u32(attr) : otherwise;
+}
+
+int st_session_set_rate(const struct genl_info *info)
+{
+	u32 probes = get_u32(info->attrs[SAMPTRACE_ATTR_PROBES],
+			     armed_probes() ?: SAMPTRACE_DEFAULT_PROBES);
+	u32 rate = nla_get_u32(info->attrs[SAMPTRACE_ATTR_RATE]);
+	int error = 0;
+
+	if (rate)
+		error = open_tables(probes, info->extack) ?:
+				attach_request(info, probes, ST_TO_TOTALS);
+	if (!rate && (probes & BIT(SAMPTRACE_PROBE_FUNC))) {
+		st_functions_drop(info, ST_TO_TOTALS);
+		if (st_functions_any(ST_TO_TOTALS))
+			probes &= ~BIT(SAMPTRACE_PROBE_FUNC);
+	}
+	if (!error)
+		set_rates(probes, rate);
+	return error;
+}
+
+void st_session_module_going(const struct module *module)
+{
+	st_functions_drop_module(module);
+	if (st_session.probes[SAMPTRACE_PROBE_FUNC].rate && !st_functions_any(ST_TO_TOTALS))
+		set_rates(BIT(SAMPTRACE_PROBE_FUNC), 0);
 }
 
 void st_session_reset(void)
@@ -207,11 +248,6 @@ u64 st_session_watch_missed(void)
 	return watch->frozen ? watch->missed : missed_by(watch->probes) - watch->missed;
 }
 
-static u32 get_u32(const struct nlattr *attr, u32 otherwise)
-{
-	return attr ? nla_get_u32(attr) : otherwise;
-}
-
 /* What a watch needs besides its probes' hooks. */
 static int open_watch(const struct genl_info *info, u32 probes,
 		      const struct st_stream_options *options)
@@ -242,6 +278,7 @@ close_filter:
 
 static void close_watch(void)
 {
+	st_functions_drop(NULL, ST_TO_STREAM);
 	st_allocators_detach();
 	st_tracepoint_put(&st_run_time_at_exit);
 	st_stream_close();
@@ -273,7 +310,7 @@ int st_session_watch(const struct genl_info *info)
 	error = open_watch(info, probes, &options);
 	if (error)
 		return error;
-	error = attach(probes, extack);
+	error = attach_request(info, probes, ST_TO_STREAM);
 	if (error) {
 		close_watch();
 		return error;
@@ -300,6 +337,8 @@ void st_session_freeze(void)
 		return;
 	if (watch->probes & SAMPTRACE_LOCK_PROBES)
 		st_run_times_send(false);
+	if (watch->probes & BIT(SAMPTRACE_PROBE_SWITCH))
+		st_switches_send_absent();
 	st_stream_freeze();
 	watch->missed = st_session_watch_missed();
 	watch->frozen = st_now();
@@ -318,5 +357,6 @@ void st_session_close(void)
 {
 	if (st_session.watch.port)
 		st_session_unwatch();
-	st_session_set_rate(GENMASK(SAMPTRACE_PROBES - 1, 0), 0, NULL);
+	st_functions_drop(NULL, ST_TO_TOTALS);
+	set_rates(armed_probes(), 0);
 }

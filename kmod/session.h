@@ -46,8 +46,8 @@ struct st_session {
 extern struct mutex st_session_lock;
 extern struct st_session st_session;
 
-/* @probes may be 0, for those now armed or else the default ones. */
-int st_session_set_rate(u32 probes, u32 rate, struct netlink_ext_ack *extack);
+/* From the attributes of SAMPTRACE_CMD_SET_RATE. */
+int st_session_set_rate(const struct genl_info *info);
 void st_session_reset(void);
 
 /* From the attributes of SAMPTRACE_CMD_WATCH. */
@@ -55,6 +55,9 @@ int st_session_watch(const struct genl_info *info);
 void st_session_freeze(void);
 void st_session_unwatch(void);
 u64 st_session_watch_missed(void);
+
+/* Lets go of another module's functions. */
+void st_session_module_going(const struct module *module);
 
 /* Detaches everything. */
 void st_session_close(void);

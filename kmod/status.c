@@ -2,6 +2,7 @@
 #include <net/netlink.h>
 
 #include "probe.h"
+#include "probes/func.h"
 #include "samptrace_version.h"
 #include "session.h"
 #include "status.h"
@@ -36,6 +37,11 @@ static int put_hooks(struct sk_buff *message, struct st_probe *probe, bool attac
 			if (put_hook(message, hook->symbol, hook->method))
 				return -EMSGSIZE;
 		}
+	}
+	for (i = 0; probe == st_probes[SAMPTRACE_PROBE_FUNC] && i < SAMPTRACE_MAX_FUNCTIONS; i++) {
+		hook = st_function_at(i) ? st_function_at(i)->hooks : NULL;
+		if (hook && put_hook(message, hook->symbol, hook->method))
+			return -EMSGSIZE;
 	}
 	for (i = 0; i < ST_PROBE_TRACEPOINTS && probe->tracepoints[i]; i++) {
 		enum samptrace_method method = SAMPTRACE_METHOD_TRACEPOINT;

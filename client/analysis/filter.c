@@ -12,10 +12,11 @@
 #define MAX_PID (4 << 20)
 #define MAX_CPU 65535
 
+/* --type is for lock types, so it goes with a key that only the locks view has. */
 const struct filter_info filter_infos[FILTERS] = {
 	[FILTER_PID] = { "--pid", KEY_PROCESS },   [FILTER_TID] = { "--tid", KEY_THREAD },
 	[FILTER_COMM] = { "--comm", KEY_PROCESS }, [FILTER_CGROUP] = { "--cgroup", KEY_CGROUP },
-	[FILTER_CPU] = { "--cpu", KEY_CPU },	   [FILTER_TYPE] = { "--type", KEY_LOCK },
+	[FILTER_CPU] = { "--cpu", KEY_CPU },	   [FILTER_TYPE] = { "--type", KEY_ADDRESS },
 	[FILTER_LOCK] = { "--lock", KEY_LOCK },	   [FILTER_CALLER] = { "--caller", KEY_CALLER },
 };
 

@@ -65,7 +65,7 @@ static void errno_cells(uint64_t value, const struct key_context *context G_GNUC
 	*cells = value ? text_cell(strerrorname_np((int)value) ?: text) : NO_CELL;
 }
 
-/* Words are kept as pointers to constants, which spares a lookup for each event. */
+/* Words are kept as pointers that never change, which spares a lookup for each event. */
 static void word_cells(uint64_t value, const struct key_context *context G_GNUC_UNUSED,
 		       struct cell *cells)
 {
@@ -96,7 +96,9 @@ static const char *type_of(const struct event *event)
 }
 
 VALUE(type_value, GPOINTER_TO_SIZE(type_of(event)))
-VALUE(syscall_value, GPOINTER_TO_SIZE(map_call_names[event->subtype]))
+VALUE(cause_value, GPOINTER_TO_SIZE(cause_names[event->subtype]))
+VALUE(syscall_value, GPOINTER_TO_SIZE(event->kind == EVENT_MAP ? map_call_names[event->subtype] :
+								 string_get(event->syscall)))
 
 /* The totals use pid 0 for several processes of one name. An idle task is no process either. */
 static void process_cells(uint64_t value, const struct key_context *context G_GNUC_UNUSED,
@@ -174,6 +176,15 @@ const struct key_kind key_kinds[KEYS] = {
 	[KEY_CGROUP] = { "cgroup", cgroup_value, id_cells, { { "cgroup", "CGROUP" } } },
 	[KEY_CPU] = { "cpu", cpu_value, number_cells, { { "cpu", "CPU", UNIT_ID } }, true },
 	[KEY_SYSCALL] = { "syscall", syscall_value, word_cells, { { "syscall", "SYSCALL" } } },
+	[KEY_CAUSE] = { "cause", cause_value, word_cells, { { "cause", "CAUSE" } } },
+	[KEY_FUNCTION] = { "function", name_value, id_cells, { { "function", "FUNCTION" } } },
+	[KEY_WAKER] = { "waker",
+			other_thread_value,
+			other_thread_cells,
+			{ { "waker", "WAKER" },
+			  { "waker_pid", "ITS PID", UNIT_ID },
+			  { "waker_tid", "ITS TID", UNIT_ID } },
+			true },
 	[KEY_ERRNO] = { "errno", errno_value, errno_cells, { { "errno", "ERRNO" } } },
 	[KEY_HOLDER] = { "holder",
 			 other_thread_value,

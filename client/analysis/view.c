@@ -5,7 +5,8 @@
 
 #include "model/vocabulary.h"
 
-const struct view *const views[VIEWS] = { &locks_view, &mmap_view, &malloc_view };
+const struct view *const views[VIEWS] = { &locks_view,	  &mmap_view,	  &malloc_view,
+					  &switches_view, &syscalls_view, &funcs_view };
 
 /* "wait_total_ns" also answers to "wait_total" and to its title, "TOTAL WAIT". */
 static bool answers_to(const struct view_column *column, const char *wanted)
@@ -50,7 +51,7 @@ struct cell cell_count(const struct row_facts *row, unsigned int sum)
 	return sum_estimate(&row->tally->sums[sum], row_unseen(row));
 }
 
-struct cell cell_bytes(const struct row_facts *row, unsigned int sum, double large)
+struct cell cell_sized(const struct row_facts *row, unsigned int sum, double large)
 {
 	double unseen = row_unseen(row);
 

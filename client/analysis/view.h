@@ -98,8 +98,9 @@ struct view {
 };
 
 extern const struct view locks_view, mmap_view, malloc_view;
+extern const struct view switches_view, syscalls_view, funcs_view;
 
-#define VIEWS 3
+#define VIEWS 6
 extern const struct view *const views[VIEWS];
 
 /* The column that --sort means by @name, or NULL. */
@@ -117,8 +118,8 @@ struct cell cell_p50(const struct row_facts *row, unsigned int times);
 struct cell cell_p99(const struct row_facts *row, unsigned int times);
 struct cell cell_top_caller(const struct row_facts *row, unsigned int unused);
 
-/* A sum of sizes that were sampled by size, and always from @large up. */
-struct cell cell_bytes(const struct row_facts *row, unsigned int sum, double large);
+/* A sum of bytes or times that were sampled by size, and always from @large up. */
+struct cell cell_sized(const struct row_facts *row, unsigned int sum, double large);
 
 /* A sum of durations. What was not seen is taken to be like what was. */
 struct cell cell_time(const struct row_facts *row, unsigned int sum);

@@ -24,7 +24,7 @@ static void take(struct aggregate *aggregate, const struct event *event)
 
 static struct cell bytes(const struct row_facts *row, unsigned int sum)
 {
-	return cell_bytes(row, sum, SAMPTRACE_LARGE_ALLOCATION);
+	return cell_sized(row, sum, SAMPTRACE_LARGE_ALLOCATION);
 }
 
 static const struct view_column columns[] = {

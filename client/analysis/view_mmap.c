@@ -90,7 +90,7 @@ static void add_total(struct tally *tally, const struct samptrace_header *record
 
 static struct cell bytes(const struct row_facts *row, unsigned int sum)
 {
-	return cell_bytes(row, sum, SAMPTRACE_LARGE_BYTES);
+	return cell_sized(row, sum, SAMPTRACE_LARGE_BYTES);
 }
 
 /* The totals keep no addresses and no flags. */

@@ -129,7 +129,7 @@ APPLY(set_rate)
 
 APPLY(add_probes)
 {
-	return parse_probes(text, &options->probes, error);
+	return parse_probes_and_functions(text, &options->probes, options->functions, error);
 }
 
 APPLY(set_buffer)
@@ -270,6 +270,7 @@ bool options_parse(struct options *options, unsigned int groups, char **argv, GE
 	*options = (struct options){
 		.words = g_ptr_array_new(),
 		.inputs = g_ptr_array_new(),
+		.functions = g_ptr_array_new_with_free_func(g_free),
 		.old_files = g_ptr_array_new(),
 		.new_files = g_ptr_array_new(),
 		.metrics = g_ptr_array_new(),
@@ -308,6 +309,7 @@ void options_clear(struct options *options)
 {
 	g_ptr_array_unref(options->words);
 	g_ptr_array_unref(options->inputs);
+	g_ptr_array_unref(options->functions);
 	g_ptr_array_unref(options->old_files);
 	g_ptr_array_unref(options->new_files);
 	g_ptr_array_unref(options->metrics);

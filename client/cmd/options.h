@@ -40,6 +40,7 @@ struct options {
 	const char *watch_option; /* one that was given and needs a watch, or NULL */
 	uint64_t duration;
 	uint32_t rate, probes;
+	GPtrArray *functions; /* of the func probe */
 	uint32_t buffer_size, user_stack_size;
 	bool whole_system, sample_stacks;
 };

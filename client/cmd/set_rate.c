@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cmd/commands.h"
 #include "model/vocabulary.h"
+#include "symbols/functions.h"
 #include "transport/module.h"
 #include "util/parse.h"
 
@@ -25,7 +26,7 @@ static bool run(struct options *options, GError **error)
 	if (g_ascii_strcasecmp(words[0], "off") && !parse_rate(words[0], &rate, error))
 		return false;
 	for (size_t i = 1; i < options->words->len; i++) {
-		if (!parse_probes(words[i], &probes, error))
+		if (!parse_probes_and_functions(words[i], &probes, options->functions, error))
 			return false;
 	}
 	if (probes & BIT(SAMPTRACE_PROBE_MALLOC))
@@ -33,8 +34,9 @@ static bool run(struct options *options, GError **error)
 			error,
 			"the malloc probe is for chosen processes and has no totals; use 'report malloc -- CMD', or --pid with -d");
 	module = module_open(error);
-	return module &&
-	       module_set_rate(module, rate, rate ? with_needed_probes(probes) : probes, error);
+	return module && (!rate || check_functions(options->functions, KALLSYMS, error)) &&
+	       module_set_rate(module, rate, rate ? with_needed_probes(probes) : probes,
+			       options->functions, error);
 }
 
 const struct command set_rate_command = {
@@ -48,7 +50,10 @@ const struct command set_rate_command = {
 		"  hold      hold times and holders; on its own, it arms lock too\n"
 		"  mmap      mmap, munmap, mremap and brk\n"
 		"  malloc    allocator calls of chosen processes, in a watch only. Every call\n"
-		"            traps, at " MALLOC_COST ".\n\n"
+		"            traps, at " MALLOC_COST ".\n"
+		"  switch    context switches, their causes, and time off the CPU\n"
+		"  syscall   system calls and their latency\n"
+		"  func:NAME calls of a kernel function, or func:MODULE:NAME; they share one rate\n\n"
 		"Examples:\n"
 		"  samptrace-ctl set-rate 128\n"
 		"  samptrace-ctl set-rate 1 mutex rwsem     count these exactly\n"

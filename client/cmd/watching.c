@@ -9,7 +9,12 @@
 #include "model/vocabulary.h"
 #include "output/units.h"
 #include "symbols/cgroups.h"
+#include "symbols/functions.h"
 #include "util/text.h"
+
+#define PROBES_WITH_USER_STACKS                                                                  \
+	(BIT(SAMPTRACE_PROBE_MMAP) | BIT(SAMPTRACE_PROBE_MALLOC) | BIT(SAMPTRACE_PROBE_SWITCH) | \
+	 BIT(SAMPTRACE_PROBE_SYSCALL))
 
 #define CLEAR_LINE "\r\033[K"
 
@@ -87,7 +92,9 @@ bool watch_with_options(const struct options *options, struct watch_plan *plan, 
 		return fail_usage(
 			error,
 			"-d and -- CMD both say when to end; drop one, or run 'timeout SECS CMD'");
-	if (!check_tasks(filter, error) ||
+	if ((plan->request.probes & BIT(SAMPTRACE_PROBE_FUNC)) && !options->functions->len)
+		return fail_usage(error, "no function is named; add --probe func:NAME");
+	if (!check_functions(options->functions, KALLSYMS, error) || !check_tasks(filter, error) ||
 	    !find_cgroups(filter->texts[FILTER_CGROUP], cgroups, error))
 		return false;
 
@@ -95,12 +102,13 @@ bool watch_with_options(const struct options *options, struct watch_plan *plan, 
 	full.request.rate = options->rate;
 	full.request.buffer_size = options->buffer_size;
 	full.request.sample_stacks = options->sample_stacks;
-	if (full.request.probes & ~(SAMPTRACE_LOCK_PROBES | BIT(SAMPTRACE_PROBE_HOLD)))
+	if (full.request.probes & PROBES_WITH_USER_STACKS)
 		full.request.user_stack_size = options->user_stack_size;
 	full.request.pids = filter->numbers[FILTER_PID];
 	full.request.tids = filter->numbers[FILTER_TID];
 	full.request.comms = filter->texts[FILTER_COMM];
 	full.request.cgroups = cgroups;
+	full.request.functions = options->functions;
 	full.duration = options->duration;
 	full.command = options->command;
 	full.whole_system = options->whole_system;

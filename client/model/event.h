@@ -19,6 +19,9 @@ enum event_kind {
 	/* The part of the wait just before it that goes to a further holder. */
 	EVENT_LOCK_BLAME,
 	EVENT_RUN_TIME, /* a thread's time on a CPU during the run, as its duration */
+	EVENT_SWITCH,
+	EVENT_SYSCALL,
+	EVENT_FUNC,
 	EVENT_KINDS,
 
 	/* These never leave the source. */
@@ -28,6 +31,9 @@ enum event_kind {
 /* In flags, beside the record's own: a row of the totals for whatever found no room. */
 #define EVENT_OVERFLOW 0x8000
 #define OVERFLOW_NAME "(overflow)"
+
+/* The comm of a holder or a waker that is no task. */
+#define INTERRUPT_NAME "(interrupt)"
 
 /* The fields mean what they do in samptrace_record.h. Those a kind lacks are 0. */
 struct event {
@@ -39,18 +45,19 @@ struct event {
 	uint64_t old_size;
 	uint64_t space;
 	uint32_t kind;
-	uint32_t subtype; /* the lock type, the call or the allocator */
+	uint32_t subtype; /* the lock type, the call, the allocator or the cause */
 	uint32_t flags;
 	uint32_t cpu;
 	uint32_t weight;
 	uint32_t stack_weight;
 	uint32_t error;
 	uint32_t task; /* see names.h for these */
-	uint32_t name; /* string: of the lock */
+	uint32_t name; /* string: of the lock or the function */
 	uint32_t caller; /* frame */
 	uint32_t stack;
-	uint32_t other_task; /* the lock's holder */
+	uint32_t other_task; /* the lock's holder, or the waker */
 	uint32_t other_caller; /* frame: where the holder held it */
+	uint32_t syscall; /* string */
 };
 
 /* Takes events in the order of their times. */

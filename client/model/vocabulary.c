@@ -9,7 +9,8 @@ const char *const probe_names[SAMPTRACE_PROBES] = {
 	[SAMPTRACE_PROBE_SPINLOCK] = "spinlock", [SAMPTRACE_PROBE_RWLOCK] = "rwlock",
 	[SAMPTRACE_PROBE_MUTEX] = "mutex",	 [SAMPTRACE_PROBE_RWSEM] = "rwsem",
 	[SAMPTRACE_PROBE_MMAP] = "mmap",	 [SAMPTRACE_PROBE_MALLOC] = "malloc",
-	[SAMPTRACE_PROBE_HOLD] = "hold",
+	[SAMPTRACE_PROBE_HOLD] = "hold",	 [SAMPTRACE_PROBE_SWITCH] = "switch",
+	[SAMPTRACE_PROBE_SYSCALL] = "syscall",	 [SAMPTRACE_PROBE_FUNC] = "func",
 };
 
 const char *const lock_type_names[SAMPTRACE_LOCK_TYPES] = {
@@ -39,6 +40,20 @@ const char *const allocator_names[SAMPTRACE_ALLOCATORS] = {
 	[SAMPTRACE_ALLOCATOR_MEMALIGN] = "memalign",
 	[SAMPTRACE_ALLOCATOR_POSIX_MEMALIGN] = "posix_memalign",
 	[SAMPTRACE_ALLOCATOR_VALLOC] = "valloc",
+};
+
+const char *const cause_names[SAMPTRACE_CAUSES] = {
+	[SAMPTRACE_CAUSE_OTHER] = "other",
+	[SAMPTRACE_CAUSE_PREEMPTED] = "preempted",
+	[SAMPTRACE_CAUSE_YIELD] = "yield",
+	[SAMPTRACE_CAUSE_FUTEX] = "futex",
+	[SAMPTRACE_CAUSE_DISK] = "disk I/O",
+	[SAMPTRACE_CAUSE_PIPE] = "pipe or socket",
+	[SAMPTRACE_CAUSE_POLL] = "poll",
+	[SAMPTRACE_CAUSE_SLEEP] = "sleep",
+	[SAMPTRACE_CAUSE_PAGE_FAULT] = "page fault",
+	[SAMPTRACE_CAUSE_LOCK] = "kernel lock",
+	[SAMPTRACE_CAUSE_EXIT] = "exit",
 };
 
 uint32_t with_needed_probes(uint32_t probes)
@@ -99,6 +114,36 @@ bool parse_probes(const char *text, uint32_t *probes, GError **error)
 	static const struct group groups[] = { { "lock", SAMPTRACE_LOCK_PROBES }, {} };
 
 	return parse_set("probe", text, probe_names, SAMPTRACE_PROBES, groups, probes, error);
+}
+
+static bool add_function(const char *name, GPtrArray *functions, GError **error)
+{
+	if (!*name || strlen(name) > SAMPTRACE_MAX_FUNCTION_NAME)
+		return fail_usage(
+			error,
+			"func: needs a name of 1 to %d characters; write it like func:vfs_read",
+			SAMPTRACE_MAX_FUNCTION_NAME);
+	if (!g_ptr_array_find_with_equal_func(functions, name, g_str_equal, NULL))
+		g_ptr_array_add(functions, g_strdup(name));
+	return functions->len <= SAMPTRACE_MAX_FUNCTIONS ||
+	       fail_usage(error, "at most %d functions can be probed at once; name fewer",
+			  SAMPTRACE_MAX_FUNCTIONS);
+}
+
+bool parse_probes_and_functions(const char *text, uint32_t *probes, GPtrArray *functions,
+				GError **error)
+{
+	static const char prefix[] = "func:";
+	g_auto(GStrv) items = parse_list("probe", text, error);
+
+	for (char **item = items; item && *item; item++) {
+		bool is_function = !g_ascii_strncasecmp(*item, prefix, strlen(prefix));
+
+		if (!parse_probes(is_function ? "func" : *item, probes, error) ||
+		    (is_function && !add_function(*item + strlen(prefix), functions, error)))
+			return false;
+	}
+	return items;
 }
 
 bool parse_lock_types(const char *text, uint32_t *types, GError **error)

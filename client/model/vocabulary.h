@@ -14,6 +14,7 @@
 extern const char *const probe_names[SAMPTRACE_PROBES];
 extern const char *const lock_type_names[SAMPTRACE_LOCK_TYPES];
 extern const char *const map_call_names[SAMPTRACE_MAP_CALLS];
+extern const char *const cause_names[SAMPTRACE_CAUSES];
 extern const char *const allocator_names[SAMPTRACE_ALLOCATORS];
 
 /* Of a call to a probed allocator; docs/performance.md has the method. */
@@ -28,5 +29,9 @@ enum samptrace_probe lock_type_probe(enum samptrace_lock_type type);
 /* These add the members of a list to a set of bits. "rwsem" is both rwsem:R and rwsem:W. */
 bool parse_probes(const char *text, uint32_t *probes, GError **error);
 bool parse_lock_types(const char *text, uint32_t *types, GError **error);
+
+/* As parse_probes(), with func:NAME too. The names are added to @functions, which frees them. */
+bool parse_probes_and_functions(const char *text, uint32_t *probes, GPtrArray *functions,
+				GError **error);
 
 #endif

@@ -31,6 +31,7 @@ static const struct field event_fields[] = {
 	FIELD(event, 15, task, FIELD_TASK),	      FIELD(event, 16, name, FIELD_STRING),
 	FIELD(event, 17, caller, FIELD_FRAME),	      FIELD(event, 18, stack, FIELD_STACK),
 	FIELD(event, 19, other_task, FIELD_TASK),     FIELD(event, 20, other_caller, FIELD_FRAME),
+	FIELD(event, 21, syscall, FIELD_STRING),
 };
 
 static const struct field frame_fields[] = {
@@ -60,4 +61,7 @@ const uint32_t event_subtypes[EVENT_KINDS] = {
 	[EVENT_LOCK_HOLD] = SAMPTRACE_LOCK_TYPES,
 	[EVENT_LOCK_BLAME] = SAMPTRACE_LOCK_TYPES,
 	[EVENT_RUN_TIME] = 1,
+	[EVENT_SWITCH] = SAMPTRACE_CAUSES,
+	[EVENT_SYSCALL] = 1,
+	[EVENT_FUNC] = 1,
 };

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "source/holders.h"
 
+#include "samptrace_record.h"
+
 /* The part of a wait that lies before the releases still kept has an unknown holder. */
 #define MAX_RELEASES (1 << 18)
 
@@ -14,6 +16,12 @@ struct share {
 	uint32_t task, caller;
 	uint64_t time;
 };
+
+/* A semaphore and an rtmutex start with a spinlock, which is another lock at their address. */
+static void *lock_of(const struct event *event)
+{
+	return GSIZE_TO_POINTER(event->address ^ (event->subtype == SAMPTRACE_LOCK_SPINLOCK));
+}
 
 static void free_releases(void *releases)
 {
@@ -33,7 +41,7 @@ static void forget_oldest(struct holders *holders)
 void holders_note_release(struct holders *holders, const struct event *event)
 {
 	struct release release = { event->time, 0, event->other_task, event->other_caller };
-	void *lock = GSIZE_TO_POINTER(event->address);
+	void *lock = lock_of(event);
 	GQueue *releases;
 
 	if (!holders->by_lock)
@@ -97,9 +105,7 @@ void holders_charge(struct holders *holders, const struct event *wait,
 		    const struct event_sink *sink)
 {
 	const GQueue *releases =
-		holders->by_lock ?
-			g_hash_table_lookup(holders->by_lock, GSIZE_TO_POINTER(wait->address)) :
-			NULL;
+		holders->by_lock ? g_hash_table_lookup(holders->by_lock, lock_of(wait)) : NULL;
 	g_autoptr(GArray) shares = NULL;
 	struct event event = *wait;
 

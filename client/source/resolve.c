@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "source/resolve.h"
+#include "source/resolver.h"
 
 #include <string.h>
 #include <sys/utsname.h>
@@ -8,25 +8,9 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "model/names.h"
 #include "samptrace_version.h"
 #include "symbols/cgroups.h"
-#include "symbols/kernel.h"
 #include "symbols/user_stacks.h"
-#include "util/intern.h"
-
-#define LOWEST_KERNEL_ADDRESS (1ULL << 63)
-
-struct resolver {
-	struct run *run;
-	struct kernel_names *kernel;
-	struct user_stacks *user; /* or NULL */
-	struct interner tasks, cgroups, user_callers;
-	struct interner run_times; /* as the watch began, by tid and time of birth */
-	uint64_t start;
-	uint64_t secret; /* for addresses that are not to be shown */
-	bool hides_addresses;
-};
 
 static bool kernel_hides_addresses(void)
 {
@@ -44,7 +28,8 @@ struct resolver *resolver_new(struct module *module, struct run *run, bool user_
 	resolver->kernel = kernel_names_new(module, run);
 	resolver->tasks.value_size = resolver->cgroups.value_size =
 		resolver->user_callers.value_size = sizeof(uint64_t);
-	resolver->run_times.value_size = sizeof(uint64_t);
+	resolver->run_times.value_size = resolver->syscalls.value_size = sizeof(uint64_t);
+	resolver->joined_stacks.value_size = sizeof(uint64_t);
 	resolver->secret = (uint64_t)g_random_int() << 32 | g_random_int();
 	resolver->hides_addresses = kernel_hides_addresses();
 	if (resolver->hides_addresses)
@@ -62,6 +47,8 @@ void resolver_free(struct resolver *resolver)
 	g_clear_pointer(&resolver->user, user_stacks_close);
 	interner_clear(&resolver->user_callers);
 	interner_clear(&resolver->run_times);
+	interner_clear(&resolver->syscalls);
+	interner_clear(&resolver->joined_stacks);
 	interner_clear(&resolver->tasks);
 	interner_clear(&resolver->cgroups);
 	g_free(resolver);
@@ -72,7 +59,7 @@ void resolver_set_start(struct resolver *resolver, uint64_t start)
 	resolver->start = start;
 }
 
-static uint64_t disguise(const struct resolver *resolver, uint64_t address)
+uint64_t disguise(const struct resolver *resolver, uint64_t address)
 {
 	return XXH3_64bits_withSeed(&address, sizeof(address), resolver->secret) >> 16;
 }
@@ -90,7 +77,7 @@ static uint32_t cgroup_of(struct resolver *resolver, uint64_t id)
 	return *entry->value;
 }
 
-static uint32_t task_of(struct resolver *resolver, const struct samptrace_task *task)
+uint32_t task_of(struct resolver *resolver, const struct samptrace_task *task)
 {
 	bool added;
 	struct interned *entry = intern(&resolver->tasks, task, sizeof(*task), &added);
@@ -107,15 +94,15 @@ static uint32_t task_of(struct resolver *resolver, const struct samptrace_task *
 	return *entry->value;
 }
 
-static uint32_t stack_of(struct resolver *resolver, const struct samptrace_header *record)
+uint32_t stack_of(struct resolver *resolver, const struct samptrace_header *record)
 {
 	return kernel_stack(resolver->kernel,
 			    (const void *)((const char *)record + record->fixed_size),
 			    record->frames);
 }
 
-static uint32_t user_stack_of(struct resolver *resolver, const struct samptrace_header *record,
-			      uint32_t pid)
+uint32_t user_stack_of(struct resolver *resolver, const struct samptrace_header *record,
+		       uint32_t pid)
 {
 	size_t offset = record->fixed_size + record->frames * sizeof(uint64_t);
 	const struct samptrace_user_stack *stack = (const void *)((const char *)record + offset);
@@ -133,7 +120,7 @@ static uint32_t user_stack_of(struct resolver *resolver, const struct samptrace_
 	return stack_id(&(uint32_t){ marker_frame_id("[not captured]") }, 1);
 }
 
-static void set_user_caller(struct resolver *resolver, struct event *event)
+void set_user_caller(struct resolver *resolver, struct event *event)
 {
 	bool added;
 	struct interned *entry =
@@ -144,188 +131,27 @@ static void set_user_caller(struct resolver *resolver, struct event *event)
 	event->caller = *entry->value;
 }
 
-static uint64_t lock_address(const struct resolver *resolver, uint64_t address)
+void set_process(const struct samptrace_process_key *key, uint64_t pid, struct event *event)
 {
-	return address && resolver->hides_addresses ? disguise(resolver, address) : address;
-}
+	struct task task = { .pid = pid };
 
-static void name_lock(struct resolver *resolver, const struct samptrace_lock_key *key,
-		      uint64_t address, struct event *event)
-{
-	event->subtype = key->type;
-	event->name = kernel_lock(resolver->kernel, key);
-	if (key->home != SAMPTRACE_HOME_OVERFLOW)
-		event->caller = kernel_frame(resolver->kernel, key->caller);
-	else
-		event->caller = marker_frame_id(OVERFLOW_NAME);
-	event->address = lock_address(resolver, address);
-}
-
-/* A struct samptrace_hold_total starts the same way. */
-static void resolve_lock_total(struct resolver *resolver, const struct samptrace_lock_total *total,
-			       struct event *event)
-{
-	uint64_t address = total->address;
-
-	/* The lock of a module that has gone keeps its name, but has no address. */
-	if (total->key.home == SAMPTRACE_HOME_STATIC && total->key.id >= LOWEST_KERNEL_ADDRESS)
-		address = total->key.id;
-	event->kind = EVENT_LOCK_WAIT;
-	name_lock(resolver, &total->key, address, event);
-	if (total->key.home == SAMPTRACE_HOME_OVERFLOW)
-		event->flags = EVENT_OVERFLOW;
-}
-
-static void resolve_map_total(const struct samptrace_map_total *total, struct event *event)
-{
-	struct task task = { .pid = total->pid };
-
-	task.process_comm = total->key.overflow ?
-				    string_id(OVERFLOW_NAME) :
-				    string_id_len(total->key.comm, SAMPTRACE_COMM_LEN);
-	event->kind = EVENT_MAP;
-	event->subtype = total->key.call;
-	event->flags = total->key.overflow ? EVENT_OVERFLOW : 0;
+	task.process_comm = key->overflow ? string_id(OVERFLOW_NAME) :
+					    string_id_len(key->comm, sizeof(key->comm));
+	event->flags = key->overflow ? EVENT_OVERFLOW : 0;
 	event->task = task_id(&task);
-}
-
-static void resolve_lock(struct resolver *resolver, const struct samptrace_lock_event *lock,
-			 enum event_kind kind, struct event *event)
-{
-	event->kind = kind;
-	name_lock(resolver, &lock->key, lock->address, event);
-	event->task = task_of(resolver, &lock->task);
-	/* A wait in progress is shown with its whole age. */
-	event->duration =
-		kind == EVENT_LOCK_WAITING ? lock->duration : MIN(lock->duration, event->time);
-	event->weight = lock->weight;
-	event->stack_weight = lock->stack_weight;
-	event->flags = lock->flags;
-	event->stack = stack_of(resolver, &lock->header);
-}
-
-/* An interrupt's lock is no doing of the task that it happened to interrupt. */
-static void set_holder(struct resolver *resolver, const struct samptrace_lock_event *lock,
-		       struct event *event)
-{
-	if (lock->flags & SAMPTRACE_LOCK_IN_INTERRUPT)
-		event->other_task = task_id(&(struct task){ .comm = string_id("(interrupt)") });
-	else
-		event->other_task = task_of(resolver, &lock->task);
-	event->other_caller = kernel_frame(resolver->kernel, lock->key.caller);
-}
-
-static void resolve_release(struct resolver *resolver, const struct samptrace_lock_event *lock,
-			    struct event *event)
-{
-	event->kind = EVENT_LOCK_RELEASE;
-	event->address = lock_address(resolver, lock->address);
-	set_holder(resolver, lock, event);
-}
-
-/* Makes no event for a thread whose starting point is unknown, or that did not run. */
-static void resolve_run_time(struct resolver *resolver, const struct samptrace_run_time *thread,
-			     struct event *event)
-{
-	uint64_t key[] = { thread->task.tid, thread->born };
-	struct interned *before = interner_find(&resolver->run_times, key, sizeof(key));
-
-	if (thread->flags & SAMPTRACE_RUN_TIME_START) {
-		*intern(&resolver->run_times, key, sizeof(key), NULL)->value =
-			thread->born < resolver->start ? thread->run_time : 0;
-		return;
-	}
-	if ((!before && thread->born < resolver->start) ||
-	    (before && *before->value >= thread->run_time))
-		return;
-	event->kind = EVENT_RUN_TIME;
-	event->task = task_of(resolver, &thread->task);
-	event->duration = thread->run_time - (before ? *before->value : 0);
-	if (before)
-		*before->value = thread->run_time;
-}
-
-static void resolve_malloc(struct resolver *resolver, const struct samptrace_malloc_event *call,
-			   struct event *event)
-{
-	event->kind = EVENT_MALLOC;
-	event->subtype = call->function;
-	event->task = task_of(resolver, &call->task);
-	event->size = call->size;
-	event->weight = event->stack_weight = call->weight;
-	event->stack = user_stack_of(resolver, &call->header, call->task.pid);
-	set_user_caller(resolver, event);
-}
-
-static void resolve_map(struct resolver *resolver, const struct samptrace_map_event *map,
-			struct event *event)
-{
-	event->kind = EVENT_MAP;
-	event->subtype = map->call;
-	event->task = task_of(resolver, &map->task);
-	event->space = disguise(resolver, map->space);
-	event->address = map->address;
-	event->size = map->size;
-	event->old_address = map->old_address;
-	event->old_size = map->old_size;
-	event->duration = MIN(map->duration, event->time);
-	event->weight = event->stack_weight = map->weight;
-	event->error = map->error;
-	event->flags = map->flags;
-	event->stack = user_stack_of(resolver, &map->header, map->task.pid);
-	set_user_caller(resolver, event);
 }
 
 bool resolve(struct resolver *resolver, const struct samptrace_header *record, struct event *event)
 {
-	const void *body = record;
-
 	*event = (struct event){
 		.time = MAX(record->time, resolver->start) - resolver->start,
 		.cpu = record->cpu,
 	};
-	switch (record->type) {
-	case SAMPTRACE_RECORD_LOCK_TOTAL:
-	case SAMPTRACE_RECORD_HOLD_TOTAL:
-		resolve_lock_total(resolver, body, event);
-		break;
-	case SAMPTRACE_RECORD_MAP_TOTAL:
-		resolve_map_total(body, event);
-		break;
-	case SAMPTRACE_RECORD_LOCK_SAMPLE:
-		resolve_lock(resolver, body, EVENT_LOCK_SAMPLE, event);
-		break;
-	case SAMPTRACE_RECORD_LOCK_WAIT:
-		resolve_lock(resolver, body, EVENT_LOCK_WAIT, event);
-		break;
-	case SAMPTRACE_RECORD_LOCK_WAITING:
-		resolve_lock(resolver, body, EVENT_LOCK_WAITING, event);
-		break;
-	case SAMPTRACE_RECORD_LOCK_HOLD:
-		resolve_lock(resolver, body, EVENT_LOCK_HOLD, event);
-		set_holder(resolver, body, event);
-		break;
-	case SAMPTRACE_RECORD_LOCK_RELEASE:
-		resolve_release(resolver, body, event);
-		break;
-	case SAMPTRACE_RECORD_RUN_TIME:
-		resolve_run_time(resolver, body, event);
-		break;
-	case SAMPTRACE_RECORD_MALLOC:
-		resolve_malloc(resolver, body, event);
-		break;
-	case SAMPTRACE_RECORD_MAP:
-		resolve_map(resolver, body, event);
-		break;
-	case SAMPTRACE_RECORD_SPACE_END:
-		event->kind = EVENT_SPACE_END;
-		event->space =
-			disguise(resolver, ((const struct samptrace_space_end *)body)->space);
-		break;
-	case SAMPTRACE_RECORD_MODULE_GONE:
+	if (record->type == SAMPTRACE_RECORD_MODULE_GONE)
 		kernel_names_forget(resolver->kernel);
-		break;
-	}
+	resolve_lock_record(resolver, record, event);
+	resolve_memory_record(resolver, record, event);
+	resolve_call_record(resolver, record, event);
 	return event->kind;
 }
 

@@ -38,14 +38,14 @@ static void describe(const struct module_status *status, uint32_t probes, struct
 
 static bool is_lock(const struct event *keys)
 {
-	return keys->name;
+	return keys->kind == EVENT_LOCK_WAIT;
 }
 
-/* The name of the row's class, as a number that locks and programs do not share. */
 static void *class_of(const struct event *keys)
 {
-	return GSIZE_TO_POINTER(is_lock(keys) ? 2 * (size_t)keys->name :
-						2 * (size_t)task_get(keys->task)->process_comm + 1);
+	size_t name = is_lock(keys) ? keys->name : task_get(keys->task)->process_comm;
+
+	return GSIZE_TO_POINTER(name * EVENT_KINDS + keys->kind);
 }
 
 static bool is_instance(const struct event *keys)
@@ -87,8 +87,18 @@ static void merge_incomplete_instances(GArray *rows, const struct totals_request
 
 static uint32_t probes_of(const struct samptrace_header *record)
 {
-	return record->type == SAMPTRACE_RECORD_MAP_TOTAL ? BIT(SAMPTRACE_PROBE_MMAP) :
-							    SAMPTRACE_LOCK_PROBES;
+	switch (record->type) {
+	case SAMPTRACE_RECORD_MAP_TOTAL:
+		return BIT(SAMPTRACE_PROBE_MMAP);
+	case SAMPTRACE_RECORD_SWITCH_TOTAL:
+		return BIT(SAMPTRACE_PROBE_SWITCH);
+	case SAMPTRACE_RECORD_SYSCALL_TOTAL:
+		return BIT(SAMPTRACE_PROBE_SYSCALL);
+	case SAMPTRACE_RECORD_FUNC_TOTAL:
+		return BIT(SAMPTRACE_PROBE_FUNC);
+	default:
+		return SAMPTRACE_LOCK_PROBES;
+	}
 }
 
 static void deliver(const GByteArray *records, struct resolver *resolver,

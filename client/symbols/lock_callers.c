@@ -38,7 +38,8 @@ static const struct locked_struct locked_structs[] = {
 	  "wait_sb_inodes sync_inodes_sb iterate_supers trylock_super super_trylock_shared" },
 	{ "shmem_sb_info",
 	  "shmem_reserve_inode shmem_free_inode shmem_get_inode __shmem_get_inode shmem_link "
-	  "shmem_unlink shmem_evict_inode shmem_get_folio_gfp shmem_unused_huge_shrink" },
+	  "shmem_unlink shmem_evict_inode shmem_get_folio_gfp shmem_unused_huge_shrink "
+	  "shmem_statfs shmem_inode_acct_block shmem_inode_acct_blocks shmem_recalc_inode" },
 	{ "list_lru_node",
 	  "list_lru_add list_lru_del list_lru_add_obj list_lru_del_obj list_lru_walk_node "
 	  "list_lru_walk_one list_lru_walk_one_irq",

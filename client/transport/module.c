@@ -148,12 +148,20 @@ static void put_array(struct nl_msg *request, int attribute, GArray *array)
 			array->data);
 }
 
-bool module_set_rate(struct module *module, uint32_t rate, uint32_t probes, GError **error)
+static void put_functions(struct nl_msg *request, const GPtrArray *functions)
+{
+	for (size_t i = 0; functions && i < functions->len; i++)
+		nla_put_string(request, SAMPTRACE_ATTR_FUNCTION, functions->pdata[i]);
+}
+
+bool module_set_rate(struct module *module, uint32_t rate, uint32_t probes,
+		     const GPtrArray *functions, GError **error)
 {
 	struct nl_msg *request = netlink_request(module, SAMPTRACE_CMD_SET_RATE, 0);
 
 	nla_put_u32(request, SAMPTRACE_ATTR_RATE, rate);
 	put_unless_zero(request, SAMPTRACE_ATTR_PROBES, probes);
+	put_functions(request, functions);
 	return netlink_exchange(module, request, NULL, NULL, error);
 }
 
@@ -211,6 +219,7 @@ bool module_watch(struct module *module, const struct watch_request *watch, GErr
 	put_array(request, SAMPTRACE_ATTR_FILTER_TIDS, watch->tids);
 	put_array(request, SAMPTRACE_ATTR_FILTER_COMMS, comms);
 	put_array(request, SAMPTRACE_ATTR_FILTER_CGROUPS, watch->cgroups);
+	put_functions(request, watch->functions);
 	for (size_t i = 0; watch->allocators && i < watch->allocators->len; i++)
 		put_allocator(request, &g_array_index(watch->allocators, struct allocator, i));
 	return netlink_exchange(module, request, NULL, NULL, error);

@@ -13,7 +13,7 @@
 #define MAX_SYMBOL 512
 
 struct hook_status {
-	char name[64];
+	char name[SAMPTRACE_MAX_FUNCTION_NAME + 1];
 	enum samptrace_method method;
 };
 
@@ -49,6 +49,7 @@ struct watch_request {
 	GPtrArray *comms;
 	GArray *cgroups; /* uint64_t */
 	GArray *allocators; /* struct allocator */
+	GPtrArray *functions;
 };
 
 struct kernel_symbol {
@@ -68,7 +69,8 @@ typedef struct module module_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(module_t, module_close)
 
 bool module_status(struct module *module, struct module_status *status, GError **error);
-bool module_set_rate(struct module *module, uint32_t rate, uint32_t probes, GError **error);
+bool module_set_rate(struct module *module, uint32_t rate, uint32_t probes,
+		     const GPtrArray *functions, GError **error);
 bool module_reset(struct module *module, GError **error);
 
 /* Appends the records of SAMPTRACE_CMD_GET_TOTALS or SAMPTRACE_CMD_GET_WAITS. */

@@ -7,7 +7,7 @@
 #include <sys/socket.h>
 
 #define MESSAGE_BUFFER (64 << 10)
-#define REQUEST_SIZE (16 << 10)
+#define REQUEST_SIZE (24 << 10)
 
 struct exchange {
 	reply_handler *handler;

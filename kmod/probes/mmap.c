@@ -11,6 +11,7 @@
 
 #include "arch.h"
 #include "probes.h"
+#include "process_totals.h"
 
 /* i386's first mmap, which has its arguments in memory. */
 #define CALL_OLD_MMAP SAMPTRACE_MAP_CALLS
@@ -30,9 +31,9 @@ ST_ASSERT_ROW(struct samptrace_map_total, pid);
 
 static void make_overflow(void *data)
 {
-	struct samptrace_map_key *key = data;
+	struct samptrace_process_key *key = data;
 
-	*key = (struct samptrace_map_key){ .call = key->call, .overflow = 1 };
+	*key = (struct samptrace_process_key){ .call = key->call, .overflow = 1 };
 }
 
 static struct st_table table = {
@@ -149,14 +150,9 @@ static bool enter(struct st_call *call)
 
 static void add_to_totals(const struct samptrace_map_event *event)
 {
-	struct samptrace_map_key key = { .call = event->call };
-	struct st_row_ref ref = {};
-	struct samptrace_map_total *row;
+	struct samptrace_map_total *row =
+		st_process_row_begin(&table, &event->task, event->call, 0);
 
-	/* A comm can have leftovers after its NUL. */
-	strscpy(key.comm, event->task.process_comm, sizeof(key.comm));
-	memset(key.comm + strlen(key.comm), 0, sizeof(key.comm) - strlen(key.comm));
-	row = st_row_begin(&table, &key, event->task.pid, &ref);
 	st_sum_add(&row->calls, event->weight, 1);
 	st_sum_add(&row->time, event->weight, event->duration);
 	if (event->error)

@@ -191,43 +191,42 @@ static void expect_inner_end(unsigned long lock)
 		wait->inner_ends++;
 }
 
-static void on_contention_begin(void *data, void *lock, unsigned int kind)
+int st_sleeping_lock_type(unsigned int kind)
 {
-	enum samptrace_probe probe = SAMPTRACE_PROBE_MUTEX;
-	enum samptrace_lock_type type;
-	unsigned long flags;
-
 	switch (kind) {
 	case LCB_F_MUTEX:
 	case LCB_F_MUTEX | LCB_F_SPIN:
-		type = SAMPTRACE_LOCK_MUTEX;
-		break;
+		return SAMPTRACE_LOCK_MUTEX;
 	case LCB_F_RT:
-		type = SAMPTRACE_LOCK_RTMUTEX;
-		break;
+		return SAMPTRACE_LOCK_RTMUTEX;
 	case 0:
-		type = SAMPTRACE_LOCK_SEMAPHORE;
-		break;
+		return SAMPTRACE_LOCK_SEMAPHORE;
 	case LCB_F_READ:
-		type = SAMPTRACE_LOCK_RWSEM_READ;
-		probe = SAMPTRACE_PROBE_RWSEM;
-		break;
+		return SAMPTRACE_LOCK_RWSEM_READ;
+	case LCB_F_WRITE:
+		return SAMPTRACE_LOCK_RWSEM_WRITE;
 	case LCB_F_PERCPU | LCB_F_READ:
-		type = SAMPTRACE_LOCK_PCPU_SEM_READ;
-		probe = SAMPTRACE_PROBE_RWSEM;
-		break;
-	case LCB_F_SPIN:
-		type = SAMPTRACE_LOCK_SPINLOCK;
-		break;
+		return SAMPTRACE_LOCK_PCPU_SEM_READ;
+	case LCB_F_PERCPU | LCB_F_WRITE:
+		return SAMPTRACE_LOCK_PCPU_SEM_WRITE;
 	default:
-		return;
+		return -1;
 	}
+}
+
+static void on_contention_begin(void *data, void *lock, unsigned int kind)
+{
+	int type = st_sleeping_lock_type(kind);
+	unsigned long flags;
+
 	if (!st_handler_begin(&flags))
 		return;
-	if (type == SAMPTRACE_LOCK_SPINLOCK)
+	if (type < 0)
 		expect_inner_end((unsigned long)lock);
-	else
-		begin_sleep((unsigned long)lock, type, probe, NULL);
+	else if (type == SAMPTRACE_LOCK_RWSEM_READ || type == SAMPTRACE_LOCK_PCPU_SEM_READ)
+		begin_sleep((unsigned long)lock, type, SAMPTRACE_PROBE_RWSEM, NULL);
+	else if (type != SAMPTRACE_LOCK_RWSEM_WRITE && type != SAMPTRACE_LOCK_PCPU_SEM_WRITE)
+		begin_sleep((unsigned long)lock, type, SAMPTRACE_PROBE_MUTEX, NULL);
 	st_handler_end(flags);
 }
 

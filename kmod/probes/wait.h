@@ -14,6 +14,9 @@ bool st_sleep_wait_enter(struct st_call *call);
 void st_sleep_wait_leave(struct st_call *call); /* the function returns a pointer or an error */
 void st_sleep_wait_leave_void(struct st_call *call);
 
+/* From the flags of contention_begin; -1 for a spinning lock. */
+int st_sleeping_lock_type(unsigned int kind);
+
 /* For the sleeping locks whose tracepoints fire on every wait. */
 extern struct st_tracepoint st_contention_begin, st_contention_end;
 

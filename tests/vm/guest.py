@@ -26,7 +26,7 @@ EXPECTED = re.compile("loading out-of-tree module|hrtimer: interrupt took")
 def find_cases(guest, pattern):
     for path in sorted(glob.glob(os.path.join(os.path.dirname(__file__), "cases", "*.py"))):
         topic = os.path.basename(path)[:-3]
-        for name, test in vars(importlib.import_module(f"cases.{topic}")).items():
+        for name, test in list(vars(importlib.import_module(f"cases.{topic}")).items()):
             if not name.startswith("test_") or guest not in getattr(test, "guests", ["native"]):
                 continue
             for variant in getattr(test, "variants", ()) or [()]:

@@ -171,6 +171,10 @@ def strace_counts(path):
             if len(row) > 4 and row[3].isdigit() and row[-1] != "total"}
 
 
+def function(frame):
+    return (frame or "").split(" (")[0]
+
+
 def select(rows, **keys):
     return [row for row in rows if all(row[name] == value for name, value in keys.items())]
 

@@ -50,6 +50,9 @@ static inline bool st_arch_is_struct_page(unsigned long address)
 	return address >= base && pfn_valid((address - base) / sizeof(struct page));
 }
 
+/* The system call that @task is in, as samptrace_timed_event.syscall. */
+u32 st_arch_syscall(struct task_struct *task);
+
 /* One of the first three, at the entry of a 64-bit user function. */
 static inline unsigned long st_arch_user_argument(const struct pt_regs *regs, unsigned int index)
 {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
+#include <asm/unistd.h>
 #include <asm/unwind.h>
 
 #include "arch.h"
@@ -63,4 +64,19 @@ void st_arch_copy_user_stack(struct samptrace_user_stack *stack, u32 limit)
 		size += step;
 	}
 	stack->size = size;
+}
+
+u32 st_arch_syscall(struct task_struct *task)
+{
+	int number;
+
+	if ((task->flags & (PF_KTHREAD | PF_IO_WORKER)) || !refcount_read(&task->stack_refcount))
+		return SAMPTRACE_NO_SYSCALL;
+	/* An exception or an interrupt leaves -1 here. */
+	number = READ_ONCE_NOCHECK(task_pt_regs(task)->orig_ax);
+	if (number == -1)
+		return SAMPTRACE_NO_SYSCALL;
+	if ((number & ~__X32_SYSCALL_BIT) > SAMPTRACE_INVALID_SYSCALL || number < 0)
+		number = SAMPTRACE_INVALID_SYSCALL;
+	return number | (task_thread_info(task)->status & TS_COMPAT ? SAMPTRACE_SYSCALL_32BIT : 0);
 }

@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/uaccess.h>
+#include <asm/ibt.h>
 
 #include "arch.h"
 #include "hook.h"
 
-/* A call lands on the site, on an ENDBR before it, or in the padding before that. */
-#define ENTRY_SLACK 20
+/* A call lands on the site, on an ENDBR before it, or in the function's padding before that. */
+#ifdef CONFIG_CALL_PADDING
+#define ENTRY_SLACK (ENDBR_INSN_SIZE + CONFIG_FUNCTION_PADDING_BYTES)
+#else
+#define ENTRY_SLACK ENDBR_INSN_SIZE
+#endif
 
 /* Any four bytes that would reach @to as a branch's displacement are taken for one. */
 bool st_arch_calls(const struct st_hook *from, const struct st_hook *to)

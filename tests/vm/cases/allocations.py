@@ -5,14 +5,10 @@ import os
 import shutil
 import signal
 
-from harness import (PAGE, Watch, assert_covers, case, ctl, load, one, refusal, report, run, select,
+from harness import (PAGE, Watch, assert_covers, case, ctl, function, load, one, refusal, report, run, select,
                      start, stop, strace_counts, until, write)
 
 MAP_CALLS = "mmap", "munmap", "mremap", "brk"
-
-
-def function(frame):
-    return (frame or "").split(" (")[0]
 
 
 def by_site(rows):

@@ -25,8 +25,11 @@ def test_embedded_and_per_cpu_locks_are_one_row_each():
     finish([Worker("objects", "spinlock", 5000, cpu=cpu) for cpu in (0, 1)])
     fixture("percpu")
     rows = report("locks", "--caller", "fixture_objects,fixture_percpu")["locks"]
-    assert {row["lock"]: row["acquisitions"] for row in rows} == {
-        "fixture_object.guard": 10000, "fixture:fixture_percpu_lock": 4}
+    # The 6.1 headers cannot give a module BTF.
+    has_btf = os.path.exists("/sys/kernel/btf/fixture")
+    name = "fixture_object.guard" if has_btf else "fixture_object+136@fixture_objects"
+    counts = {row["lock"]: row["acquisitions"] for row in rows}
+    assert counts == {name: 10000, "fixture:fixture_percpu_lock": 4}, counts
 
 
 def test_names_fall_back_and_say_why():
@@ -180,8 +183,10 @@ def test_interrupts_on_idle_cpus_keep_their_waits_apart(method):
     with Watch("locks", "--probe", "spinlock", "--lock", "fixture_irq_lock", "--by", "thread,cpu") as watch:
         finish([Worker("interrupts", "irq", 400, 500, 1000, cpu=cpu) for cpu in (1, 2, 3)])
     rows, known = watch.result["locks"], truth()["irq"]
-    assert known["found_held"] > 100 and watch.result["lost"] == 0, (known, watch.result["lost"])
-    assert_near(sum(row["contended"] for row in rows), known["found_held"], 2)
+    # A kprobe cannot fire in an interrupt that arrives during another, and that is counted.
+    lost, contended = watch.result["lost"], sum(row["contended"] for row in rows)
+    assert known["found_held"] > 100 and (lost == 0 or method == "kprobe"), (known, lost)
+    assert 0.98 * known["found_held"] - lost <= contended <= 1.02 * known["found_held"], (known, rows)
     assert_near(sum(row["wait_total_ns"] for row in rows), known["wait_ns"], 15)
     idle = select(rows, pid=0)
     assert len(idle) >= 2 and all(row["comm"] == f"swapper/{row['cpu']}" for row in idle), rows

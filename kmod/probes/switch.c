@@ -1,0 +1,289 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The switch probe. A task that leaves the CPU is only stamped. Whether the
+ * switch is taken is decided when it comes back, so that a long absence always
+ * is. Its stacks are then still the ones it left with, and are read once the
+ * runqueue lock has been dropped. Idle tasks' switches are not counted.
+ */
+#include <linux/sched/signal.h>
+
+#include "arch.h"
+#include "caller.h"
+#include "lock_class.h"
+#include "probes.h"
+#include "process_totals.h"
+#include "switch_cause.h"
+#include "task_state.h"
+#include "wait.h"
+
+/* One absence from the CPU. */
+struct absence {
+	u64 duration;
+	unsigned long lock;
+	unsigned long scheduler; /* the return address in __schedule() */
+	struct samptrace_waker waker;
+	u32 weight;
+	u8 lock_type;
+	bool voluntary, in_iowait;
+};
+
+static struct st_table table = ST_TIMED_TABLE(SAMPTRACE_RECORD_SWITCH_TOTAL);
+
+static void emit(struct samptrace_switch_event *event, struct task_struct *task,
+		 const struct st_stacks *stacks, unsigned int outputs)
+{
+	event->timed.header.type = SAMPTRACE_RECORD_SWITCH;
+	event->timed.header.time = st_now();
+	st_describe_task(&event->timed.task, task);
+	if (outputs)
+		__this_cpu_inc(st_samplers[SAMPTRACE_PROBE_SWITCH].events);
+	if (outputs & ST_TO_TOTALS)
+		st_timed_total_add(&table, SAMPTRACE_PROBE_SWITCH, &event->timed);
+	if (outputs & ST_TO_STREAM)
+		st_stream_write(&event->timed.header, sizeof(*event), stacks);
+}
+
+static void describe(struct samptrace_switch_event *event, const struct absence *absence,
+		     struct task_struct *task, const struct st_stacks *stacks)
+{
+	*event = (struct samptrace_switch_event){
+		.timed = { .duration = absence->duration,
+			   .weight = absence->weight,
+			   .syscall = st_arch_syscall(task) },
+	};
+	if (!absence->voluntary) {
+		event->timed.cause = st_preemption_cause(event->timed.syscall);
+		return;
+	}
+	event->waker = absence->waker;
+	if (!absence->lock) {
+		event->timed.cause =
+			st_sleep_cause(event->timed.syscall, absence->in_iowait, stacks);
+		return;
+	}
+	event->timed.cause = SAMPTRACE_CAUSE_LOCK;
+	event->lock.type = absence->lock_type;
+	event->lock.caller = st_first_outside_lock_code(stacks->frames, stacks->count);
+}
+
+/* The last switch has no return. */
+static noinline void on_last_switch(unsigned int outputs)
+{
+	struct st_sampler *sampler = st_sampler(SAMPTRACE_PROBE_SWITCH);
+	struct samptrace_switch_event event = {
+		.timed = { .weight = st_sample_one_in(sampler, sampler->rate),
+			   .syscall = SAMPTRACE_NO_SYSCALL,
+			   .cause = SAMPTRACE_CAUSE_EXIT },
+	};
+
+	if (event.timed.weight)
+		emit(&event, current, NULL, outputs);
+}
+
+static void stamp(bool sleeping)
+{
+	struct st_task_state *state = st_task_state_of_current();
+	unsigned long switches = current->nvcsw + current->nivcsw;
+
+	if (unlikely(!state)) {
+		st_count_missed(SAMPTRACE_PROBE_SWITCH);
+		return;
+	}
+	/* The counters are what getrusage() reports. The state differs if a signal came. */
+	state->voluntary =
+		state->switches + 1 == switches ? state->preemptions == current->nivcsw : sleeping;
+	state->preemptions = current->nivcsw;
+	state->switches = switches;
+	state->in_iowait = current->in_iowait;
+	smp_store_release(&state->off_since, st_now());
+}
+
+/* Under the runqueue lock. */
+static void on_switch(void *data, bool preempt, struct task_struct *prev, struct task_struct *next,
+		      unsigned int prev_state)
+{
+	unsigned int outputs;
+	unsigned long flags;
+
+	if (!prev->pid || !st_handler_begin(&flags))
+		return;
+	outputs = st_outputs(SAMPTRACE_PROBE_SWITCH);
+	if (outputs && unlikely(!preempt && (prev_state & TASK_DEAD)))
+		on_last_switch(outputs);
+	else if (outputs)
+		stamp(!preempt && prev_state);
+	st_handler_end(flags);
+}
+
+/* It can come before the task has left the CPU. */
+static void on_waking(void *data, struct task_struct *task)
+{
+	struct st_task_state *state;
+	unsigned long flags;
+
+	if (!st_handler_begin(&flags))
+		return;
+	state = st_task_state_find(task);
+	if (state) {
+		state->waker.pid = in_task() ? current->tgid : 0;
+		state->waker.tid = in_task() ? current->pid : SAMPTRACE_WAKER_INTERRUPT;
+		memcpy(state->waker.comm, current->comm, sizeof(state->waker.comm));
+	}
+	st_handler_end(flags);
+}
+
+static void on_contention_begin(void *data, void *lock, unsigned int kind)
+{
+	int type = st_sleeping_lock_type(kind);
+	struct st_task_state *state;
+	unsigned long flags;
+
+	if (!st_handler_begin(&flags))
+		return;
+	state = type >= 0 && st_outputs(SAMPTRACE_PROBE_SWITCH) ? st_task_state_of_current() :
+								  st_task_state_find(current);
+	if (state && type >= 0) {
+		state->lock = (unsigned long)lock;
+		state->lock_type = type;
+		state->lock_since = st_now();
+		state->inner_ends = 0;
+	} else if (state && state->lock == (unsigned long)lock) {
+		/* A semaphore's and an rtmutex's own spinlock has their address. */
+		state->inner_ends++;
+	}
+	st_handler_end(flags);
+}
+
+static void on_contention_end(void *data, void *lock, int error)
+{
+	struct st_task_state *state;
+	unsigned long flags;
+
+	if (!st_handler_begin(&flags))
+		return;
+	state = st_task_state_find(current);
+	if (state && state->lock == (unsigned long)lock) {
+		if (state->inner_ends)
+			state->inner_ends--;
+		else
+			state->lock = 0;
+	}
+	st_handler_end(flags);
+}
+
+/* Returns whether the absence that began at @since is taken. */
+static bool sample(struct absence *absence, const struct st_task_state *state, u64 since)
+{
+	/* The table can outlast the probe, and the ends of things then pass unseen. */
+	u64 valid_from = READ_ONCE(st_routes[SAMPTRACE_PROBE_SWITCH].active_since);
+
+	if (since < valid_from)
+		return false;
+	absence->duration = max(st_now(), since) - since;
+	absence->weight = st_sample_by_size(st_sampler(SAMPTRACE_PROBE_SWITCH), absence->duration,
+					    SAMPTRACE_LONG_ABSENCE_NS);
+	if (!absence->weight)
+		return false;
+	absence->voluntary = state->voluntary;
+	absence->in_iowait = state->in_iowait;
+	absence->lock = state->lock_since >= valid_from ? state->lock : 0;
+	absence->lock_type = state->lock_type;
+	absence->waker = state->waker;
+	return true;
+}
+
+/* The task is back, and the runqueue lock still held. */
+static bool enter(struct st_call *call)
+{
+	struct absence *absence = st_call_data(call, struct absence);
+	struct st_task_state *state = st_task_state_find(current);
+	bool taken;
+
+	if (!state || !state->off_since)
+		return false;
+	taken = sample(absence, state, state->off_since);
+	WRITE_ONCE(state->off_since, 0);
+	state->waker.tid = 0;
+	if (taken)
+		absence->scheduler = st_return_address(call);
+	return taken;
+}
+
+static void leave(struct st_call *call)
+{
+	const struct absence *absence = st_call_data(call, struct absence);
+	unsigned int outputs = st_outputs(SAMPTRACE_PROBE_SWITCH);
+	struct samptrace_switch_event event;
+	u64 frames[SAMPTRACE_MAX_FRAMES];
+	struct st_stacks stacks = { frames, .user = true };
+
+	if (!outputs)
+		return;
+	stacks.count = st_stack_from(absence->scheduler, frames);
+	describe(&event, absence, current, &stacks);
+	/* The task has not left the lock's slow path, so the lock still exists. */
+	if (event.timed.cause == SAMPTRACE_CAUSE_LOCK)
+		st_lock_classify(&event.lock, absence->lock);
+	emit(&event, current, &stacks, outputs);
+}
+
+static void send_absent(struct task_struct *task)
+{
+	const struct st_task_state *state = st_task_state_find(task);
+	u64 since = state ? smp_load_acquire(&state->off_since) : 0;
+	struct samptrace_switch_event event;
+	u64 frames[SAMPTRACE_MAX_FRAMES];
+	struct st_stacks stacks = { frames };
+	struct absence absence;
+
+	if (!since || (static_branch_unlikely(&st_filtering) && !st_filter_matches(task)) ||
+	    !sample(&absence, state, since))
+		return;
+	absence.waker.tid = 0;
+	stacks.count = st_sleeper_stack_from(task->pid, 0, frames);
+	describe(&event, &absence, task, &stacks);
+	event.timed.flags = SAMPTRACE_SWITCH_UNFINISHED;
+	/* If it has come back meanwhile, it has reported itself. */
+	if (READ_ONCE(state->off_since) == since)
+		emit(&event, task, &stacks, ST_TO_STREAM);
+}
+
+void st_switches_send_absent(void)
+{
+	struct task_struct *process, *thread;
+	unsigned long flags;
+
+	/* A thread that comes back from here on must not be counted twice. */
+	WRITE_ONCE(st_routes[SAMPTRACE_PROBE_SWITCH].outputs,
+		   st_routes[SAMPTRACE_PROBE_SWITCH].outputs & ~ST_TO_STREAM);
+	rcu_read_lock();
+	for_each_process_thread(process, thread) {
+		if (st_handler_begin(&flags)) {
+			send_absent(thread);
+			st_handler_end(flags);
+		}
+	}
+	rcu_read_unlock();
+}
+
+static struct st_hook hooks[] = {
+	{ "finish_task_switch", enter, leave, .clone = "finish_task_switch.isra.0" },
+};
+
+static int open(void)
+{
+	return st_switch_causes_resolve() ?: st_task_states_get();
+}
+
+static struct st_tracepoint switch_point = { "sched_switch", on_switch };
+static struct st_tracepoint waking_point = { "sched_waking", on_waking };
+static struct st_tracepoint begin_point = { "contention_begin", on_contention_begin };
+static struct st_tracepoint end_point = { "contention_end", on_contention_end };
+
+struct st_probe st_switch_probe = {
+	.sets = { ST_HOOK_SET(hooks) },
+	.tracepoints = { &end_point, &begin_point, &waking_point, &switch_point },
+	.table = &table,
+	.open = open,
+	.close = st_task_states_put,
+};

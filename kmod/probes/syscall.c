@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The syscall probe. Every call is timed, and whether it is taken is decided as
+ * it returns, so that a slow one always is. Like strace -c, it counts no call
+ * that never returns.
+ */
+#include "arch.h"
+#include "probes.h"
+#include "process_totals.h"
+#include "task_state.h"
+
+static struct st_table table = ST_TIMED_TABLE(SAMPTRACE_RECORD_SYSCALL_TOTAL);
+
+static void on_enter(void *data, struct pt_regs *regs, long number)
+{
+	struct st_task_state *state;
+	unsigned long flags;
+
+	if (!st_handler_begin(&flags))
+		return;
+	if (st_outputs(SAMPTRACE_PROBE_SYSCALL)) {
+		state = st_task_state_of_current();
+		if (likely(state)) {
+			state->call = st_arch_syscall(current);
+			state->call_start = st_now();
+		} else {
+			st_count_missed(SAMPTRACE_PROBE_SYSCALL);
+		}
+	}
+	st_handler_end(flags);
+}
+
+static u16 errno_of(long result, u32 call)
+{
+	if (call & SAMPTRACE_SYSCALL_32BIT)
+		result = (int)result;
+	if (!IS_ERR_VALUE(result))
+		return 0;
+	/* A signal cut it short; user space sees EINTR or a second call. */
+	return -result >= ERESTARTSYS && -result <= ERESTART_RESTARTBLOCK ? EINTR : -result;
+}
+
+static noinline void report(u32 call, long result, u64 now, u64 duration, u32 weight)
+{
+	unsigned int outputs = st_outputs(SAMPTRACE_PROBE_SYSCALL);
+	struct samptrace_timed_event event = {
+		.header = { .type = SAMPTRACE_RECORD_SYSCALL, .time = now },
+		.duration = duration,
+		.weight = weight,
+		.syscall = call,
+		.error = errno_of(result, call),
+	};
+
+	st_describe_task(&event.task, current);
+	if (outputs)
+		__this_cpu_inc(st_samplers[SAMPTRACE_PROBE_SYSCALL].events);
+	if (outputs & ST_TO_TOTALS)
+		st_timed_total_add(&table, SAMPTRACE_PROBE_SYSCALL, &event);
+	if (outputs & ST_TO_STREAM)
+		st_stream_write(&event.header, sizeof(event), &(struct st_stacks){ .user = true });
+}
+
+static void end_call(struct st_task_state *state, long result)
+{
+	u64 start = state->call_start, now = st_now(), duration;
+	u32 weight;
+
+	state->call_start = 0;
+	if (start < READ_ONCE(st_routes[SAMPTRACE_PROBE_SYSCALL].active_since))
+		return;
+	duration = max(now, start) - start;
+	weight = st_sample_by_size(st_sampler(SAMPTRACE_PROBE_SYSCALL), duration,
+				   SAMPTRACE_SLOW_CALL_NS);
+	if (weight)
+		report(state->call, result, now, duration, weight);
+}
+
+static void on_exit(void *data, struct pt_regs *regs, long result)
+{
+	struct st_task_state *state;
+	unsigned long flags;
+
+	if (!st_handler_begin(&flags))
+		return;
+	state = st_task_state_find(current);
+	if (state && state->call_start)
+		end_call(state, result);
+	st_handler_end(flags);
+}
+
+static struct st_tracepoint enter_point = { "sys_enter", on_enter };
+static struct st_tracepoint exit_point = { "sys_exit", on_exit };
+
+struct st_probe st_syscall_probe = {
+	.tracepoints = { &exit_point, &enter_point },
+	.table = &table,
+	.open = st_task_states_get,
+	.close = st_task_states_put,
+};

@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/hash.h>
+#include <linux/tracepoint.h>
+#include <linux/vmalloc.h>
+
+#include "task_state.h"
+
+/* Buckets begin to fill at about 20,000 tasks. */
+#define BUCKET_BITS 12
+#define WAYS 16
+
+struct task_table {
+	const struct task_struct *owners[1 << BUCKET_BITS][WAYS];
+	struct st_task_state states[1 << BUCKET_BITS][WAYS];
+};
+
+static struct task_table *tasks __read_mostly;
+static unsigned int users;
+
+static int way_of(const struct task_table *table, unsigned int bucket,
+		  const struct task_struct *owner)
+{
+	for (int way = 0; way < WAYS; way++) {
+		if (READ_ONCE(table->owners[bucket][way]) == owner)
+			return way;
+	}
+	return -1;
+}
+
+struct st_task_state *st_task_state_find(const struct task_struct *task)
+{
+	struct task_table *table = smp_load_acquire(&tasks);
+	unsigned int bucket = hash_ptr(task, BUCKET_BITS);
+	int way = table ? way_of(table, bucket, task) : -1;
+
+	return way < 0 ? NULL : &table->states[bucket][way];
+}
+
+struct st_task_state *st_task_state_of_current(void)
+{
+	struct st_task_state *state = st_task_state_find(current);
+	struct task_table *table = smp_load_acquire(&tasks);
+	unsigned int bucket = hash_ptr(current, BUCKET_BITS);
+
+	for (int way = 0; unlikely(!state) && table && way < WAYS; way++) {
+		if (!READ_ONCE(table->owners[bucket][way]) &&
+		    !cmpxchg(&table->owners[bucket][way], NULL, current))
+			state = &table->states[bucket][way];
+	}
+	return state;
+}
+
+/* The task has switched out for good, and its address is not yet reused. */
+static void on_free(void *data, struct task_struct *task)
+{
+	unsigned int bucket = hash_ptr(task, BUCKET_BITS);
+	struct task_table *table = smp_load_acquire(&tasks);
+	int way = table ? way_of(table, bucket, task) : -1;
+
+	if (way < 0)
+		return;
+	memset(&table->states[bucket][way], 0, sizeof(struct st_task_state));
+	smp_store_release(&table->owners[bucket][way], NULL);
+}
+
+static struct st_tracepoint free_point = { "sched_process_free", on_free };
+
+int st_task_states_get(void)
+{
+	struct task_table *table;
+	int error;
+
+	if (!users) {
+		table = vzalloc(sizeof(*table));
+		error = table ? st_tracepoint_get(&free_point, NULL) : -ENOMEM;
+		if (error) {
+			vfree(table);
+			return error;
+		}
+		smp_store_release(&tasks, table);
+	}
+	users++;
+	return 0;
+}
+
+void st_task_states_put(void)
+{
+	struct task_table *table = tasks;
+
+	if (--users)
+		return;
+	WRITE_ONCE(tasks, NULL);
+	st_tracepoint_put(&free_point);
+	tracepoint_synchronize_unregister();
+	st_wait_for_handlers();
+	vfree(table);
+}

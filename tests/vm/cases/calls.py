@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: GPL-2.0
+"""System calls and kernel functions."""
+
+import collections
+
+from harness import (Watch, assert_covers, case, ctl, fixture, function, load, load_fixture, one,
+                     rates, read, refusal, report, run, select, status, strace_counts)
+
+
+def test_syscall_counts_match_strace():
+    load()
+    ctl("set-rate", 1, "syscall")
+    ctl("record", "--probe", "syscall", "--user-stack", 0, "--", "strace", "-f", "-c", "-o", "counts",
+        "switcher", "pipe", 100)
+    for words in [], ["-i", "samptrace.data"]:
+        rows = report("syscalls", "--by", "syscall", "--comm", "switcher", *words)["syscalls"]
+        assert {row["syscall"]: row["calls"] for row in rows} == strace_counts("counts")
+
+
+def test_errors_stacks_and_32_bit_names():
+    load()
+    ctl("record", "--probe", "syscall", "--rate", 1, "--", "sh", "-c",
+        "switcher calls 200; mapper compat 7")
+    rows = report("syscalls", "--by", "syscall,errno,caller", "-i", "samptrace.data")["syscalls"]
+    failing = one(rows, syscall="close", errno="EBADF")
+    assert failing["calls"] == failing["failed"] == 200 and function(failing["caller"]) == "site_calls"
+    assert one(rows, syscall="mmap2")["calls"] == 7 and not select(rows, syscall="lgetxattr")
+
+
+def test_more_calls_are_told_from_slower_calls():
+    load()
+    rows = report("syscalls", "--", "sh", "-c", "switcher calls 20000; switcher long 0")["syscalls"]
+    quick, slow = one(rows, syscall="getppid"), one(rows, syscall="clock_nanosleep")
+    assert_covers(quick, "calls", 20000)
+    assert quick["samples"] < 2000
+    assert slow["calls"] == 1 and slow["time_total_ns"] >= 0.5e9 > 100 * quick["time_mean_ns"]
+
+
+@case("direct", "kprobe")
+def test_a_function_by_caller_and_stack(method):
+    load(method)
+    load_fixture()
+    ctl("set-rate", 1, "func:fixture:fixture_take_once", "func:__do_sys_getppid")
+    assert one(status()["hooks"], function="__do_sys_getppid")["method"] == method
+    with Watch("--probe", "func:fixture:fixture_take_once", "--by", "stack") as watch:
+        fixture("contend", "mutex", 500)
+        run("switcher", "calls", 300)
+    row = one(watch.result["funcs"])
+    assert row["calls"] == 500 and row["stack"][:2] == ["fixture_contend", "fixture_write"], row
+    rows = report("funcs")["funcs"]
+    assert one(rows, function="fixture_take_once", caller="fixture_contend")["calls"] == 500
+    assert sum(row["calls"] for row in rows if "getppid" in row["function"]) >= 300
+
+    ctl("set-rate", "off", "func:__do_sys_getppid")
+    ctl("set-rate", 128)
+    ctl("reset")
+    fixture("contend", "mutex", 30000)
+    assert_covers(one(report("funcs")["funcs"]), "calls", 30000)
+
+    run("rmmod", "fixture")
+    assert rates() == {} and read("/sys/kernel/tracing/enabled_functions") == ""
+    assert one(report("funcs")["funcs"])["function"] == "fixture_take_once"
+    load_fixture()
+    fixture("contend", "mutex", 10)
+
+
+def test_a_function_that_another_probe_has_hooked():
+    load()
+    load_fixture()
+    ctl("set-rate", 1, "func:mutex_lock_killable", "mutex")
+    fixture("entries", count=100)
+    assert one(report("funcs", "--caller", "fixture_*")["funcs"])["calls"] == 100
+    assert one(report("locks", "--lock", "fixture_mutex")["locks"])["acquisitions"] == 500
+
+
+def test_bad_function_names_are_refused():
+    load()
+    symbols = (line.split() for line in read("/proc/kallsyms").splitlines()[:30000])
+    counts = collections.Counter(words[2] for words in symbols if words[1] == "t")
+    twice = next(name for name, count in counts.items() if count > 1 and "__pfx" not in name)
+    for name, reason in [("no_such_function", "no function"), (twice, "ambiguous"),
+                         ("jiffies_64", "data"), ("finish_task_switch", "func:finish_task_switch.isra"),
+                         ("exc_int3", "unsafe"), ("ktime_get_mono_fast_ns", "unsafe")]:
+        assert reason in refusal("set-rate", 128, "mmap", "func:vfs_read", f"func:{name}")
+    assert "function's name" in refusal("set-rate", 128, "func")
+    assert rates() == {} and read("/sys/kernel/tracing/enabled_functions") == ""

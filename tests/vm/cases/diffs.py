@@ -1,0 +1,46 @@
+# SPDX-License-Identifier: GPL-2.0
+"""diff on real recordings."""
+
+import json
+import os
+import tempfile
+
+from harness import ctl, function, load, run, start, until
+
+
+def diff(*words, status=0):
+    return json.loads(ctl("diff", "--json", *words, status=status).stdout)["diff"]
+
+
+def test_rates_do_not_matter_and_a_tripled_site_stands_alone():
+    load()
+    for name, rate, mode in ("old", 10, "twins"), ("same", 100, "twins"), ("new", 100, "tripled"):
+        ctl("record", "-o", name, "--probe", "mmap", "--rate", rate, "--", "mapper", mode, 15000)
+    # The 5% is by design, and the unit tests hold diff to it. Here chance must not decide.
+    words = "mmap", "--by", "caller", "--totals", "--metric", "mapped_bytes", "--check", "--threshold", 25
+    assert all(row["p_value"] > 1e-7 for row in diff(*words, "old", "same"))
+    rows = diff(*words, "old", "new", status=3)
+    assert function(rows[0]["caller"]) == "site_odd" and rows[0]["significant"], rows
+    assert 2.3 < rows[0]["ratio"] < 3.8 and all(row["p_value"] > 1e-7 for row in rows[1:]), rows
+
+
+def record_redis(name, fsync):
+    with tempfile.TemporaryDirectory(dir="/mnt") as directory:
+        socket = os.path.abspath("socket")
+        server = start("redis-server", "--port", 0, "--unixsocket", socket, "--dir", directory,
+                       "--save", "", "--appendonly", "yes", "--appendfsync", fsync)
+        until(lambda: run("redis-cli", "-s", socket, "ping", status=None).stdout == "PONG\n")
+        ctl("record", "-o", name, "--probe", "switch", "--rate", 4, "--pid", server.pid, "-a", "--",
+            "redis-benchmark", "-s", socket, "-t", "set", "-n", 1000, "-c", 1, "-q")
+        run("redis-cli", "-s", socket, "shutdown", "nosave")
+        server.wait()
+
+
+def test_the_top_row_names_the_cause_and_the_function_in_redis():
+    load()
+    record_redis("old", "no")
+    record_redis("new", "always")
+    print(ctl("diff", "--totals", "old", "new").stdout)
+    top = diff("--totals", "old", "new")[0]
+    assert (top["comm"], top["cause"], top["significant"]) == ("redis-server", "disk I/O", True), top
+    assert function(top["top_caller"]) == "flushAppendOnlyFile", top

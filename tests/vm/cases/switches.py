@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Context switches: their number, their causes, and the time away."""
+
+import os
+import time
+
+from harness import (Watch, assert_covers, assert_near, blocked, case, ctl, function, load,
+                     load_fixture, one, report, run, select, sleeper, start, truth)
+
+
+def usage_of(*command):
+    """Runs it, and returns its pid and getrusage() once it has switched out for good."""
+    process = start(*command)
+    os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+    time.sleep(0.5)
+    _, process.returncode, usage = os.wait4(process.pid, 0)
+    return process.pid, usage
+
+
+def total(rows, column):
+    return sum(row[column] for row in rows)
+
+
+@case("direct", "kprobe")
+def test_counts_match_getrusage_at_rate_1(method):
+    load(method)
+    ctl("set-rate", 1, "switch")
+    os.sched_setaffinity(0, {1})
+    rival = start("switcher", "preempt", 10000)
+    try:
+        with Watch("switches", "--user-stack", 0, "--by", "process") as watch:
+            pid, usage = usage_of("sh", "-c", "i=0; while [ $i -lt 3000 ]; do i=$((i+1)); done;"
+                                  "exec switcher sleep 100")
+    finally:
+        os.sched_setaffinity(0, range(4))
+    assert usage.ru_nvcsw > 50 and usage.ru_nivcsw > 5 and rival.poll() is None, usage
+    for result in watch.result, report("switches", "--by", "process"):
+        rows = select(result["switches"], pid=pid)
+        assert (total(rows, "voluntary"), total(rows, "involuntary")) == \
+            (usage.ru_nvcsw, usage.ru_nivcsw), (rows, usage)
+        assert not any(row["comm"].startswith("swapper") for row in result["switches"])
+
+
+def test_counts_hold_at_128_and_a_long_sleep_is_kept():
+    load()
+    with Watch("switches", "--comm", "switcher", "--by", "process") as watch:
+        _, usage = usage_of("switcher", "pipe", 8000)
+    row = one(watch.result["switches"])
+    assert_covers(row, "switches", usage.ru_nvcsw + usage.ru_nivcsw)
+    assert row["samples"] < row["switches"] / 10
+
+    rows = report("switches", "--rate", 1000, "--", "switcher", "long", 2000)["switches"]
+    row = one(rows, cause="sleep")
+    assert row["switches"] == 1 and 0.49e9 <= row["off_cpu_ns"] == row["off_cpu_max_ns"], row
+    assert function(row["top_caller"]) == "site_long_sleep", row
+
+
+def test_each_cause_has_its_workload():
+    load()
+    modes = {"pipe": ("pipe or socket", "read"), "socket": ("pipe or socket", "read"),
+             "futex": ("futex", "futex"), "yield": ("yield", "sched_yield"), "poll": ("poll", "poll"),
+             "sleep": ("sleep", "clock_nanosleep"), "disk": ("disk I/O", "read"),
+             "fault": ("page fault", None), "preempt": ("preempted", None), "exit": ("exit", None)}
+    run("switcher", "calls", 1)
+    for mode, (cause, syscall) in modes.items():
+        rows = report("switches", "--rate", 1, "--by", "cause,syscall", "--", "switcher", mode,
+                      60)["switches"]
+        row = one(rows, cause=cause, syscall=syscall)
+        # A wake-up can preempt its waker, and starting up has a few switches of its own.
+        assert row["switches"] >= 30, (mode, rows)
+        assert mode in ("exit", "pipe", "socket", "futex") or row == rows[0], (mode, rows)
+
+
+def test_stacks_and_wakers():
+    load()
+    ctl("record", "--probe", "switch", "--rate", 1, "--", "switcher", "pipe", 300)
+    rows = report("switches", "--by", "thread,cause,waker,stack", "-i", "samptrace.data")["switches"]
+    row = select(rows, cause="pipe or socket")[0]
+    assert {row["comm"], row["waker"]} == {"switcher", "partner"} and row["waker_pid"] == row["pid"], row
+    names = [function(frame) for frame in row["stack"]]
+    assert names[:2] == ["schedule", "pipe_read"] and "[cut]" not in names, names
+    assert "site_exchange" in names or "echo_bytes" in names, names
+    rows = report("switches", "--rate", 1, "--by", "cause,waker", "--", "switcher", "sleep", 20)
+    assert one(rows["switches"], cause="sleep")["waker"] == "(interrupt)"
+
+
+def test_a_kernel_lock_is_named_and_a_sleeper_is_not_forgotten():
+    load()
+    load_fixture()
+    with Watch("switches", "--comm", "locked,dozing", "--by", "thread,cause,lock") as watch:
+        with blocked("rwsem:R"):
+            waiter = sleeper("rwsem:W", comm="locked")
+            time.sleep(0.5)
+        waiter.finish()
+        start("bash", "-c", "echo -n dozing >/proc/self/comm; read -t 999 <><(:)")
+        time.sleep(2)
+    rows = watch.result["switches"]
+    row = one(rows, comm="locked", cause="kernel lock", lock="fixture:fixture_rwsem")
+    assert_near(row["off_cpu_max_ns"], truth()["rwsem:W"]["wait_ns"], 15)
+    assert one(rows, comm="dozing", cause="poll")["off_cpu_max_ns"] > 0.5e9, rows
