@@ -47,6 +47,7 @@ static const struct locked_struct locked_structs[] = {
 	{ "eventfd_ctx", "eventfd_read eventfd_write eventfd_signal_mask" },
 	{ "timerfd_ctx", "timerfd_read timerfd_read_iter timerfd_poll do_timerfd_settime "
 			 "do_timerfd_gettime" },
+	{ "virtio_chan", "req_done p9_virtio_request p9_virtio_zc_request", "9pnet_virtio" },
 	{ "journal_s",
 	  "start_this_handle jbd2__journal_restart jbd2_journal_extend jbd2_journal_stop "
 	  "do_get_write_access jbd2_journal_get_create_access jbd2_journal_dirty_metadata "

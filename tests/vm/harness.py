@@ -211,6 +211,17 @@ def truth():
     return json.loads(read("/proc/fixture"))
 
 
+def perf_lock_waits(kind, contenders, count):
+    """Has the fixture's lock contended under perf lock, and returns the waits that it saw."""
+    write("script", f"for cpu in $(seq {contenders}); do taskset -c $cpu sh -c "
+          f"'echo contend {kind} {count} 60 20 >/proc/fixture' & done; wait")
+    run("perf", "lock", "record", "-N", "-B", "-m", "16M", "-o", "perf.data", "--", "sh", "script")
+    table = run("perf", "lock", "contention", "-i", "perf.data").stderr
+    os.remove("perf.data")
+    return sum(int(line.split()[0]) for line in table.splitlines()
+               if f" {kind} " in line and "fixture_" in line)
+
+
 class Worker(threading.Thread):
     """A thread with a name, and perhaps a CPU, that runs one fixture command or a function."""
 

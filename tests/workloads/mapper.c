@@ -66,18 +66,33 @@ static void sites(long count)
 	}
 }
 
-static void pairs(long count)
+/* Prints the nanoseconds that it took. */
+static void timed(long count, int by_malloc)
 {
 	struct timespec start, end;
 
 	clock_gettime(CLOCK_MONOTONIC, &start);
-	for (long i = 0; i < count; i++)
-		munmap(site_one_byte(NULL), 1);
+	for (long i = 0; i < count; i++) {
+		if (by_malloc)
+			free(site_malloc(NULL));
+		else
+			munmap(site_one_byte(NULL), 1);
+	}
 	clock_gettime(CLOCK_MONOTONIC, &end);
 	printf("%ld\n", (end.tv_sec - start.tv_sec) * 1000000000 + end.tv_nsec - start.tv_nsec);
 }
 
-/* As pairs, with one site called three times as often. */
+static void pairs(long count)
+{
+	timed(count, 0);
+}
+
+static void malloc_pairs(long count)
+{
+	timed(count, 1);
+}
+
+/* Three sites, of which one can be called more often. */
 static void twins(long count, int odd_calls)
 {
 	for (long i = 0; i < count; i++) {
@@ -219,6 +234,7 @@ int main(int argc, char **argv)
 		{ "phases", phases },
 		{ "compat", compat },
 		{ "malloc", allocations },
+		{ "malloc-pairs", malloc_pairs },
 		{ "malloc-forever", allocate_forever },
 		{ "threads", threads },
 		{ "read-maps", read_maps },

@@ -108,6 +108,8 @@ static void *yield_too(void *unused)
 
 static void by_yield(void)
 {
+	/* The fair scheduler may let a task that yields run on. */
+	check(!sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
 	in_pair(yield_too, site_yield);
 }
 

@@ -7,7 +7,7 @@ import signal
 import time
 
 from harness import (Watch, Worker, assert_covers, assert_near, blocked, case, ctl, finish, fixture,
-                     fixture_row, load, load_fixture, one, read, report, run, select, setting,
+                     fixture_row, load, load_fixture, one, perf_lock_waits, read, report, run, select, setting,
                      sleeper, start, stop, truth, until, write)
 
 MUTEX = "locks", "--probe", "mutex", "--lock", "fixture_mutex"
@@ -247,6 +247,7 @@ def test_stacks_keys_and_filters_combine():
 def test_most_wait_time_has_a_real_name():
     load()
     ctl("set-rate", 128, "lock")
+    all_time = all_unnamed = 0
     stress = ["stress-ng", "--timeout", 3, "--temp-path", "."]
     for command in (["hackbench", "-g", 1, "-l", 150], stress + ["--mmap", 4, "--mmap-bytes", "4M"],
                     stress + ["--dentry", 4], stress + ["--pipe", 4], stress + ["--futex", 4]):
@@ -256,9 +257,13 @@ def test_most_wait_time_has_a_real_name():
         rows = report("locks")["locks"]
         unnamed = {row["lock"]: row["wait_total_ns"] for row in rows
                    if row["wait_total_ns"] and re.search("@|^unnamed|overflow", row["lock"])}
-        share = sum(unnamed.values()) / sum(row["wait_total_ns"] for row in rows)
-        print(command[-2:], f"unnamed {share:.1%}", unnamed)
-        assert share <= 0.1, (command, unnamed)
+        waited = sum(row["wait_total_ns"] for row in rows)
+        print(*command, f"waited {waited / 1e9:.2f} s; unnamed: {unnamed}")
+        # An emulated wait takes milliseconds, so a share of under a second is a matter of chance.
+        assert sum(unnamed.values()) <= 0.1 * max(waited, 1e9), (command, unnamed)
+        all_time += waited
+        all_unnamed += sum(unnamed.values())
+    assert all_time > 1e9 and all_unnamed <= 0.1 * all_time
 
 
 def test_a_reader_of_maps_is_found_holding_mmap_lock():
@@ -274,11 +279,6 @@ def test_mutex_counts_agree_with_perf():
     load()
     load_fixture()
     ctl("set-rate", 128, "mutex")
-    write("script", "for cpu in 1 2 3; do taskset -c $cpu sh -c "
-          "'echo contend mutex 400 60 20 >/proc/fixture' & done; wait")
-    run("perf", "lock", "record", "-N", "-B", "-o", "perf.data", "--", "sh", "script")
-    table = run("perf", "lock", "contention", "-i", "perf.data").stderr
-    theirs = sum(int(line.split()[0]) for line in table.splitlines()
-                 if " mutex " in line and "fixture_" in line)
-    assert theirs > 200, table
+    theirs = perf_lock_waits("mutex", contenders=3, count=400)
+    assert theirs > 200
     assert_near(fixture_row(report("locks")["locks"], "mutex")["contended"], theirs, 2)

@@ -65,10 +65,11 @@ def test_each_cause_has_its_workload():
     for mode, (cause, syscall) in modes.items():
         rows = report("switches", "--rate", 1, "--by", "cause,syscall", "--", "switcher", mode,
                       60)["switches"]
-        row = one(rows, cause=cause, syscall=syscall)
-        # A wake-up can preempt its waker, and starting up has a few switches of its own.
-        assert row["switches"] >= 30, (mode, rows)
-        assert mode in ("exit", "pipe", "socket", "futex") or row == rows[0], (mode, rows)
+        found = select(rows, cause=cause, syscall=syscall)
+        assert total(found, "switches") >= 30, (mode, rows)
+        # Besides its own cause, it is preempted, and reads its program from the host.
+        assert all(row["cause"] in (cause, "preempted", "other", "page fault") or row["switches"] < 10
+                   or mode == "exit" for row in rows), (mode, rows)
 
 
 def test_stacks_and_wakers():
