@@ -204,7 +204,7 @@ struct samptrace_hold_total {
 	struct samptrace_header header;
 	struct samptrace_lock_key key;
 	__u64 address;
-	struct samptrace_sum holds;
+	__u64 holds; /* the sum of their weights */
 	struct samptrace_sum time;
 	__u64 hold_min;
 	__u64 hold_max;

@@ -192,21 +192,31 @@ unsigned int st_stack_from(unsigned long first, u64 *frames)
 	return copy.count;
 }
 
+/* With its pi_lock held. A task that is merely preempted can run, and exit, without a wake-up. */
+static bool needs_waking(const struct task_struct *task)
+{
+	unsigned int state = READ_ONCE(task->__state);
+
+	smp_rmb();
+	return state != TASK_RUNNING && !(state & (TASK_WAKING | TASK_DEAD | TASK_NEW)) &&
+	       !READ_ONCE(task->on_rq) && !smp_load_acquire(&task->on_cpu) &&
+	       !(READ_ONCE(task->flags) & PF_EXITING);
+}
+
+/* A wake-up takes pi_lock, so holding that keeps the stack still and in existence. */
 unsigned int st_sleeper_stack_from(pid_t tid, unsigned long first, u64 *frames)
 {
 	struct stack_copy copy = { first, frames };
 	struct task_struct *task;
-	unsigned long switches;
+	unsigned long flags;
 
 	rcu_read_lock();
 	task = pid_task(find_pid_ns(tid, &init_pid_ns), PIDTYPE_PID);
 	if (task) {
-		switches = READ_ONCE(task->nvcsw) + READ_ONCE(task->nivcsw);
-		st_arch_walk_sleeper(task, copy_frame, &copy);
-		smp_rmb();
-		if (READ_ONCE(task->on_cpu) ||
-		    switches != READ_ONCE(task->nvcsw) + READ_ONCE(task->nivcsw))
-			copy.count = 0;
+		raw_spin_lock_irqsave(&task->pi_lock, flags);
+		if (needs_waking(task))
+			st_arch_walk_sleeper(task, copy_frame, &copy);
+		raw_spin_unlock_irqrestore(&task->pi_lock, flags);
 	}
 	rcu_read_unlock();
 	return copy.count;

@@ -25,7 +25,7 @@ unsigned long st_first_outside_lock_code(const u64 *frames, unsigned int count);
  */
 unsigned int st_stack_from(unsigned long first, u64 *frames);
 
-/* Likewise for a thread that is asleep; @first may be 0 for all. Outside handlers too. */
+/* Likewise for a thread that is asleep; @first may be 0 for all. No lock may be held. */
 unsigned int st_sleeper_stack_from(pid_t tid, unsigned long first, u64 *frames);
 
 #endif

@@ -64,6 +64,11 @@ bool st_filter_matches(struct task_struct *task)
 	       has_cgroup(task);
 }
 
+bool st_filter_may_admit_later(void)
+{
+	return filter.comm_count || filter.cgroup_count;
+}
+
 bool st_filter_is_mapper(void)
 {
 	return test_bit(current->tgid % MAPPER_BITS, filter.mappers);

@@ -18,6 +18,9 @@ void st_filter_close(void);
 
 bool st_filter_passes_tid(pid_t tid);
 
+/* Whether a task that fails now could pass later, by a new name or cgroup. */
+bool st_filter_may_admit_later(void);
+
 /* For handlers. */
 bool st_filter_matches(struct task_struct *task);
 

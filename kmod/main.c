@@ -15,9 +15,9 @@
 
 static int on_module(struct notifier_block *block, unsigned long state, void *module)
 {
-	if (state == MODULE_STATE_GOING) {
+	if (state == MODULE_STATE_GOING || state == MODULE_STATE_LIVE) {
 		mutex_lock(&st_session_lock);
-		st_session_module_going(module);
+		st_session_module_going(module, state == MODULE_STATE_LIVE);
 		mutex_unlock(&st_session_lock);
 	}
 	return NOTIFY_OK;

@@ -10,6 +10,7 @@
 #include "inflight.h"
 #include "probe.h"
 #include "probes/func.h"
+#include "probes/hold.h"
 #include "probes/malloc.h"
 #include "probes/probes.h"
 #include "probes/run_time.h"
@@ -205,9 +206,9 @@ int st_session_set_rate(const struct genl_info *info)
 	return error;
 }
 
-void st_session_module_going(const struct module *module)
+void st_session_module_going(const struct module *module, bool only_init)
 {
-	st_functions_drop_module(module);
+	st_functions_drop_module(module, only_init);
 	if (st_session.probes[SAMPTRACE_PROBE_FUNC].rate && !st_functions_any(ST_TO_TOTALS))
 		set_rates(BIT(SAMPTRACE_PROBE_FUNC), 0);
 }
@@ -280,6 +281,7 @@ static void close_watch(void)
 {
 	st_functions_drop(NULL, ST_TO_STREAM);
 	st_allocators_detach();
+	st_releases_forget();
 	st_tracepoint_put(&st_run_time_at_exit);
 	st_stream_close();
 	st_filter_close();

@@ -57,7 +57,7 @@ void st_session_unwatch(void);
 u64 st_session_watch_missed(void);
 
 /* Lets go of another module's functions. */
-void st_session_module_going(const struct module *module);
+void st_session_module_going(const struct module *module, bool only_init);
 
 /* Detaches everything. */
 void st_session_close(void);

@@ -72,7 +72,7 @@ void st_symbol_retire(u64 *address, const struct module *module, bool only_init)
 {
 	unsigned long old = READ_ONCE(*address);
 
-	if (only_init ? !within_module_init(old, module) : !within_module(old, module))
+	if (!st_is_in_module(old, module, only_init))
 		return;
 	mutex_lock(&retired_lock);
 	WRITE_ONCE(*address, stand_in_for(old));

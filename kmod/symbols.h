@@ -19,9 +19,15 @@ bool st_symbol_find(u64 address, struct st_symbol *symbol);
 /* The end of the function that holds @address, or @address if it has no symbol. */
 unsigned long st_symbol_end(unsigned long address);
 
+static inline bool st_is_in_module(unsigned long address, const struct module *module,
+				   bool only_init)
+{
+	return only_init ? within_module_init(address, module) : within_module(address, module);
+}
+
 /*
- * If @address is in @module (with @only_init, in its init sections), replaces
- * it with a stand-in that keeps its name until the reset, or else with 0.
+ * If @address is in the part of @module that is going, replaces it with a
+ * stand-in that keeps its name until the reset, or else with 0.
  */
 void st_symbol_retire(u64 *address, const struct module *module, bool only_init);
 void st_symbols_reset(void);

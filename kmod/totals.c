@@ -9,13 +9,14 @@
 #include "symbols.h"
 #include "totals.h"
 
+#define INDEX_BITS 14
+
 /* Rows are handed out in order, and found through an index that is at most half full. */
 struct st_cpu_table {
 	u64 epoch; /* differs between CPUs and between resets */
 	unsigned int used, classes;
-	unsigned int index_bits;
-	void *rows;
-	u16 index[]; /* a row's number plus 1, or 0 */
+	u16 index[1 << INDEX_BITS]; /* a row's number plus 1, or 0 */
+	u64 rows[];
 };
 
 /* Guards the list, and keeps resets from readers. Taken before the hotplug lock. */
@@ -27,7 +28,7 @@ static int hotplug_state;
 static struct st_row *row_at(const struct st_table *table, const struct st_cpu_table *local,
 			     unsigned int number)
 {
-	return local->rows + (size_t)number * table->row_size;
+	return (void *)local->rows + number * table->row_size;
 }
 
 /* Returns the row, or NULL with @slot set to where it would go in the index. */
@@ -35,10 +36,10 @@ static __always_inline struct st_row *lookup(const struct st_table *table,
 					     struct st_cpu_table *local, const u64 *key,
 					     u64 instance, u16 **slot)
 {
-	u64 mixed = ((key[0] * GOLDEN_RATIO_64 + key[1]) * GOLDEN_RATIO_64 + key[2]) ^ instance;
-	unsigned int i = hash_64(mixed ^ mixed >> 32, local->index_bits);
+	u64 mixed = (key[0] * GOLDEN_RATIO_64 + key[1]) * GOLDEN_RATIO_64 + key[2] + instance;
+	unsigned int i = hash_64(mixed, INDEX_BITS);
 
-	for (; local->index[i]; i = (i + 1) & (BIT(local->index_bits) - 1)) {
+	for (; local->index[i]; i = (i + 1) % ARRAY_SIZE(local->index)) {
 		struct st_row *row = row_at(table, local, local->index[i] - 1);
 
 		if (row->key[0] == key[0] && row->key[1] == key[1] && row->key[2] == key[2] &&
@@ -67,8 +68,8 @@ static struct st_row *find_or_add(const struct st_table *table, struct st_cpu_ta
 	return row;
 }
 
-static noinline struct st_row *place(const struct st_table *table, struct st_cpu_table *local,
-				     const u64 *key, u64 instance)
+static struct st_row *place(const struct st_table *table, struct st_cpu_table *local,
+			    const u64 *key, u64 instance)
 {
 	struct st_row *class =
 		find_or_add(table, local, key, 0, local->classes < table->max_classes);
@@ -86,32 +87,36 @@ static noinline struct st_row *place(const struct st_table *table, struct st_cpu
 	return find_or_add(table, local, key, instance, true);
 }
 
+/* Out of line, so that a lookup that succeeds need not save registers for it. */
+static noinline void place_into(struct st_table *table, const void *key, u64 instance,
+				struct st_row_ref *ref)
+{
+	ref->row = place(table, __this_cpu_read(*table->cpus), key, instance);
+}
+
 void st_table_find(struct st_table *table, const void *key, u64 instance, struct st_row_ref *ref)
 {
 	struct st_cpu_table *local = __this_cpu_read(*table->cpus);
 	u16 *slot;
 
-	ref->row = lookup(table, local, key, instance, &slot) ?: place(table, local, key, instance);
 	ref->epoch = local->epoch;
+	ref->row = lookup(table, local, key, instance, &slot);
+	if (unlikely(!ref->row))
+		place_into(table, key, instance, ref);
 }
 
 void *st_row_begin(struct st_table *table, const void *key, u64 instance, struct st_row_ref *ref)
 {
-	struct st_row *row;
-
 	if (unlikely(ref->epoch != __this_cpu_read(*table->cpus)->epoch))
 		st_table_find(table, key, instance, ref);
-	row = ref->row;
-	WRITE_ONCE(row->sequence, row->sequence + 1);
-	smp_wmb();
-	return row;
+	return st_row_open(ref->row);
 }
 
 static void empty(struct st_cpu_table *local, unsigned int cpu)
 {
 	local->epoch = resets * nr_cpu_ids + cpu;
 	local->used = local->classes = 0;
-	memset(local->index, 0, sizeof(u16) << local->index_bits);
+	memset(local->index, 0, sizeof(local->index));
 }
 
 /* Runs before the CPU does. A CPU that goes offline keeps its rows. */
@@ -119,17 +124,15 @@ static int prepare_cpu(unsigned int cpu, struct hlist_node *node)
 {
 	struct st_table *table = container_of(node, struct st_table, hotplug);
 	unsigned int rows = table->max_classes + table->max_instances + ST_OVERFLOW_ROWS;
-	unsigned int bits = order_base_2(2 * rows);
 	struct st_cpu_table *local;
 
 	if (*per_cpu_ptr(table->cpus, cpu))
 		return 0;
-	local = vzalloc_node(struct_size(local, index, BIT(bits)) + rows * table->row_size,
-			     cpu_to_node(cpu));
+	if (WARN_ON(2 * rows > ARRAY_SIZE(local->index)))
+		return -EINVAL;
+	local = vzalloc_node(sizeof(*local) + rows * table->row_size, cpu_to_node(cpu));
 	if (!local)
 		return -ENOMEM;
-	local->index_bits = bits;
-	local->rows = &local->index[BIT(bits)];
 	empty(local, cpu);
 	smp_store_release(per_cpu_ptr(table->cpus, cpu), local);
 	return 0;

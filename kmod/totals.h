@@ -66,6 +66,16 @@ void st_table_find(struct st_table *table, const void *key, u64 instance, struct
 /* Starts an update. It looks the row up again if @ref is from another CPU or before a reset. */
 void *st_row_begin(struct st_table *table, const void *key, u64 instance, struct st_row_ref *ref);
 
+/* Likewise, for a row that this handler has just found. */
+static inline void *st_row_open(void *record)
+{
+	struct st_row *row = record;
+
+	WRITE_ONCE(row->sequence, row->sequence + 1);
+	smp_wmb();
+	return row;
+}
+
 static inline void st_row_end(void *record)
 {
 	struct st_row *row = record;

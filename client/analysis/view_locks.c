@@ -98,7 +98,8 @@ static void take(struct aggregate *aggregate, const struct event *event)
 static void add_hold_total(struct tally *tally, const struct samptrace_hold_total *total)
 {
 	note_type(tally, total->key.type);
-	sum_merge_total(&tally->sums[HOLDS], &total->holds);
+	/* Only the mean needs this, so it has no variance. */
+	sum_add_exact(&tally->sums[HOLDS], total->time.samples, total->holds);
 	sum_merge_total(&tally->sums[HOLD_TIME], &total->time);
 	distribution_add_extremes(&tally->times[HOLD_TIMES], total->hold_min, total->hold_max);
 }

@@ -18,7 +18,7 @@ extern const char *const cause_names[SAMPTRACE_CAUSES];
 extern const char *const allocator_names[SAMPTRACE_ALLOCATORS];
 
 /* Of a call to a probed allocator; docs/performance.md has the method. */
-#define MALLOC_COST "about 3,000 instructions each"
+#define MALLOC_COST "about 1,300 instructions each"
 
 /* Holds are taken from the lock probes' samples, so "hold" alone means those too. */
 uint32_t with_needed_probes(uint32_t probes);

@@ -189,10 +189,10 @@ void st_functions_drop(const struct genl_info *info, unsigned int output)
 }
 
 /* Ftrace would keep the address, and hook whatever is loaded there next. */
-void st_functions_drop_module(const struct module *module)
+void st_functions_drop_module(const struct module *module, bool only_init)
 {
 	for (unsigned int i = 0; i < ARRAY_SIZE(functions); i++) {
-		if (functions[i] && within_module(functions[i]->hook.site, module))
+		if (functions[i] && st_is_in_module(functions[i]->hook.site, module, only_init))
 			WRITE_ONCE(functions[i]->outputs, 0);
 	}
 	detach_unwanted();

@@ -12,7 +12,7 @@ int st_functions_add(const struct genl_info *info, unsigned int output);
 
 /* Undoes that, for every function if @info is NULL or names none. */
 void st_functions_drop(const struct genl_info *info, unsigned int output);
-void st_functions_drop_module(const struct module *module);
+void st_functions_drop_module(const struct module *module, bool only_init);
 
 bool st_functions_any(unsigned int output);
 

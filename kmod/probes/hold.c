@@ -38,7 +38,7 @@ struct held_lock {
 /* From enter() to leave() of an unlock. */
 struct release {
 	struct hold hold;
-	u64 end;
+	u64 duration;
 	unsigned long caller;
 };
 
@@ -48,7 +48,8 @@ DEFINE_STATIC_KEY_FALSE(st_holding);
 atomic_t st_interest[INTEREST_SLOTS];
 
 static struct held_lock *held_locks __read_mostly;
-static u32 generation = 1; /* of st_interest, which is zeroed with each */
+static u32 cycle_scale __read_mostly;
+static u32 generation = 1; /* of the waiters' counts in st_interest */
 
 ST_ASSERT_ROW(struct samptrace_hold_total, address);
 
@@ -58,12 +59,18 @@ static struct st_table table = {
 	ST_LOCK_TABLE_SHAPE,
 };
 
+/* For lengths of time only. The cycle counter, where it can be trusted, costs a tenth as much. */
+static u64 hold_clock(void)
+{
+	return likely(cycle_scale) ? mul_u64_u32_shr(get_cycles(), cycle_scale, ST_CYCLE_SHIFT) : st_now();
+}
+
 static unsigned int hash_of(unsigned long lock)
 {
 	return (u32)lock * ST_INTEREST_FACTOR >> (32 - ST_INTEREST_BITS);
 }
 
-/* A spinning lock stays on its CPU, though the runqueue's changes hands there. */
+/* A spinning reader stays on its CPU, and may be an interrupt. */
 static unsigned long holder_now(enum samptrace_lock_type type)
 {
 	return type < SAMPTRACE_LOCK_MUTEX ? smp_processor_id() : (unsigned long)current;
@@ -83,11 +90,21 @@ static bool evict(struct held_lock *entry, unsigned long lock)
 	return true;
 }
 
-/* If @use has @lock to itself, any earlier hold of it has ended unseen. */
-static bool supersedes(const struct st_lock_use *use, unsigned long lock)
+/* Whether a hold of this lock is the current holder's: any task may release an exclusive one. */
+static bool is_ours(const struct hold *hold)
+{
+	u16 type = hold->key.type;
+
+	return (type != SAMPTRACE_LOCK_RWLOCK_READ && type != SAMPTRACE_LOCK_RWSEM_READ) ||
+	       hold->holder == holder_now(type);
+}
+
+/* An earlier hold by whoever has just taken the lock has ended unseen. Read locks can nest. */
+static bool supersedes(const struct st_lock_use *use, const struct held_lock *entry,
+		       unsigned long lock)
 {
 	return lock == use->address && use->key.type != SAMPTRACE_LOCK_RWLOCK_READ &&
-	       use->key.type != SAMPTRACE_LOCK_RWSEM_READ;
+	       is_ours(&entry->hold);
 }
 
 /* An entry for a new hold. With no room, the oldest is given up if it has expired. */
@@ -99,7 +116,7 @@ static struct held_lock *claim_entry(struct held_lock *first, const struct st_lo
 
 	for (entry = first; entry < first + PROBES; entry++) {
 		lock = smp_load_acquire(&entry->lock);
-		if (lock ? supersedes(use, lock) && evict(entry, lock) : claim(entry, 0))
+		if (lock ? supersedes(use, entry, lock) && evict(entry, lock) : claim(entry, 0))
 			return entry;
 		if (entry->hold.start < oldest->hold.start)
 			oldest = entry;
@@ -118,7 +135,7 @@ void st_hold_begin(const struct st_lock_use *use, u32 weight)
 
 	if (!entries || !st_outputs(SAMPTRACE_PROBE_HOLD))
 		return;
-	now = st_now();
+	now = hold_clock();
 	entry = claim_entry(entries + hash, use, now);
 	if (!entry) {
 		st_count_missed(SAMPTRACE_PROBE_HOLD);
@@ -129,25 +146,20 @@ void st_hold_begin(const struct st_lock_use *use, u32 weight)
 	smp_store_release(&entry->lock, use->address);
 }
 
-/* Moves the current holder's entry for @lock into @hold, if there is one. */
-static bool take_hold(unsigned long lock, enum samptrace_lock_type type, struct hold *hold)
+/* The current holder's entry for @lock, claimed; or NULL. */
+static struct held_lock *find_hold(unsigned long lock)
 {
 	struct held_lock *entry = READ_ONCE(held_locks);
-	unsigned int hash = hash_of(lock);
 
 	if (!entry)
-		return false;
-	entry += hash;
+		return NULL;
+	entry += hash_of(lock);
 	for (unsigned int i = 0; i < PROBES; i++, entry++) {
-		if (smp_load_acquire(&entry->lock) != lock ||
-		    entry->hold.holder != holder_now(type) || !claim(entry, lock))
-			continue;
-		*hold = entry->hold;
-		smp_store_release(&entry->lock, 0);
-		atomic_sub(ONE_HOLDER, &st_interest[hash]);
-		return true;
+		if (smp_load_acquire(&entry->lock) == lock && is_ours(&entry->hold) &&
+		    claim(entry, lock))
+			return entry;
 	}
-	return false;
+	return NULL;
 }
 
 u32 st_releases_want(unsigned long lock)
@@ -164,11 +176,19 @@ void st_releases_unwant(unsigned long lock, u32 ticket)
 		atomic_sub(ONE_WAITER, &st_interest[hash_of(lock)]);
 }
 
+void st_releases_forget(void)
+{
+	WRITE_ONCE(generation, generation + 1 ?: 1);
+	st_wait_for_handlers();
+	for (unsigned int i = 0; i < INTEREST_SLOTS; i++)
+		atomic_and(ONE_WAITER - 1, &st_interest[i]);
+}
+
 /* Before the unlock, so that it reaches the watcher ahead of the wait that it ends. */
-static noinline void send_release(const struct st_call *call, u64 now)
+static noinline void send_release(const struct st_call *call)
 {
 	struct samptrace_lock_event event = {
-		.header = { .type = SAMPTRACE_RECORD_LOCK_RELEASE, .time = now },
+		.header = { .type = SAMPTRACE_RECORD_LOCK_RELEASE, .time = st_now() },
 		.key = { .caller = st_lock_caller(call), .type = call->hook->kind },
 		.address = call->args[0],
 		.flags = in_task() ? 0 : SAMPTRACE_LOCK_IN_INTERRUPT,
@@ -178,31 +198,64 @@ static noinline void send_release(const struct st_call *call, u64 now)
 	st_stream_write(&event.header, sizeof(event), NULL);
 }
 
+static __always_inline void add_to_totals(const struct hold *hold, unsigned long lock, u64 duration)
+{
+	struct st_row_ref ref;
+	struct samptrace_hold_total *row;
+
+	st_table_find(&table, &hold->key, hold->key.home == SAMPTRACE_HOME_STATIC ? 0 : lock, &ref);
+	row = st_row_open(ref.row);
+	if (!row->time.samples || duration < row->hold_min)
+		row->hold_min = duration;
+	row->hold_max = max(row->hold_max, duration);
+	row->holds += hold->weight;
+	st_sum_add(&row->time, hold->weight, duration);
+	st_row_end(row);
+}
+
+/* Only a watch needs leave(), to unwind once the lock is free. */
 static bool enter(struct st_call *call)
 {
 	struct release *release = st_call_data(call, struct release);
-	u32 interest = atomic_read(&st_interest[hash_of(call->args[0])]);
+	unsigned long lock = call->args[0];
+	atomic_t *interest = &st_interest[hash_of(lock)];
+	struct held_lock *entry;
+	unsigned int outputs;
+	u64 now;
 
-	if (!interest)
+	if (!atomic_read(interest))
 		return false;
-	release->end = st_now();
+	now = hold_clock();
 	/* Whoever holds it, filtered or not: the waiter is the one being watched. */
-	if (interest >= ONE_WAITER &&
-	    (READ_ONCE(st_routes[SAMPTRACE_PROBE_HOLD].outputs) & ST_TO_STREAM))
-		send_release(call, release->end);
-	if (!take_hold(call->args[0], call->hook->kind, &release->hold))
+	if (static_branch_unlikely(&st_streaming) && (u32)atomic_read(interest) >= ONE_WAITER)
+		send_release(call);
+	entry = find_hold(lock);
+	if (!entry)
 		return false;
-	release->caller = static_branch_unlikely(&st_streaming) ? st_lock_caller(call) : 0;
-	return true;
+
+	outputs = st_outputs(SAMPTRACE_PROBE_HOLD);
+	release->duration = max(now, entry->hold.start) - entry->hold.start;
+	if (outputs)
+		__this_cpu_inc(st_samplers[SAMPTRACE_PROBE_HOLD].events);
+	if (outputs & ST_TO_TOTALS)
+		add_to_totals(&entry->hold, lock, release->duration);
+	if (outputs & ST_TO_STREAM) {
+		release->hold = entry->hold;
+		release->caller = st_lock_caller(call);
+	}
+	smp_store_release(&entry->lock, 0);
+	atomic_sub(ONE_HOLDER, interest);
+	return outputs & ST_TO_STREAM;
 }
 
-static noinline void send_hold(const struct release *release, unsigned long lock, u64 duration)
+static void leave(struct st_call *call)
 {
+	const struct release *release = st_call_data(call, struct release);
 	struct samptrace_lock_event event = {
 		.header = { .type = SAMPTRACE_RECORD_LOCK_HOLD, .time = st_now() },
 		.key = release->hold.key,
-		.address = lock,
-		.duration = duration,
+		.address = call->args[0],
+		.duration = release->duration,
 		.weight = release->hold.weight,
 		.stack_weight = release->hold.weight,
 		.flags = in_task() ? 0 : SAMPTRACE_LOCK_IN_INTERRUPT,
@@ -210,35 +263,10 @@ static noinline void send_hold(const struct release *release, unsigned long lock
 	u64 frames[SAMPTRACE_MAX_FRAMES];
 
 	st_describe_task(&event.task, current);
-	st_stream_write(&event.header, sizeof(event),
+	if (st_outputs(SAMPTRACE_PROBE_HOLD) & ST_TO_STREAM)
+		st_stream_write(
+			&event.header, sizeof(event),
 			&(struct st_stacks){ frames, st_stack_from(release->caller, frames) });
-}
-
-/* The lock is free by now, so nobody waits for this. */
-static void leave(struct st_call *call)
-{
-	const struct release *release = st_call_data(call, struct release);
-	u64 duration = max(release->end, release->hold.start) - release->hold.start;
-	unsigned int outputs = st_outputs(SAMPTRACE_PROBE_HOLD);
-	const struct samptrace_lock_key *key = &release->hold.key;
-	unsigned long lock = call->args[0];
-
-	if (outputs)
-		__this_cpu_inc(st_samplers[SAMPTRACE_PROBE_HOLD].events);
-	if (outputs & ST_TO_TOTALS) {
-		struct samptrace_hold_total *row =
-			st_row_begin(&table, key, key->home == SAMPTRACE_HOME_STATIC ? 0 : lock,
-				     &(struct st_row_ref){});
-
-		if (!row->holds.samples || duration < row->hold_min)
-			row->hold_min = duration;
-		row->hold_max = max(row->hold_max, duration);
-		st_sum_add(&row->holds, release->hold.weight, 1);
-		st_sum_add(&row->time, release->hold.weight, duration);
-		st_row_end(row);
-	}
-	if (outputs & ST_TO_STREAM)
-		send_hold(release, lock, duration);
 }
 
 static int open(void)
@@ -247,6 +275,7 @@ static int open(void)
 
 	if (!entries)
 		return -ENOMEM;
+	cycle_scale = st_arch_cycle_scale();
 	smp_store_release(&held_locks, entries);
 	static_branch_enable(&st_holding);
 	return 0;
@@ -258,8 +287,7 @@ static void close(void)
 
 	static_branch_disable(&st_holding);
 	WRITE_ONCE(held_locks, NULL);
-	WRITE_ONCE(generation, generation + 1 ?: 1);
-	st_wait_for_handlers();
+	st_releases_forget();
 	memset(st_interest, 0, sizeof(st_interest));
 	vfree(entries);
 }

@@ -14,4 +14,7 @@ void st_hold_begin(const struct st_lock_use *use, u32 weight);
 u32 st_releases_want(unsigned long lock);
 void st_releases_unwant(unsigned long lock, u32 ticket);
 
+/* Voids all tickets, for waits whose ends will pass unseen. Needs the session's lock. */
+void st_releases_forget(void);
+
 #endif

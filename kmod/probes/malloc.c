@@ -23,6 +23,7 @@ struct allocator {
 	struct uprobe_consumer consumer;
 	struct uprobe *uprobe;
 	struct file *file;
+	struct inode *inode; /* as it was then: a copy-up on overlayfs changes the file's */
 	loff_t offset;
 	enum samptrace_allocator function;
 	bool delegates;
@@ -80,24 +81,33 @@ static void sample(const struct allocator *allocator, u64 size)
 	st_stream_write(&event.header, sizeof(event), &(struct st_stacks){ .user = true });
 }
 
-/* Only the chosen processes get breakpoints, so only they pay. */
+/* Under RCU. */
+static bool has_chosen_thread(struct task_struct *process, const struct mm_struct *mm)
+{
+	struct task_struct *thread;
+
+	for_each_thread(process, thread) {
+		if (READ_ONCE(thread->mm) == mm && st_filter_matches(thread))
+			return true;
+	}
+	return false;
+}
+
+/* Only the chosen processes get breakpoints. Forks wait while this is asked of every process. */
 static bool is_chosen(struct mm_struct *mm)
 {
-	struct task_struct *process, *thread;
-	bool chosen = false;
+	struct task_struct *process;
+	bool chosen;
 
 	rcu_read_lock();
-	if (mm == current->mm)
-		chosen = st_filter_matches(current);
-	for_each_process(process) {
-		if (chosen)
-			break;
-		/* A leader that has exited has no mm, though its threads do. */
-		if (READ_ONCE(process->mm) && READ_ONCE(process->mm) != mm)
-			continue;
-		for_each_thread(process, thread)
-			chosen |= READ_ONCE(thread->mm) == mm && st_filter_matches(thread);
-	}
+	chosen = mm == current->mm && has_chosen_thread(current, mm);
+#ifdef CONFIG_MEMCG
+	process = rcu_dereference(mm->owner);
+	chosen = chosen || (process && pid_alive(process) && has_chosen_thread(process, mm));
+#else
+	for_each_process(process)
+		chosen = chosen || has_chosen_thread(process, mm);
+#endif
 	rcu_read_unlock();
 	return chosen;
 }
@@ -122,14 +132,22 @@ static int on_call(struct uprobe_consumer *consumer, struct pt_regs *regs)
 	st_handler_end(flags);
 
 	/* A fork copies the breakpoints, whether or not the child is wanted. */
-	if (passes || get_nr_threads(current) > 1 || is_chosen(current->mm))
+	if (passes || st_filter_may_admit_later() || get_nr_threads(current) > 1 ||
+	    is_chosen(current->mm))
 		return 0;
 	return UPROBE_HANDLER_REMOVE;
 }
 
-static struct inode *inode_of(const struct allocator *allocator)
+/* Containers reach one file through different overlays, and each call would count once for each. */
+static bool is_attached(const struct allocator *allocator)
 {
-	return d_real_inode(allocator->file->f_path.dentry);
+	const struct allocator *other;
+
+	list_for_each_entry(other, &allocators, attached) {
+		if (other->inode == allocator->inode && other->offset == allocator->offset)
+			return true;
+	}
+	return false;
 }
 
 static int attach_one(struct allocator *allocator, struct nlattr **attrs,
@@ -149,8 +167,11 @@ static int attach_one(struct allocator *allocator, struct nlattr **attrs,
 	    allocator->offset < 0)
 		return st_refuse(extack, -EBADF, "an allocator must be in an open regular file");
 
+	allocator->inode = d_real_inode(allocator->file->f_path.dentry);
+	if (is_attached(allocator))
+		return -EALREADY;
 	allocator->uprobe =
-		st_uprobe_register(inode_of(allocator), allocator->offset, &allocator->consumer);
+		st_uprobe_register(allocator->inode, allocator->offset, &allocator->consumer);
 	if (IS_ERR(allocator->uprobe))
 		return st_refuse(
 			extack, PTR_ERR(allocator->uprobe),
@@ -180,7 +201,7 @@ static int add(const struct nlattr *nest, struct netlink_ext_ack *extack)
 		free_allocator(allocator);
 	else
 		list_add(&allocator->attached, &allocators);
-	return error;
+	return error == -EALREADY ? 0 : error;
 }
 
 int st_allocators_attach(const struct nlattr *first, int length, struct netlink_ext_ack *extack)
@@ -215,7 +236,7 @@ void st_allocators_detach(void)
 	if (list_empty(&allocators))
 		return;
 	list_for_each_entry(allocator, &allocators, attached)
-		st_uprobe_unregister(allocator->uprobe, inode_of(allocator), allocator->offset,
+		st_uprobe_unregister(allocator->uprobe, allocator->inode, allocator->offset,
 				     &allocator->consumer);
 	st_uprobes_synchronize();
 	list_for_each_entry_safe(allocator, next, &allocators, attached)

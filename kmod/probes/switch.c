@@ -22,12 +22,14 @@ struct absence {
 	unsigned long lock;
 	unsigned long scheduler; /* the return address in __schedule() */
 	struct samptrace_waker waker;
-	u32 weight;
+	u32 weight, syscall;
 	u8 lock_type;
 	bool voluntary, in_iowait;
+	bool streamed; /* already, as the watch ended */
 };
 
 static struct st_table table = ST_TIMED_TABLE(SAMPTRACE_RECORD_SWITCH_TOTAL);
+static bool watch_is_ending __read_mostly;
 
 static void emit(struct samptrace_switch_event *event, struct task_struct *task,
 		 const struct st_stacks *stacks, unsigned int outputs)
@@ -44,12 +46,12 @@ static void emit(struct samptrace_switch_event *event, struct task_struct *task,
 }
 
 static void describe(struct samptrace_switch_event *event, const struct absence *absence,
-		     struct task_struct *task, const struct st_stacks *stacks)
+		     const struct st_stacks *stacks)
 {
 	*event = (struct samptrace_switch_event){
 		.timed = { .duration = absence->duration,
 			   .weight = absence->weight,
-			   .syscall = st_arch_syscall(task) },
+			   .syscall = absence->syscall },
 	};
 	if (!absence->voluntary) {
 		event->timed.cause = st_preemption_cause(event->timed.syscall);
@@ -95,6 +97,7 @@ static void stamp(bool sleeping)
 	state->preemptions = current->nivcsw;
 	state->switches = switches;
 	state->in_iowait = current->in_iowait;
+	state->left_in = st_arch_syscall();
 	smp_store_release(&state->off_since, st_now());
 }
 
@@ -184,12 +187,19 @@ static bool sample(struct absence *absence, const struct st_task_state *state, u
 					    SAMPTRACE_LONG_ABSENCE_NS);
 	if (!absence->weight)
 		return false;
+	absence->syscall = state->left_in;
 	absence->voluntary = state->voluntary;
 	absence->in_iowait = state->in_iowait;
 	absence->lock = state->lock_since >= valid_from ? state->lock : 0;
 	absence->lock_type = state->lock_type;
 	absence->waker = state->waker;
 	return true;
+}
+
+/* As a watch ends, an absence can be reported by its task or on its behalf, but only once. */
+static bool claim_for_stream(struct st_task_state *state, u64 since)
+{
+	return likely(!READ_ONCE(watch_is_ending)) || xchg(&state->streamed, since) != since;
 }
 
 /* The task is back, and the runqueue lock still held. */
@@ -202,6 +212,7 @@ static bool enter(struct st_call *call)
 	if (!state || !state->off_since)
 		return false;
 	taken = sample(absence, state, state->off_since);
+	absence->streamed = !claim_for_stream(state, state->off_since);
 	WRITE_ONCE(state->off_since, 0);
 	state->waker.tid = 0;
 	if (taken)
@@ -217,10 +228,12 @@ static void leave(struct st_call *call)
 	u64 frames[SAMPTRACE_MAX_FRAMES];
 	struct st_stacks stacks = { frames, .user = true };
 
+	if (absence->streamed)
+		outputs &= ~ST_TO_STREAM;
 	if (!outputs)
 		return;
 	stacks.count = st_stack_from(absence->scheduler, frames);
-	describe(&event, absence, current, &stacks);
+	describe(&event, absence, &stacks);
 	/* The task has not left the lock's slow path, so the lock still exists. */
 	if (event.timed.cause == SAMPTRACE_CAUSE_LOCK)
 		st_lock_classify(&event.lock, absence->lock);
@@ -229,7 +242,7 @@ static void leave(struct st_call *call)
 
 static void send_absent(struct task_struct *task)
 {
-	const struct st_task_state *state = st_task_state_find(task);
+	struct st_task_state *state = st_task_state_find(task);
 	u64 since = state ? smp_load_acquire(&state->off_since) : 0;
 	struct samptrace_switch_event event;
 	u64 frames[SAMPTRACE_MAX_FRAMES];
@@ -237,15 +250,13 @@ static void send_absent(struct task_struct *task)
 	struct absence absence;
 
 	if (!since || (static_branch_unlikely(&st_filtering) && !st_filter_matches(task)) ||
-	    !sample(&absence, state, since))
+	    !claim_for_stream(state, since) || !sample(&absence, state, since))
 		return;
 	absence.waker.tid = 0;
 	stacks.count = st_sleeper_stack_from(task->pid, 0, frames);
-	describe(&event, &absence, task, &stacks);
+	describe(&event, &absence, &stacks);
 	event.timed.flags = SAMPTRACE_SWITCH_UNFINISHED;
-	/* If it has come back meanwhile, it has reported itself. */
-	if (READ_ONCE(state->off_since) == since)
-		emit(&event, task, &stacks, ST_TO_STREAM);
+	emit(&event, task, &stacks, ST_TO_STREAM);
 }
 
 void st_switches_send_absent(void)
@@ -253,9 +264,8 @@ void st_switches_send_absent(void)
 	struct task_struct *process, *thread;
 	unsigned long flags;
 
-	/* A thread that comes back from here on must not be counted twice. */
-	WRITE_ONCE(st_routes[SAMPTRACE_PROBE_SWITCH].outputs,
-		   st_routes[SAMPTRACE_PROBE_SWITCH].outputs & ~ST_TO_STREAM);
+	WRITE_ONCE(watch_is_ending, true);
+	st_wait_for_handlers();
 	rcu_read_lock();
 	for_each_process_thread(process, thread) {
 		if (st_handler_begin(&flags)) {
@@ -264,6 +274,8 @@ void st_switches_send_absent(void)
 		}
 	}
 	rcu_read_unlock();
+	st_stream_freeze();
+	WRITE_ONCE(watch_is_ending, false);
 }
 
 static struct st_hook hooks[] = {

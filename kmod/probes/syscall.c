@@ -21,7 +21,7 @@ static void on_enter(void *data, struct pt_regs *regs, long number)
 	if (st_outputs(SAMPTRACE_PROBE_SYSCALL)) {
 		state = st_task_state_of_current();
 		if (likely(state)) {
-			state->call = st_arch_syscall(current);
+			state->call = st_arch_syscall();
 			state->call_start = st_now();
 		} else {
 			st_count_missed(SAMPTRACE_PROBE_SYSCALL);

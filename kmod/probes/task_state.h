@@ -12,7 +12,9 @@ struct st_task_state {
 
 	bool voluntary, in_iowait;
 	u8 lock_type, inner_ends;
+	u32 left_in; /* the system call that it left the CPU in */
 	u64 off_since; /* 0 on a CPU */
+	u64 streamed; /* the off_since that was last reported as a watch ended */
 	unsigned long switches, preemptions; /* the task's counts at the last switch seen */
 	unsigned long lock; /* that it is waiting for, or 0 */
 	u64 lock_since;

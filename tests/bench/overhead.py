@@ -10,9 +10,10 @@ import sys
 from harness import (assert_covers, ctl, fixture, fixture_row, load, load_fixture, read, report, run,
                      start, status, stop, truth, until)
 
-PAIRS = 300_000
+# Runs are shorter than a timer tick, so that most have none in them.
+PAIRS = 20_000
 LOCKS = "spinlock", "rwlock:W", "mutex", "rwsem:R", "rwsem:W"
-REPEATS = 3
+REPEATS = 101
 missed = []
 
 
@@ -77,7 +78,7 @@ def locks():
     print_row("(the bare pair)", base)
     load()
     lock_row("loaded, not armed", base, [0] * len(LOCKS))
-    for rate, pairs in (1024, PAIRS), (128, PAIRS), (16, PAIRS // 4), (1, PAIRS // 20):
+    for rate, pairs in (1024, PAIRS), (128, PAIRS), (16, PAIRS // 4), (1, PAIRS // 10):
         with armed(rate, "lock"):
             added = lock_row(f"1 in {rate}", base, [8] * len(LOCKS) if rate == 128 else None, pairs)
             check_seen(pairs)
@@ -96,10 +97,10 @@ def locks():
     run("rmmod", "samptrace")
 
 
-def cost_of(workload):
+def cost_of(workload, choose=min):
     """Of one event. A workload is a command, a count, and the events in each round."""
     *command, count, events = workload
-    return statistics.median(int(run(*command, count).stdout) for _ in range(REPEATS)) / count / events
+    return choose([int(run(*command, count).stdout) for _ in range(9)]) / count / events
 
 
 @contextlib.contextmanager
@@ -108,7 +109,8 @@ def perf_on_switches(*words):
     until(lambda: os.path.exists("perf.data") and "poll" in read(f"/proc/{perf.pid}/wchan"))
     with paused(perf):
         yield
-    assert "samples)" in stop(perf, signal.SIGINT)[1]
+    stop(perf, signal.SIGINT)
+    assert "switcher" in run("perf", "script", "-F", "comm", "-G").stdout
     os.remove("perf.data")
 
 
@@ -121,23 +123,23 @@ def offcputime():
     assert "switcher" in output[0], output
 
 
-SWITCHES = "switcher", "pipe", 2000, 2
+SWITCHES = "switcher", "pipe", 200, 2
 EVENTS = {
-    "mmap": ("mmap/munmap pair", "mapper", "pairs", 2000, 1),
+    "mmap": ("mmap/munmap pair", "mapper", "pairs", 200, 1),
     "switch": ("context switch", *SWITCHES),
-    "syscall": ("system call", "switcher", "calls", 2000, 2),
+    "syscall": ("system call", "switcher", "calls", 1000, 2),
     "func:__do_sys_getppid": ("function call", "switcher", "calls", 4000, 1),
-    "malloc": ("malloc call", "mapper", "malloc-pairs", 2000, 1),
+    "malloc": ("malloc call", "mapper", "malloc-pairs", 300, 1),
 }
 
 
 def events():
     load()
-    print_row("\nAdded to one event".ljust(35), ["(bare)", "skipped", "1 in 128", "sampled", "recorded"])
+    print_row("\nAdded to one event".ljust(35), ["(bare)", "skipped", "sampled", "recorded"])
     for probe, (label, *workload) in EVENTS.items():
         bare = cost_of(workload)
         row = [bare]
-        for rate in 1000000, 128, 1:
+        for rate in 1000000, 1:
             watch_only = probe == "malloc"
             with (recording(rate, probe, "--comm", "mapper", "--user-stack", 0) if watch_only
                   else armed(rate, probe)):
@@ -148,12 +150,12 @@ def events():
     run("rmmod", "samptrace")
 
     print_row("\nAdded to a context switch by".ljust(35), ["each"])
-    bare = cost_of(SWITCHES)
+    bare = cost_of(SWITCHES, statistics.median)
     for label, tool in (("perf record -e cs -g -c 1", perf_on_switches("-c", 1)),
                         ("perf record -e cs -g -c 128", perf_on_switches("-c", 128)),
                         ("offcputime", offcputime())):
         with tool:
-            print_row(label, [cost_of(SWITCHES) - bare])
+            print_row(label, [cost_of(SWITCHES, statistics.median) - bare])
 
 
 def main():

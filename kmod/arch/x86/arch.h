@@ -5,6 +5,7 @@
 #include <linux/ftrace.h>
 #include <linux/mm.h>
 #include <asm/cpufeature.h>
+#include <asm/tsc.h>
 
 #include "call_layout.h"
 #include "samptrace_record.h"
@@ -37,6 +38,14 @@ static inline unsigned long st_arch_stub(unsigned int index)
 #endif
 }
 
+#define ST_CYCLE_SHIFT 24
+
+/* Nanoseconds in one of get_cycles(), shifted; 0 unless all CPUs count alike and steadily. */
+static inline u32 st_arch_cycle_scale(void)
+{
+	return tsc_khz && !check_tsc_unstable() ? div_u64((u64)NSEC_PER_MSEC << ST_CYCLE_SHIFT, tsc_khz) : 0;
+}
+
 /* In the kernel's image or in a module. */
 static inline bool st_arch_is_static(unsigned long address)
 {
@@ -50,8 +59,8 @@ static inline bool st_arch_is_struct_page(unsigned long address)
 	return address >= base && pfn_valid((address - base) / sizeof(struct page));
 }
 
-/* The system call that @task is in, as samptrace_timed_event.syscall. */
-u32 st_arch_syscall(struct task_struct *task);
+/* The system call in progress, as samptrace_timed_event.syscall. */
+u32 st_arch_syscall(void);
 
 /* One of the first three, at the entry of a 64-bit user function. */
 static inline unsigned long st_arch_user_argument(const struct pt_regs *regs, unsigned int index)
@@ -68,7 +77,7 @@ typedef bool st_frame_visitor(void *data, unsigned long address);
 /* Starts with the return address of @call, which must be just entering, or else from here. */
 void st_arch_walk_stack(const struct st_call *call, st_frame_visitor *visit, void *data);
 
-/* Under RCU. If @task runs meanwhile, the addresses are safe to read but mean nothing. */
+/* The caller keeps @task from waking. */
 void st_arch_walk_sleeper(struct task_struct *task, st_frame_visitor *visit, void *data);
 
 /* Copies the current task's user registers and up to @limit bytes of its stack. */

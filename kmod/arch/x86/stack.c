@@ -34,11 +34,9 @@ void st_arch_walk_stack(const struct st_call *call, st_frame_visitor *visit, voi
 	walk(current, call ? &regs : NULL, visit, data);
 }
 
-/* A stack that is still counted is unmapped only after a grace period. */
 void st_arch_walk_sleeper(struct task_struct *task, st_frame_visitor *visit, void *data)
 {
-	if (task != current && refcount_read(&task->stack_refcount))
-		walk(task, NULL, visit, data);
+	walk(task, NULL, visit, data);
 }
 
 void st_arch_copy_user_stack(struct samptrace_user_stack *stack, u32 limit)
@@ -66,17 +64,17 @@ void st_arch_copy_user_stack(struct samptrace_user_stack *stack, u32 limit)
 	stack->size = size;
 }
 
-u32 st_arch_syscall(struct task_struct *task)
+u32 st_arch_syscall(void)
 {
 	int number;
 
-	if ((task->flags & (PF_KTHREAD | PF_IO_WORKER)) || !refcount_read(&task->stack_refcount))
+	if (current->flags & (PF_KTHREAD | PF_IO_WORKER))
 		return SAMPTRACE_NO_SYSCALL;
 	/* An exception or an interrupt leaves -1 here. */
-	number = READ_ONCE_NOCHECK(task_pt_regs(task)->orig_ax);
+	number = task_pt_regs(current)->orig_ax;
 	if (number == -1)
 		return SAMPTRACE_NO_SYSCALL;
 	if ((number & ~__X32_SYSCALL_BIT) > SAMPTRACE_INVALID_SYSCALL || number < 0)
 		number = SAMPTRACE_INVALID_SYSCALL;
-	return number | (task_thread_info(task)->status & TS_COMPAT ? SAMPTRACE_SYSCALL_32BIT : 0);
+	return number | (current_thread_info()->status & TS_COMPAT ? SAMPTRACE_SYSCALL_32BIT : 0);
 }
