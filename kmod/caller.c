@@ -10,6 +10,8 @@
 
 /* Ordinary functions that take a lock for their caller, who says more about it. */
 static struct st_hook helpers[] __initdata = {
+	{ "__schedule" },
+	{ "_raw_spin_rq_lock_irqsave" },
 	{ "raw_spin_rq_lock_nested" },
 	{ "raw_spin_rq_trylock" },
 	{ "task_rq_lock" },
@@ -61,9 +63,10 @@ int __init st_caller_init(void)
 	int error = st_hooks_resolve(&set, 0);
 
 	/*
-	 * The bounds of .sched.text are not exported. These two functions are in
-	 * it, and the sleeping locks are linked between them.
+	 * The bounds of .sched.text are not exported. These functions are in it,
+	 * and the rest of the scheduler's and the sleeping locks are linked between.
 	 */
+	first = min_not_zero(first, helpers[0].site);
 	add_lock_code(0, min(first, last), max(first, last));
 	for (unsigned int i = 0; i < ARRAY_SIZE(helpers); i++)
 		add_lock_code(i + 1, helpers[i].site, helpers[i].end);

@@ -176,7 +176,8 @@ static void add_empty_intervals(const struct aggregate *aggregate, const struct 
 	if (query->several_runs || end < start ||
 	    (end - start) / query->interval > MAX_EMPTY_INTERVALS)
 		return;
-	for (uint64_t time = start; time < end; time += query->interval) {
+	/* A run ends a moment after its -d, which should not make an interval of its own. */
+	for (uint64_t time = start; time + query->interval / 20 < end; time += query->interval) {
 		struct row *row = (void *)intern(rows, &time, sizeof(time), NULL)->value;
 
 		row->tally.probes |= aggregate->view->probes & run_probes(run);

@@ -123,7 +123,7 @@ static int attach(struct function **slot, const char *name, struct netlink_ext_a
 static struct function **slot_of(const char *name)
 {
 	for (unsigned int i = 0; i < ARRAY_SIZE(functions); i++) {
-		if (name ? functions[i] && !strcmp(functions[i]->name, name) : !functions[i])
+		if (functions[i] ? name && !strcmp(functions[i]->name, name) : !name)
 			return &functions[i];
 	}
 	return NULL;

@@ -62,7 +62,8 @@ static struct st_table table = {
 /* For lengths of time only. The cycle counter, where it can be trusted, costs a tenth as much. */
 static u64 hold_clock(void)
 {
-	return likely(cycle_scale) ? mul_u64_u32_shr(get_cycles(), cycle_scale, ST_CYCLE_SHIFT) : st_now();
+	return likely(cycle_scale) ? mul_u64_u32_shr(get_cycles(), cycle_scale, ST_CYCLE_SHIFT) :
+				     st_now();
 }
 
 static unsigned int hash_of(unsigned long lock)

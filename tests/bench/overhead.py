@@ -7,8 +7,22 @@ import signal
 import statistics
 import sys
 
-from harness import (assert_covers, ctl, fixture, fixture_row, load, load_fixture, read, report, run,
-                     start, status, stop, truth, until)
+from harness import (
+    assert_covers,
+    ctl,
+    fixture,
+    fixture_row,
+    load,
+    load_fixture,
+    read,
+    report,
+    run,
+    start,
+    status,
+    stop,
+    truth,
+    until,
+)
 
 # Runs are shorter than a timer tick, so that most have none in them.
 PAIRS = 20_000
@@ -21,6 +35,7 @@ def pair_costs(pairs=PAIRS):
     def once(kind):
         fixture("pairs", kind, pairs)
         return truth()["last_ns"] / pairs
+
     return [statistics.median(once(kind) for _ in range(REPEATS)) for kind in LOCKS]
 
 
@@ -42,8 +57,18 @@ def paused(process):
 
 @contextlib.contextmanager
 def recording(rate, probe, *words):
-    recorder = start("samptrace-ctl", "record", "--force", "--buffer", "256M", "--rate", rate,
-                     "--probe", probe, *words)
+    recorder = start(
+        "samptrace-ctl",
+        "record",
+        "--force",
+        "--buffer",
+        "256M",
+        "--rate",
+        rate,
+        "--probe",
+        probe,
+        *words,
+    )
     until(lambda: status()["watch"])
     with paused(recorder):
         yield
@@ -54,8 +79,13 @@ def recording(rate, probe, *words):
 
 
 def print_row(label, values):
-    print(f"{label:34}" + "".join(f"{value:>10}" if isinstance(value, str) else f"{value:10.1f}"
-                                  for value in values), flush=True)
+    print(
+        f"{label:34}"
+        + "".join(
+            f"{value:>10}" if isinstance(value, str) else f"{value:10.1f}" for value in values
+        ),
+        flush=True,
+    )
 
 
 def lock_row(label, base, most=None, pairs=PAIRS):
@@ -105,7 +135,9 @@ def cost_of(workload, choose=min):
 
 @contextlib.contextmanager
 def perf_on_switches(*words):
-    perf = start("perf", "record", "-a", "-g", "-e", "cs", "-m", "32M", "-N", "-B", "-o", "perf.data", *words)
+    perf = start(
+        "perf", "record", "-a", "-g", "-e", "cs", "-m", "32M", "-N", "-B", "-o", "perf.data", *words
+    )
     until(lambda: os.path.exists("perf.data") and "poll" in read(f"/proc/{perf.pid}/wchan"))
     with paused(perf):
         yield
@@ -141,8 +173,11 @@ def events():
         row = [bare]
         for rate in 1000000, 1:
             watch_only = probe == "malloc"
-            with (recording(rate, probe, "--comm", "mapper", "--user-stack", 0) if watch_only
-                  else armed(rate, probe)):
+            with (
+                recording(rate, probe, "--comm", "mapper", "--user-stack", 0)
+                if watch_only
+                else armed(rate, probe)
+            ):
                 row.append(cost_of(workload) - bare)
         with recording(1, probe, "--comm", workload[0]):
             row.append(cost_of(workload) - bare)
@@ -151,9 +186,11 @@ def events():
 
     print_row("\nAdded to a context switch by".ljust(35), ["each"])
     bare = cost_of(SWITCHES, statistics.median)
-    for label, tool in (("perf record -e cs -g -c 1", perf_on_switches("-c", 1)),
-                        ("perf record -e cs -g -c 128", perf_on_switches("-c", 128)),
-                        ("offcputime", offcputime())):
+    for label, tool in (
+        ("perf record -e cs -g -c 1", perf_on_switches("-c", 1)),
+        ("perf record -e cs -g -c 128", perf_on_switches("-c", 128)),
+        ("offcputime", offcputime()),
+    ):
         with tool:
             print_row(label, [cost_of(SWITCHES, statistics.median) - bare])
 

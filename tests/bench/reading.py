@@ -11,21 +11,39 @@ TARGET_PER_SECOND = 2_000_000
 
 
 def measure(path, samples):
-    subprocess.run(["build/tests/make-recording", str(samples), path], check=True, capture_output=True)
-    result = subprocess.run(["/usr/bin/time", "-f", "%e %M", "./samptrace-ctl", "report", "locks",
-                             "--json", "-i", path], check=True, capture_output=True, text=True)
+    subprocess.run(
+        ["build/tests/make-recording", str(samples), path], check=True, capture_output=True
+    )
+    result = subprocess.run(
+        [
+            "/usr/bin/time",
+            "-f",
+            "%e %M",
+            "./samptrace-ctl",
+            "report",
+            "locks",
+            "--json",
+            "-i",
+            path,
+        ],
+        check=True,
+        capture_output=True,
+        text=True,
+    )
     size = os.path.getsize(path)
     os.remove(path)
     assert sum(row["samples"] for row in json.loads(result.stdout)["locks"]) == samples
     seconds, kib = map(float, result.stderr.split()[-2:])
-    print(f"{samples:12,} {size / 2**20:9.0f} {seconds:8.2f} {samples / seconds:14,.0f} {kib / 1024:10.1f}")
-    return samples / seconds, kib
+    speed = samples / seconds
+    print(f"{samples:12,} {size / 2**20:9.0f} {seconds:8.2f} {speed:14,.0f} {kib / 1024:10.1f}")
+    return speed, kib
 
 
 def main(directory):
     print("\nreport locks -i\n     SAMPLES  FILE MiB  SECONDS      SAMPLES/S   PEAK MiB")
-    (_, usual_memory), (speed, memory) = (measure(f"{directory}/recording", samples)
-                                          for samples in (USUAL, 10 * USUAL))
+    (_, usual_memory), (speed, memory) = (
+        measure(f"{directory}/recording", samples) for samples in (USUAL, 10 * USUAL)
+    )
     if speed < TARGET_PER_SECOND or memory > 1.2 * usual_memory:
         sys.exit("MISSED: 2 million samples a second, in memory that does not grow")
 

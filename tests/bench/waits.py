@@ -3,8 +3,17 @@
 
 import os
 
-from harness import (ctl, fixture, fixture_row, load, load_fixture, perf_lock_waits, read, report,
-                     truth)
+from harness import (
+    ctl,
+    fixture,
+    fixture_row,
+    load,
+    load_fixture,
+    perf_lock_waits,
+    read,
+    report,
+    truth,
+)
 
 
 def main():

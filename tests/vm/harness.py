@@ -28,11 +28,13 @@ started = []
 
 def case(*variants, guests=("native",), provokes=None):
     """Runs a test for each variant, in each named guest. It may provoke one kernel message."""
+
     def mark(test):
         test.variants = variants
         test.guests = guests
         test.provokes = provokes
         return test
+
     return mark
 
 
@@ -50,8 +52,11 @@ def start(*command, **options):
     for stream in "stdout", "stderr":
         options.setdefault(stream, subprocess.PIPE)
     options.setdefault("stdin", subprocess.DEVNULL)
-    started.append(subprocess.Popen([str(word) for word in command], text=True,
-                                    start_new_session=True, **options))
+    started.append(
+        subprocess.Popen(
+            [str(word) for word in command], text=True, start_new_session=True, **options
+        )
+    )
     return started[-1]
 
 
@@ -120,8 +125,11 @@ def status():
 
 
 def rates():
-    return {probe["probe"]: probe["current_rate"] for probe in status()["probes"]
-            if probe["current_rate"]}
+    return {
+        probe["probe"]: probe["current_rate"]
+        for probe in status()["probes"]
+        if probe["current_rate"]
+    }
 
 
 def check_estimates(rows):
@@ -167,8 +175,11 @@ class Watch:
 def strace_counts(path):
     """Calls by name, from the table of strace -c."""
     rows = [line.split() for line in read(path).splitlines()]
-    return {row[-1]: int(row[3]) for row in rows
-            if len(row) > 4 and row[3].isdigit() and row[-1] != "total"}
+    return {
+        row[-1]: int(row[3])
+        for row in rows
+        if len(row) > 4 and row[3].isdigit() and row[-1] != "total"
+    }
 
 
 def function(frame):
@@ -213,13 +224,19 @@ def truth():
 
 def perf_lock_waits(kind, contenders, count):
     """Has the fixture's lock contended under perf lock, and returns the waits that it saw."""
-    write("script", f"for cpu in $(seq {contenders}); do taskset -c $cpu sh -c "
-          f"'echo contend {kind} {count} 60 20 >/proc/fixture' & done; wait")
+    write(
+        "script",
+        f"for cpu in $(seq {contenders}); do taskset -c $cpu sh -c "
+        f"'echo contend {kind} {count} 60 20 >/proc/fixture' & done; wait",
+    )
     run("perf", "lock", "record", "-N", "-B", "-m", "16M", "-o", "perf.data", "--", "sh", "script")
     table = run("perf", "lock", "contention", "-i", "perf.data").stderr
     os.remove("perf.data")
-    return sum(int(line.split()[0]) for line in table.splitlines()
-               if f" {kind} " in line and "fixture_" in line)
+    return sum(
+        int(line.split()[0])
+        for line in table.splitlines()
+        if f" {kind} " in line and "fixture_" in line
+    )
 
 
 class Worker(threading.Thread):

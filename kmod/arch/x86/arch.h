@@ -43,7 +43,9 @@ static inline unsigned long st_arch_stub(unsigned int index)
 /* Nanoseconds in one of get_cycles(), shifted; 0 unless all CPUs count alike and steadily. */
 static inline u32 st_arch_cycle_scale(void)
 {
-	return tsc_khz && !check_tsc_unstable() ? div_u64((u64)NSEC_PER_MSEC << ST_CYCLE_SHIFT, tsc_khz) : 0;
+	return tsc_khz && !check_tsc_unstable() ?
+		       div_u64((u64)NSEC_PER_MSEC << ST_CYCLE_SHIFT, tsc_khz) :
+		       0;
 }
 
 /* In the kernel's image or in a module. */

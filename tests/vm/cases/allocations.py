@@ -5,14 +5,33 @@ import os
 import shutil
 import signal
 
-from harness import (PAGE, Watch, assert_covers, case, ctl, function, load, one, refusal, report, run, select,
-                     start, stop, strace_counts, until, write)
+from harness import (
+    PAGE,
+    Watch,
+    assert_covers,
+    case,
+    ctl,
+    function,
+    load,
+    one,
+    refusal,
+    report,
+    run,
+    select,
+    start,
+    stop,
+    strace_counts,
+    until,
+    write,
+)
 
 MAP_CALLS = "mmap", "munmap", "mremap", "brk"
 
 
 def by_site(rows):
-    return {function(row["caller"]): row for row in rows if function(row["caller"]).startswith("site_")}
+    return {
+        function(row["caller"]): row for row in rows if function(row["caller"]).startswith("site_")
+    }
 
 
 def record(*words, probe="mmap", rate=1):
@@ -30,18 +49,30 @@ def test_sites_are_exact_at_rate_1(method):
     load(method)
     record("--buffer", "32M", "--", "mapper", "sites", 300)
     sites = by_site(recorded("mmap", "--by", "caller"))
-    assert {name: (row["calls"], row["failed"], row["mapped_bytes"] // PAGE, row["exit_bytes"] // PAGE)
-            for name, row in sites.items()} == {
-        "site_one_byte": (300, 0, 300, 0), "site_failing": (300, 300, 0, 0),
-        "site_even": (300, 0, 1200, 0), "site_odd": (300, 0, 1200, 0), "site_leak": (300, 0, 600, 600)}
+    assert {
+        name: (row["calls"], row["failed"], row["mapped_bytes"] // PAGE, row["exit_bytes"] // PAGE)
+        for name, row in sites.items()
+    } == {
+        "site_one_byte": (300, 0, 300, 0),
+        "site_failing": (300, 300, 0, 0),
+        "site_even": (300, 0, 1200, 0),
+        "site_odd": (300, 0, 1200, 0),
+        "site_leak": (300, 0, 600, 600),
+    }
     leak = sites["site_leak"]
     assert leak["live_bytes"] == 0 and "mapper.c:" in leak["caller"]
-    assert 0 < leak["time_p50_ns"] <= leak["time_p99_ns"] <= leak["time_max_ns"] <= leak["time_total_ns"]
+    assert (
+        0
+        < leak["time_p50_ns"]
+        <= leak["time_p99_ns"]
+        <= leak["time_max_ns"]
+        <= leak["time_total_ns"]
+    )
     assert one(recorded("mmap", "--by", "errno"), errno="EBADF")["calls"] == 300
     stack = one(recorded("mmap", "--by", "stack", "--caller", "site_leak"))["stack"]
     names = [function(frame) for frame in stack]
     assert "mmap" in names[0] and names[-1] == "_start", stack
-    assert names[names.index("site_leak"):][:3] == ["site_leak", "sites", "main"], stack
+    assert names[names.index("site_leak") :][:3] == ["site_leak", "sites", "main"], stack
 
 
 def test_alternating_sites_get_equal_shares_at_128():
@@ -69,13 +100,20 @@ def test_still_mapped_follows_every_change(mode):
     with Watch("mmap", "--rate", 1, "--comm", "mapper,exe", "--by", "caller,type") as watch:
         mapper = start("mapper", mode, 0, "stay")
         assert mapper.stdout.readline() == "ready\n"
-    kept, gone = ("live_bytes", "exit_bytes")[::1 if mode == "reshape" else -1]
+    kept, gone = ("live_bytes", "exit_bytes")[:: 1 if mode == "reshape" else -1]
     sites = by_site(watch.result["mmap"])
-    assert {name: (row["type"], row["mapped_bytes"] // PAGE, row[kept] // PAGE)
-            for name, row in sites.items()} == {
-        "site_reserve": ("reserved", 100, 90), "site_fixed": ("anon", 10, 10),
-        "site_file": ("file", 3, 3), "site_punched": ("anon", 20, 13), "site_moved": ("anon", 8, 6),
-        "site_grow": ("remap", 992, 992), "site_brk": ("heap", 30, 18)}
+    assert {
+        name: (row["type"], row["mapped_bytes"] // PAGE, row[kept] // PAGE)
+        for name, row in sites.items()
+    } == {
+        "site_reserve": ("reserved", 100, 90),
+        "site_fixed": ("anon", 10, 10),
+        "site_file": ("file", 3, 3),
+        "site_punched": ("anon", 20, 13),
+        "site_moved": ("anon", 8, 6),
+        "site_grow": ("remap", 992, 992),
+        "site_brk": ("heap", 30, 18),
+    }
     assert not any(row[gone] for row in sites.values())
 
 
@@ -96,11 +134,14 @@ def test_short_lived_hidden_and_replaced_binaries_keep_their_names():
     load()
     shutil.copy(shutil.which("mapper"), "program")
     os.mkdir("private")
-    write("script", """
+    write(
+        "script",
+        """
         ./program pairs 3
         unshare --mount sh -c 'mount -t tmpfs none private; cp program private/inner
                                private/inner twins 5; sleep 1'
-        sleep 1; cp /bin/true new; mv new program; ./program""")
+        sleep 1; cp /bin/true new; mv new program; ./program""",
+    )
     record("--", "sh", "script")
     rows = recorded("mmap", "--by", "process,caller")
     assert by_site(select(rows, comm="program"))["site_one_byte"]["calls"] == 3
@@ -110,7 +151,9 @@ def test_short_lived_hidden_and_replaced_binaries_keep_their_names():
 def test_a_cut_stack_says_so():
     load()
     record("--user-stack", 16, "--", "mapper", "pairs", 3)
-    assert one(recorded("mmap", "--by", "stack", "--caller", "site_one_byte"))["stack"][-1] == "[cut]"
+    assert (
+        one(recorded("mmap", "--by", "stack", "--caller", "site_one_byte"))["stack"][-1] == "[cut]"
+    )
 
 
 def test_filters_apply_in_the_kernel():
@@ -118,8 +161,12 @@ def test_filters_apply_in_the_kernel():
     os.makedirs("/sys/fs/cgroup/outer/inner", exist_ok=True)
     shutil.copy(shutil.which("mapper"), "chosen")
     for words in ["--comm", "chosen"], ["--cgroup", "/sys/fs/cgroup/outer"], ["--pid"]:
-        chosen = start("sh", "-c", "echo $$ >/sys/fs/cgroup/outer/inner/cgroup.procs; kill -STOP $$;"
-                       "exec ./chosen pairs 20")
+        chosen = start(
+            "sh",
+            "-c",
+            "echo $$ >/sys/fs/cgroup/outer/inner/cgroup.procs; kill -STOP $$;"
+            "exec ./chosen pairs 20",
+        )
         os.waitpid(chosen.pid, os.WUNTRACED)
         words += [chosen.pid] * (len(words) == 1)
         with Watch("mmap", "--rate", 1, "--by", "cgroup,caller", *words) as watch:
@@ -132,17 +179,22 @@ def test_filters_apply_in_the_kernel():
 
 
 def check_against_strace(rows, counts):
-    assert {row["syscall"]: row["calls"] for row in rows} == \
-        {call: counts[call] for call in MAP_CALLS if call in counts}
+    assert {row["syscall"]: row["calls"] for row in rows} == {
+        call: counts[call] for call in MAP_CALLS if call in counts
+    }
 
 
 def test_python_agrees_with_strace_and_leads_to_the_code():
     load()
-    write("hog.py", "import mmap\nkept = [mmap.mmap(-1, 1 << 20) for _ in range(40)]\n"
-          "big = [bytearray(8 << 20) for _ in range(12)]\n")
+    write(
+        "hog.py",
+        "import mmap\nkept = [mmap.mmap(-1, 1 << 20) for _ in range(40)]\n"
+        "big = [bytearray(8 << 20) for _ in range(12)]\n",
+    )
     record("--", "strace", "-c", "-o", "counts", "/usr/bin/python3", "-S", "hog.py")
-    check_against_strace(recorded("mmap", "--by", "syscall", "--comm", "python3"),
-                         strace_counts("counts"))
+    check_against_strace(
+        recorded("mmap", "--by", "syscall", "--comm", "python3"), strace_counts("counts")
+    )
     top, second = recorded("mmap", "--by", "stack", "--comm", "python3")[:2]
     assert top["calls"] == 12 and "PyByteArray_Resize" in map(function, top["stack"]), top
     assert second["mapped_bytes"] == 40 << 20 and function(second["stack"][-1]) == "_start", second
@@ -150,15 +202,36 @@ def test_python_agrees_with_strace_and_leads_to_the_code():
 
 def test_redis_agrees_with_strace_and_leads_to_the_code():
     load()
-    recorder = start("samptrace-ctl", "record", "--probe", "mmap", "--rate", 1, "--", "strace", "-f",
-                     "-c", "-o", "counts", "redis-server", "--port", 0, "--unixsocket", "socket",
-                     "--save", "", "--logfile", "log")
+    recorder = start(
+        "samptrace-ctl",
+        "record",
+        "--probe",
+        "mmap",
+        "--rate",
+        1,
+        "--",
+        "strace",
+        "-f",
+        "-c",
+        "-o",
+        "counts",
+        "redis-server",
+        "--port",
+        0,
+        "--unixsocket",
+        "socket",
+        "--save",
+        "",
+        "--logfile",
+        "log",
+    )
     until(lambda: os.path.exists("socket"))
     run("redis-cli", "-s", "socket", "setrange", "key", 100 << 20, "x")
     run("redis-cli", "-s", "socket", "shutdown", "nosave")
     assert recorder.wait() == 0
-    check_against_strace(recorded("mmap", "--by", "syscall", "--comm", "redis-server"),
-                         strace_counts("counts"))
+    check_against_strace(
+        recorded("mmap", "--by", "syscall", "--comm", "redis-server"), strace_counts("counts")
+    )
     top = recorded("mmap", "--by", "stack", "--comm", "redis-server")[0]
     assert "setrangeCommand" in map(function, top["stack"]), top
 
@@ -167,16 +240,27 @@ def test_malloc_is_exact_at_rate_1():
     load()
     assert "chosen processes" in refusal("report", "malloc", "-d", 1, status=2)
     assert "chosen processes" in refusal("set-rate", 1, "malloc", status=2)
-    assert "traps every allocator call" in ctl("record", "--probe", "malloc", "--rate", 1, "--",
-                                               "mapper", "malloc", 100).stderr
+    assert (
+        "traps every allocator call"
+        in ctl("record", "--probe", "malloc", "--rate", 1, "--", "mapper", "malloc", 100).stderr
+    )
     sites = by_site(recorded("malloc"))
     assert {name: (row["calls"], row["requested_bytes"]) for name, row in sites.items()} == {
-        "site_malloc": (100, 10000), "site_calloc": (100, 30000), "site_realloc": (100, 500000),
-        "site_realloc_null": (100, 7000), "site_aligned": (100, 64000),
-        "site_barely_aligned": (100, 4800), "site_posix_memalign": (100, 90000),
-        "site_big_malloc": (1, 64 << 20)}
+        "site_malloc": (100, 10000),
+        "site_calloc": (100, 30000),
+        "site_realloc": (100, 500000),
+        "site_realloc_null": (100, 7000),
+        "site_aligned": (100, 64000),
+        "site_barely_aligned": (100, 4800),
+        "site_posix_memalign": (100, 90000),
+        "site_big_malloc": (1, 64 << 20),
+    }
     stack = one(recorded("malloc", "--by", "stack", "--caller", "site_calloc"))["stack"]
-    assert [function(frame) for frame in stack[1:4]] == ["site_calloc", "allocations", "main"], stack
+    assert [function(frame) for frame in stack[1:4]] == [
+        "site_calloc",
+        "allocations",
+        "main",
+    ], stack
 
 
 def test_malloc_is_weighed_by_size_at_128():

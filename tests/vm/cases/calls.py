@@ -3,15 +3,46 @@
 
 import collections
 
-from harness import (Watch, assert_covers, case, ctl, fixture, function, load, load_fixture, one,
-                     rates, read, refusal, report, run, select, status, strace_counts)
+from harness import (
+    Watch,
+    assert_covers,
+    case,
+    ctl,
+    fixture,
+    function,
+    load,
+    load_fixture,
+    one,
+    rates,
+    read,
+    refusal,
+    report,
+    run,
+    select,
+    status,
+    strace_counts,
+)
 
 
 def test_syscall_counts_match_strace():
     load()
     ctl("set-rate", 1, "syscall")
-    ctl("record", "--probe", "syscall", "--user-stack", 0, "--", "strace", "-f", "-c", "-o", "counts",
-        "switcher", "pipe", 100)
+    ctl(
+        "record",
+        "--probe",
+        "syscall",
+        "--user-stack",
+        0,
+        "--",
+        "strace",
+        "-f",
+        "-c",
+        "-o",
+        "counts",
+        "switcher",
+        "pipe",
+        100,
+    )
     for words in [], ["-i", "samptrace.data"]:
         rows = report("syscalls", "--by", "syscall", "--comm", "switcher", *words)["syscalls"]
         assert {row["syscall"]: row["calls"] for row in rows} == strace_counts("counts")
@@ -19,11 +50,22 @@ def test_syscall_counts_match_strace():
 
 def test_errors_stacks_and_32_bit_names():
     load()
-    ctl("record", "--probe", "syscall", "--rate", 1, "--", "sh", "-c",
-        "switcher calls 200; mapper compat 7")
+    ctl(
+        "record",
+        "--probe",
+        "syscall",
+        "--rate",
+        1,
+        "--",
+        "sh",
+        "-c",
+        "switcher calls 200; mapper compat 7",
+    )
     rows = report("syscalls", "--by", "syscall,errno,caller", "-i", "samptrace.data")["syscalls"]
     failing = one(rows, syscall="close", errno="EBADF")
-    assert failing["calls"] == failing["failed"] == 200 and function(failing["caller"]) == "site_calls"
+    assert (
+        failing["calls"] == failing["failed"] == 200 and function(failing["caller"]) == "site_calls"
+    )
     assert one(rows, syscall="mmap2")["calls"] == 7 and not select(rows, syscall="lgetxattr")
 
 
@@ -78,9 +120,14 @@ def test_bad_function_names_are_refused():
     symbols = (line.split() for line in read("/proc/kallsyms").splitlines()[:30000])
     counts = collections.Counter(words[2] for words in symbols if words[1] == "t")
     twice = next(name for name, count in counts.items() if count > 1 and "__pfx" not in name)
-    for name, reason in [("no_such_function", "no function"), (twice, "ambiguous"),
-                         ("jiffies_64", "data"), ("finish_task_switch", "func:finish_task_switch.isra"),
-                         ("exc_int3", "unsafe"), ("ktime_get_mono_fast_ns", "unsafe")]:
+    for name, reason in [
+        ("no_such_function", "no function"),
+        (twice, "ambiguous"),
+        ("jiffies_64", "data"),
+        ("finish_task_switch", "func:finish_task_switch.isra"),
+        ("exc_int3", "unsafe"),
+        ("ktime_get_mono_fast_ns", "unsafe"),
+    ]:
         assert reason in refusal("set-rate", 128, "mmap", "func:vfs_read", f"func:{name}")
     assert "function's name" in refusal("set-rate", 128, "func")
     assert rates() == {} and read("/sys/kernel/tracing/enabled_functions") == ""

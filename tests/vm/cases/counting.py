@@ -3,9 +3,26 @@
 
 import time
 
-from harness import (FIXTURE_LOCKS, Worker, assert_covers, assert_near, blocked, case, ctl, finish,
-                     fixture, fixture_row, load, load_fixture, one, report, select, sleeper,
-                     status, truth)
+from harness import (
+    FIXTURE_LOCKS,
+    Worker,
+    assert_covers,
+    assert_near,
+    blocked,
+    case,
+    ctl,
+    finish,
+    fixture,
+    fixture_row,
+    load,
+    load_fixture,
+    one,
+    report,
+    select,
+    sleeper,
+    status,
+    truth,
+)
 
 # Successful acquisitions in one round of the fixture's "entries".
 ENTRIES = {"spinlock": 6, "rwlock:R": 5, "rwlock:W": 6, "mutex": 5, "rwsem:R": 4, "rwsem:W": 3}
@@ -53,8 +70,12 @@ def contend(kinds):
     """One thread for each of kinds, on a CPU of its own."""
     fixture("zero")
     ctl("reset")
-    finish([Worker("contend", kind, 2400 // len(kinds), 60, 20, cpu=cpu)
-            for cpu, kind in enumerate(kinds)])
+    finish(
+        [
+            Worker("contend", kind, 2400 // len(kinds), 60, 20, cpu=cpu)
+            for cpu, kind in enumerate(kinds)
+        ]
+    )
     return report("locks", "--lock", "fixture_*")["locks"], truth()
 
 
@@ -65,7 +86,10 @@ def check_contention(kinds, rate):
         assert known["found_held"] >= 200, (kinds, known)
         assert_near(row["contended"], known["found_held"], 2)
         # The fixture's clock also counts the way to the slow path and back.
-        assert 0.75 * known["wait_ns"] <= row["wait_total_ns"] <= 1.1 * known["wait_ns"], (row, known)
+        assert 0.75 * known["wait_ns"] <= row["wait_total_ns"] <= 1.1 * known["wait_ns"], (
+            row,
+            known,
+        )
         if rate == 1:
             assert row["acquisitions"] == known["acquired"], (row, known)
         else:
@@ -79,8 +103,12 @@ def test_spinning_waits(method, rate):
     load(method)
     load_fixture()
     ctl("set-rate", rate, "spinlock", "rwlock")
-    for kinds in (["spinlock"] * 2, ["spinlock"] * 4, ["rwlock:W"] * 2,
-                  ["rwlock:R", "rwlock:W", "rwlock:W"]):
+    for kinds in (
+        ["spinlock"] * 2,
+        ["spinlock"] * 4,
+        ["rwlock:W"] * 2,
+        ["rwlock:R", "rwlock:W", "rwlock:W"],
+    ):
         check_contention(kinds, rate)
 
 
@@ -89,8 +117,7 @@ def test_sleeping_waits(method, rate):
     load(method)
     load_fixture()
     ctl("set-rate", rate, "mutex", "rwsem")
-    for kinds in (["mutex"] * 2, ["mutex"] * 4, ["rwsem:W"] * 2,
-                  ["rwsem:R", "rwsem:W", "rwsem:W"]):
+    for kinds in (["mutex"] * 2, ["mutex"] * 4, ["rwsem:W"] * 2, ["rwsem:R", "rwsem:W", "rwsem:W"]):
         check_contention(kinds, rate)
 
 
@@ -98,8 +125,15 @@ def test_long_waits_of_every_sleeping_type():
     load()
     load_fixture()
     ctl("set-rate", 128, "lock")
-    pairs = {"mutex": "mutex", "rwsem:R": "rwsem:W", "rwsem:W": "rwsem:R", "rtmutex": "rtmutex",
-             "semaphore": "semaphore", "pcpu-sem:R": "pcpu-sem:W", "pcpu-sem:W": "pcpu-sem:R"}
+    pairs = {
+        "mutex": "mutex",
+        "rwsem:R": "rwsem:W",
+        "rwsem:W": "rwsem:R",
+        "rtmutex": "rtmutex",
+        "semaphore": "semaphore",
+        "pcpu-sem:R": "pcpu-sem:W",
+        "pcpu-sem:W": "pcpu-sem:R",
+    }
     for kind, holder in pairs.items():
         with blocked(holder):
             waiter = sleeper(kind)

@@ -17,7 +17,17 @@ def test_rates_do_not_matter_and_a_tripled_site_stands_alone():
     for name, rate, mode in ("old", 10, "twins"), ("same", 100, "twins"), ("new", 100, "tripled"):
         ctl("record", "-o", name, "--probe", "mmap", "--rate", rate, "--", "mapper", mode, 15000)
     # The 5% is by design, and the unit tests hold diff to it. Here chance must not decide.
-    words = "mmap", "--by", "caller", "--totals", "--metric", "mapped_bytes", "--check", "--threshold", 25
+    words = (
+        "mmap",
+        "--by",
+        "caller",
+        "--totals",
+        "--metric",
+        "mapped_bytes",
+        "--check",
+        "--threshold",
+        25,
+    )
     assert all(row["p_value"] > 1e-7 for row in diff(*words, "old", "same"))
     rows = diff(*words, "old", "new", status=3)
     assert function(rows[0]["caller"]) == "site_odd" and rows[0]["significant"], rows
@@ -27,11 +37,45 @@ def test_rates_do_not_matter_and_a_tripled_site_stands_alone():
 def record_redis(name, fsync):
     with tempfile.TemporaryDirectory(dir="/mnt") as directory:
         socket = os.path.abspath("socket")
-        server = start("redis-server", "--port", 0, "--unixsocket", socket, "--dir", directory,
-                       "--save", "", "--appendonly", "yes", "--appendfsync", fsync)
+        server = start(
+            "redis-server",
+            "--port",
+            0,
+            "--unixsocket",
+            socket,
+            "--dir",
+            directory,
+            "--save",
+            "",
+            "--appendonly",
+            "yes",
+            "--appendfsync",
+            fsync,
+        )
         until(lambda: run("redis-cli", "-s", socket, "ping", status=None).stdout == "PONG\n")
-        ctl("record", "-o", name, "--probe", "switch", "--rate", 4, "--pid", server.pid, "-a", "--",
-            "redis-benchmark", "-s", socket, "-t", "set", "-n", 1000, "-c", 1, "-q")
+        ctl(
+            "record",
+            "-o",
+            name,
+            "--probe",
+            "switch",
+            "--rate",
+            4,
+            "--pid",
+            server.pid,
+            "-a",
+            "--",
+            "redis-benchmark",
+            "-s",
+            socket,
+            "-t",
+            "set",
+            "-n",
+            1000,
+            "-c",
+            1,
+            "-q",
+        )
         run("redis-cli", "-s", socket, "shutdown", "nosave")
         server.wait()
 
@@ -42,5 +86,9 @@ def test_the_top_row_names_the_cause_and_the_function_in_redis():
     record_redis("new", "always")
     print(ctl("diff", "--totals", "old", "new").stdout)
     top = diff("--totals", "old", "new")[0]
-    assert (top["comm"], top["cause"], top["significant"]) == ("redis-server", "disk I/O", True), top
+    assert (top["comm"], top["cause"], top["significant"]) == (
+        "redis-server",
+        "disk I/O",
+        True,
+    ), top
     assert function(top["top_caller"]) == "flushAppendOnlyFile", top

@@ -6,9 +6,33 @@ import re
 import signal
 import time
 
-from harness import (Watch, Worker, assert_covers, assert_near, blocked, case, ctl, finish, fixture,
-                     fixture_row, load, load_fixture, one, perf_lock_waits, read, report, run, select, setting,
-                     sleeper, start, stop, truth, until, write)
+from harness import (
+    Watch,
+    Worker,
+    assert_covers,
+    assert_near,
+    blocked,
+    case,
+    ctl,
+    finish,
+    fixture,
+    fixture_row,
+    load,
+    load_fixture,
+    one,
+    perf_lock_waits,
+    read,
+    report,
+    run,
+    select,
+    setting,
+    sleeper,
+    start,
+    stop,
+    truth,
+    until,
+    write,
+)
 
 MUTEX = "locks", "--probe", "mutex", "--lock", "fixture_mutex"
 
@@ -16,8 +40,17 @@ MUTEX = "locks", "--probe", "mutex", "--lock", "fixture_mutex"
 def test_embedded_and_per_cpu_locks_are_one_row_each():
     load()
     load_fixture()
-    with Watch("locks", "--probe", "spinlock", "--rate", 1, "--caller", "fixture_objects", "--by",
-               "address") as watch:
+    with Watch(
+        "locks",
+        "--probe",
+        "spinlock",
+        "--rate",
+        1,
+        "--caller",
+        "fixture_objects",
+        "--by",
+        "address",
+    ) as watch:
         fixture("objects", count=300)
     assert [row["acquisitions"] for row in watch.result["locks"]] == [1] * 300
 
@@ -36,9 +69,16 @@ def test_names_fall_back_and_say_why():
     load()
     ctl("set-rate", 1, "rwsem")
     run("mapper", "pairs", 100)
-    hidden = run("unshare", "--mount", "sh", "-c", "mount -t tmpfs none /sys/kernel/btf;"
-                 "samptrace-ctl report locks --caller vm_mmap_pgoff")
-    assert "BTF" in hidden.stderr and re.search(r"mm_struct\+\d+@vm_mmap_pgoff", hidden.stdout), hidden
+    hidden = run(
+        "unshare",
+        "--mount",
+        "sh",
+        "-c",
+        "mount -t tmpfs none /sys/kernel/btf;" "samptrace-ctl report locks --caller vm_mmap_pgoff",
+    )
+    assert "BTF" in hidden.stderr and re.search(
+        r"mm_struct\+\d+@vm_mmap_pgoff", hidden.stdout
+    ), hidden
     with setting("/proc/sys/kernel/kptr_restrict", 2):
         result = report("locks", "--by", "address")
     assert "kptr_restrict" in result["warnings"][0]
@@ -75,9 +115,13 @@ def test_a_thread_that_waits_three_times_as_long_as_it_runs():
 def test_the_rare_slow_holder_is_blamed(method, kind):
     load(method)
     load_fixture()
-    with Watch("locks", "--probe", kind.split(":")[0], "--lock", "fixture_*", "--by", "holder") as watch:
-        finish([Worker("contend", kind, 300, 0, 5000, comm="quick") for _ in range(3)]
-               + [Worker("contend", kind, 3, 400000, 200000, comm="slow")])
+    with Watch(
+        "locks", "--probe", kind.split(":")[0], "--lock", "fixture_*", "--by", "holder"
+    ) as watch:
+        finish(
+            [Worker("contend", kind, 300, 0, 5000, comm="quick") for _ in range(3)]
+            + [Worker("contend", kind, 3, 400000, 200000, comm="slow")]
+        )
     rows = watch.result["locks"]
     assert (rows[0]["holder"], rows[0]["top_holder_caller"]) == ("slow", "fixture_take_once"), rows
     assert_near(sum(row["wait_total_ns"] for row in rows), truth()[kind]["wait_ns"], 10)
@@ -100,7 +144,9 @@ def test_hold_times_match_the_fixture():
     load_fixture()
     ctl("set-rate", 1, "hold")
     holds = {"spinlock": 3000, "rwlock:R": 3000, "mutex": 10000, "rwsem:R": 10000, "rwsem:W": 10000}
-    with Watch("locks", "--probe", "hold", "--lock", "fixture_*", "--by", "lock,type,stack") as watch:
+    with Watch(
+        "locks", "--probe", "hold", "--lock", "fixture_*", "--by", "lock,type,stack"
+    ) as watch:
         for kind, hold_us in holds.items():
             fixture("contend", kind, 30, hold_us)
     totals = report("locks", "--lock", "fixture_*")["locks"]
@@ -133,8 +179,9 @@ def test_a_waiter_that_migrates_is_one_wait(kind):
         os.sched_setaffinity(waiter.native_id, {2})
         time.sleep(0.5)
     waiter.finish()
-    row = fixture_row(report("locks", "--by", "lock,type,cpu", "--caller", "fixture_take_once")["locks"],
-                      kind)
+    row = fixture_row(
+        report("locks", "--by", "lock,type,cpu", "--caller", "fixture_take_once")["locks"], kind
+    )
     assert (row["cpu"], row["contended"], row["acquisitions"]) == (2, 1, 1), row
     assert_near(row["wait_total_ns"], truth()[kind]["wait_ns"], 10)
 
@@ -180,13 +227,18 @@ def test_a_wait_ended_by_a_signal_is_no_acquisition():
 def test_interrupts_on_idle_cpus_keep_their_waits_apart(method):
     load(method)
     load_fixture()
-    with Watch("locks", "--probe", "spinlock", "--lock", "fixture_irq_lock", "--by", "thread,cpu") as watch:
+    with Watch(
+        "locks", "--probe", "spinlock", "--lock", "fixture_irq_lock", "--by", "thread,cpu"
+    ) as watch:
         finish([Worker("interrupts", "irq", 400, 500, 1000, cpu=cpu) for cpu in (1, 2, 3)])
     rows, known = watch.result["locks"], truth()["irq"]
     # A kprobe cannot fire in an interrupt that arrives during another, and that is counted.
     lost, contended = watch.result["lost"], sum(row["contended"] for row in rows)
     assert known["found_held"] > 100 and (lost == 0 or method == "kprobe"), (known, lost)
-    assert 0.98 * known["found_held"] - lost <= contended <= 1.02 * known["found_held"], (known, rows)
+    assert 0.98 * known["found_held"] - lost <= contended <= 1.02 * known["found_held"], (
+        known,
+        rows,
+    )
     assert_near(sum(row["wait_total_ns"] for row in rows), known["wait_ns"], 15)
     idle = select(rows, pid=0)
     assert len(idle) >= 2 and all(row["comm"] == f"swapper/{row['cpu']}" for row in idle), rows
@@ -220,8 +272,11 @@ def test_waits_in_progress_and_the_worst_are_listed():
 def test_stacks_keys_and_filters_combine():
     load()
     load_fixture()
-    write("script", "for cpu in 1 2; do taskset -c $cpu sh -c "
-          "'echo contend spinlock 1500 60 20 >/proc/fixture' & done; wait")
+    write(
+        "script",
+        "for cpu in 1 2; do taskset -c $cpu sh -c "
+        "'echo contend spinlock 1500 60 20 >/proc/fixture' & done; wait",
+    )
     ctl("record", "--probe", "spinlock", "--rate", 4, "--stacks", "--", "sh", "script")
 
     def rows(*words):
@@ -229,14 +284,37 @@ def test_stacks_keys_and_filters_combine():
 
     whole = one(rows())
     assert whole["spin_total_ns"] == whole["wait_total_ns"] > 0
-    for words in ["--by", "address,type,caller,process,cgroup,cpu,host"], ["-t"], ["--interval", "50ms"]:
+    for words in (
+        ["--by", "address,type,caller,process,cgroup,cpu,host"],
+        ["-t"],
+        ["--interval", "50ms"],
+    ):
         parts = rows(*words)
         assert len(parts) > 1
         for column in "acquisitions", "contended", "wait_total_ns":
             assert sum(part[column] for part in parts) == whole[column], (words, column)
     first = one(rows("--by", "thread,cpu"), cpu=1)
-    assert one(rows("-C", 1, "-p", first["pid"], "--tid", first["tid"], "--comm", "sh", "--cgroup", "/",
-                    "-Y", "SPINLOCK", "-S", "fixture_*"))["contended"] == first["contended"]
+    assert (
+        one(
+            rows(
+                "-C",
+                1,
+                "-p",
+                first["pid"],
+                "--tid",
+                first["tid"],
+                "--comm",
+                "sh",
+                "--cgroup",
+                "/",
+                "-Y",
+                "SPINLOCK",
+                "-S",
+                "fixture_*",
+            )
+        )["contended"]
+        == first["contended"]
+    )
     assert rows("-C", 2, "-p", first["pid"]) == []
     stack = one(rows("--by", "stack"))
     assert stack["stack"][:3] == ["fixture_take_once", "fixture_contend", "fixture_write"], stack
@@ -249,14 +327,22 @@ def test_most_wait_time_has_a_real_name():
     ctl("set-rate", 128, "lock")
     all_time = all_unnamed = 0
     stress = ["stress-ng", "--timeout", 3, "--temp-path", "."]
-    for command in (["hackbench", "-g", 1, "-l", 150], stress + ["--mmap", 4, "--mmap-bytes", "4M"],
-                    stress + ["--dentry", 4], stress + ["--pipe", 4], stress + ["--futex", 4]):
+    for command in (
+        ["hackbench", "-g", 1, "-l", 150],
+        stress + ["--mmap", 4, "--mmap-bytes", "4M"],
+        stress + ["--dentry", 4],
+        stress + ["--pipe", 4],
+        stress + ["--futex", 4],
+    ):
         run(command[0], "--help", status=None)
         ctl("reset")
         run(*command)
         rows = report("locks")["locks"]
-        unnamed = {row["lock"]: row["wait_total_ns"] for row in rows
-                   if row["wait_total_ns"] and re.search("@|^unnamed|overflow", row["lock"])}
+        unnamed = {
+            row["lock"]: row["wait_total_ns"]
+            for row in rows
+            if row["wait_total_ns"] and re.search("@|^unnamed|overflow", row["lock"])
+        }
         waited = sum(row["wait_total_ns"] for row in rows)
         print(*command, f"waited {waited / 1e9:.2f} s; unnamed: {unnamed}")
         # An emulated wait takes milliseconds, so a share of under a second is a matter of chance.
@@ -271,7 +357,9 @@ def test_a_reader_of_maps_is_found_holding_mmap_lock():
     mapper = start("mapper", "threads", 2, "stay")
     mapper.stdout.readline()
     reader = start("mapper", "read-maps", mapper.pid)
-    rows = report("locks", "--lock", "mmap_lock", "--by", "holder", "--pid", mapper.pid, "-d", 5)["locks"]
+    rows = report("locks", "--lock", "mmap_lock", "--by", "holder", "--pid", mapper.pid, "-d", 5)[
+        "locks"
+    ]
     assert rows[0]["holder_pid"] == reader.pid and rows[0]["top_holder_caller"] == "m_stop", rows
 
 

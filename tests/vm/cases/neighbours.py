@@ -1,8 +1,23 @@
 # SPDX-License-Identifier: GPL-2.0
 """Other tracers on the same functions."""
 
-from harness import (ctl, fixture, fixture_row, load, load_fixture, one, read, report, select,
-                     setting, start, status, stop, until, write)
+from harness import (
+    ctl,
+    fixture,
+    fixture_row,
+    load,
+    load_fixture,
+    one,
+    read,
+    report,
+    select,
+    setting,
+    start,
+    status,
+    stop,
+    until,
+    write,
+)
 
 TRACING = "/sys/kernel/tracing"
 
@@ -19,8 +34,10 @@ def test_a_function_that_bpf_has_claimed_falls_back_alone():
     load()
     load_fixture()
     tracer = start("bpftrace", "-e", "kfunc:mutex_lock_killable { @calls = count(); }")
-    until(lambda: tracer.poll() is not None
-          or "mutex_lock_killable" in read(f"{TRACING}/enabled_functions"))
+    until(
+        lambda: tracer.poll() is not None
+        or "mutex_lock_killable" in read(f"{TRACING}/enabled_functions")
+    )
     assert tracer.poll() is None, tracer.communicate()
     ctl("set-rate", 1, "mutex")
     hooks = status()["hooks"]

@@ -8,8 +8,25 @@ import stat
 import subprocess
 import time
 
-from harness import (NOBODY, ctl, fixture, fixture_row, load, load_fixture, one, parse_report,
-                     rates, refusal, report, run, start, status, stop, until, write)
+from harness import (
+    NOBODY,
+    ctl,
+    fixture,
+    fixture_row,
+    load,
+    load_fixture,
+    one,
+    parse_report,
+    rates,
+    refusal,
+    report,
+    run,
+    start,
+    status,
+    stop,
+    until,
+    write,
+)
 
 MUTEX = "--probe", "mutex", "--rate", 1
 
@@ -33,12 +50,17 @@ def test_it_reads_without_the_module_or_root():
     before = ctl("report", "--json", "-i", "samptrace.data").stdout
     size = os.path.getsize("samptrace.data")
     assert "--force" in refusal("record", "-d", 1)
-    assert "overwrite" in refusal("report", "-i", "samptrace.data", "-o", "samptrace.data", status=2)
+    assert "overwrite" in refusal(
+        "report", "-i", "samptrace.data", "-o", "samptrace.data", status=2
+    )
     assert os.path.getsize("samptrace.data") == size
 
     run("rmmod", "samptrace", "fixture")
     with open("samptrace.data") as file:
-        assert run(*NOBODY, "samptrace-ctl", "report", "--json", "-i", "-", stdin=file).stdout == before
+        assert (
+            run(*NOBODY, "samptrace-ctl", "report", "--json", "-i", "-", stdin=file).stdout
+            == before
+        )
     result = parse_report(before)
     assert mutex_count(result) == 250 and result["kernel"] == os.uname().release
     assert one(result["mmap"], comm="mapper")["failed"] == 20
@@ -64,8 +86,10 @@ def test_sigkill_keeps_all_but_the_last_moment():
     assert f"process {recorder.pid} holds the stream" in refusal("record", "-o", "second")
     assert not os.path.exists("second")
     fixture("pairs", "mutex", 1234)
-    until(lambda: "1234" in ctl("report", "--json", "-L", "fixture_mutex", "-i", "killed",
-                                status=None).stdout)
+    until(
+        lambda: "1234"
+        in ctl("report", "--json", "-L", "fixture_mutex", "-i", "killed", status=None).stdout
+    )
     stop(recorder)
     result = report("-i", "killed")
     assert mutex_count(result) == 1234 and "cut short" in result["warnings"][0]
@@ -91,22 +115,37 @@ def test_a_full_disk_keeps_what_fitted():
 
 def test_pipes_work_and_the_command_cannot_spoil_them():
     load()
-    output = run("bash", "-o", "pipefail", "-c",
-                 "samptrace-ctl record -o - --probe mmap --rate 1 -- mapper pairs 30 |"
-                 "samptrace-ctl report mmap --json --by caller -i -").stdout
-    assert [row["calls"] for row in parse_report(output)["mmap"]
-            if row["caller"].startswith("site_one_byte")] == [30]
+    output = run(
+        "bash",
+        "-o",
+        "pipefail",
+        "-c",
+        "samptrace-ctl record -o - --probe mmap --rate 1 -- mapper pairs 30 |"
+        "samptrace-ctl report mmap --json --by caller -i -",
+    ).stdout
+    assert [
+        row["calls"]
+        for row in parse_report(output)["mmap"]
+        if row["caller"].startswith("site_one_byte")
+    ] == [30]
 
 
 def test_recordings_merge_by_host():
     load()
     load_fixture()
     for host, count in ("left", 100), ("right", 11):
-        run("unshare", "--uts", "sh", "-c",
+        run(
+            "unshare",
+            "--uts",
+            "sh",
+            "-c",
             f"hostname {host}; samptrace-ctl record -o {host} --probe mutex --rate 1 -- "
-            f"sh -c 'echo pairs mutex {count} 0 0 >/proc/fixture'")
+            f"sh -c 'echo pairs mutex {count} 0 0 >/proc/fixture'",
+        )
     assert mutex_count(report("-i", "left", "right")) == 111
-    rows = report("locks", "--by", "host", "--lock", "fixture_mutex", "-i", "left", "right")["locks"]
+    rows = report("locks", "--by", "host", "--lock", "fixture_mutex", "-i", "left", "right")[
+        "locks"
+    ]
     assert {row["host"]: row["acquisitions"] for row in rows} == {"left": 100, "right": 11}
 
 
@@ -114,7 +153,9 @@ def test_progress_shows_on_a_terminal_only():
     load()
     assert "Watching" not in ctl("record", "-o", "quiet", "--probe", "mmap", "-d", "100ms").stderr
     ours, theirs = pty.openpty()
-    subprocess.run(["samptrace-ctl", "record", "--probe", "mmap", "-d", "1"], stderr=theirs, check=True)
+    subprocess.run(
+        ["samptrace-ctl", "record", "--probe", "mmap", "-d", "1"], stderr=theirs, check=True
+    )
     shown = os.read(ours, 4096).decode()
     os.close(ours)
     os.close(theirs)

@@ -21,7 +21,7 @@ def test_bad_requests_change_nothing():
     load()
     assert read("/sys/kernel/tracing/enabled_functions") == ""
     ctl("set-rate", "1/64", "MUTEX")
-    for rate in "-1", "0", "0.5", "abc", "2^40", str(2 ** 40), "1000001", "":
+    for rate in "-1", "0", "0.5", "abc", "2^40", str(2**40), "1000001", "":
         assert "from 1 to 1000000" in refusal("set-rate", rate, status=2)
     assert "did you mean 'rwsem'" in refusal("set-rate", 8, "mmap", "rwsme", status=2)
     assert "-d SECS" in refusal("report", "locks", "--by", "stack", status=2)
@@ -33,7 +33,14 @@ def test_bad_requests_change_nothing():
     assert "run as root" in refusal("set-rate", 1, prefix=["unshare", "--user", "--map-root-user"])
     assert "network namespace" in refusal("set-rate", 1, prefix=["unshare", "--net"])
     assert "pid namespace" in refusal("report", "-d", 1, prefix=["unshare", "--pid", "--fork"])
-    without_debugfs = ["unshare", "--mount", "sh", "-c", 'umount -l /sys/kernel/debug; exec "$@"', "-"]
+    without_debugfs = [
+        "unshare",
+        "--mount",
+        "sh",
+        "-c",
+        'umount -l /sys/kernel/debug; exec "$@"',
+        "-",
+    ]
     assert "mount -t debugfs" in refusal("report", "-d", 1, prefix=without_debugfs)
     run(*without_debugfs, "samptrace-ctl", "report")
     other = run("samptrace-ctl-other", "set-rate", 1, status=1).stderr
@@ -67,8 +74,10 @@ def ask(family, command, payload, flags=0):
     """The first reply's error number, or 0, and its bytes."""
     with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, 16) as link:
         link.setsockopt(270, 11, 1)  # NETLINK_EXT_ACK
-        link.send(struct.pack("IHHIIBBH", 20 + len(payload), family, 5 | flags, 1, 0, command, 1, 0)
-                  + payload)
+        link.send(
+            struct.pack("IHHIIBBH", 20 + len(payload), family, 5 | flags, 1, 0, command, 1, 0)
+            + payload
+        )
         reply = link.recv(65536)
     is_error = struct.unpack_from("H", reply, 4)[0] == 2
     return -struct.unpack_from("i", reply, 16)[0] if is_error else 0, reply
@@ -82,7 +91,7 @@ def test_the_module_checks_for_itself():
     for command, payload, expected in [
         (SET_RATE, b"", errno.EINVAL),
         (SET_RATE, u32(RATE, 1000001), errno.ERANGE),
-        (SET_RATE, attribute(RATE, struct.pack("Q", 2 ** 40)), errno.EINVAL),
+        (SET_RATE, attribute(RATE, struct.pack("Q", 2**40)), errno.EINVAL),
         (SET_RATE, u32(RATE, 8) + u32(PROBES, 1 << 30), errno.ERANGE),
         (SET_RATE, u32(RATE, 8) + u32(PROBES, 0), errno.ERANGE),
         (SET_RATE, u32(RATE, 8) + u32(BUFFER_SIZE, 1 << 20), errno.EINVAL),

@@ -5,8 +5,27 @@ import os
 import signal
 import time
 
-from harness import (Watch, Worker, case, ctl, finish, fixture, fixture_row, load, load_fixture,
-                     rates, refusal, report, select, setting, start, status, stop, until, write)
+from harness import (
+    Watch,
+    Worker,
+    case,
+    ctl,
+    finish,
+    fixture,
+    fixture_row,
+    load,
+    load_fixture,
+    rates,
+    refusal,
+    report,
+    select,
+    setting,
+    start,
+    status,
+    stop,
+    until,
+    write,
+)
 
 ALL_AT_64 = dict.fromkeys(["spinlock", "rwlock", "mutex", "rwsem", "mmap"], 64)
 
@@ -42,9 +61,14 @@ def test_a_paused_reader_is_told_what_it_lost():
 def test_a_command_is_followed_with_its_children():
     load()
     load_fixture()
-    write("script", "(echo pairs mutex 300 0 0 >/proc/fixture); echo pairs mutex 40 0 0 >/proc/fixture;"
-          "echo noise; exit 3")
-    outsider = start("sh", "-c", "while :; do echo pairs rwsem:W 9 0 0 >/proc/fixture; sleep .1; done")
+    write(
+        "script",
+        "(echo pairs mutex 300 0 0 >/proc/fixture); echo pairs mutex 40 0 0 >/proc/fixture;"
+        "echo noise; exit 3",
+    )
+    outsider = start(
+        "sh", "-c", "while :; do echo pairs rwsem:W 9 0 0 >/proc/fixture; sleep .1; done"
+    )
     words = "locks", "--probe", "mutex,rwsem", "--rate", 1, "--lock", "fixture_*"
     result = report(*words, "--", "sh", "script")
     assert [(row["type"], row["acquisitions"]) for row in result["locks"]] == [("mutex", 340)]

@@ -4,8 +4,24 @@
 import os
 import time
 
-from harness import (Watch, assert_covers, assert_near, blocked, case, ctl, function, load,
-                     load_fixture, one, report, run, select, sleeper, start, truth)
+from harness import (
+    Watch,
+    assert_covers,
+    assert_near,
+    blocked,
+    case,
+    ctl,
+    function,
+    load,
+    load_fixture,
+    one,
+    report,
+    run,
+    select,
+    sleeper,
+    start,
+    truth,
+)
 
 
 def usage_of(*command):
@@ -29,15 +45,20 @@ def test_counts_match_getrusage_at_rate_1(method):
     rival = start("switcher", "preempt", 10000)
     try:
         with Watch("switches", "--user-stack", 0, "--by", "process") as watch:
-            pid, usage = usage_of("sh", "-c", "i=0; while [ $i -lt 3000 ]; do i=$((i+1)); done;"
-                                  "exec switcher sleep 100")
+            pid, usage = usage_of(
+                "sh",
+                "-c",
+                "i=0; while [ $i -lt 3000 ]; do i=$((i+1)); done;" "exec switcher sleep 100",
+            )
     finally:
         os.sched_setaffinity(0, range(4))
     assert usage.ru_nvcsw > 50 and usage.ru_nivcsw > 5 and rival.poll() is None, usage
     for result in watch.result, report("switches", "--by", "process"):
         rows = select(result["switches"], pid=pid)
-        assert (total(rows, "voluntary"), total(rows, "involuntary")) == \
-            (usage.ru_nvcsw, usage.ru_nivcsw), (rows, usage)
+        assert (total(rows, "voluntary"), total(rows, "involuntary")) == (
+            usage.ru_nvcsw,
+            usage.ru_nivcsw,
+        ), (rows, usage)
         assert not any(row["comm"].startswith("swapper") for row in result["switches"])
 
 
@@ -57,27 +78,44 @@ def test_counts_hold_at_128_and_a_long_sleep_is_kept():
 
 def test_each_cause_has_its_workload():
     load()
-    modes = {"pipe": ("pipe or socket", "read"), "socket": ("pipe or socket", "read"),
-             "futex": ("futex", "futex"), "yield": ("yield", "sched_yield"), "poll": ("poll", "poll"),
-             "sleep": ("sleep", "clock_nanosleep"), "disk": ("disk I/O", "read"),
-             "fault": ("page fault", None), "preempt": ("preempted", None), "exit": ("exit", None)}
+    modes = {
+        "pipe": ("pipe or socket", "read"),
+        "socket": ("pipe or socket", "read"),
+        "futex": ("futex", "futex"),
+        "yield": ("yield", "sched_yield"),
+        "poll": ("poll", "poll"),
+        "sleep": ("sleep", "clock_nanosleep"),
+        "disk": ("disk I/O", "read"),
+        "fault": ("page fault", None),
+        "preempt": ("preempted", None),
+        "exit": ("exit", None),
+    }
     run("switcher", "calls", 1)
     for mode, (cause, syscall) in modes.items():
-        rows = report("switches", "--rate", 1, "--by", "cause,syscall", "--", "switcher", mode,
-                      60)["switches"]
+        rows = report("switches", "--rate", 1, "--by", "cause,syscall", "--", "switcher", mode, 60)[
+            "switches"
+        ]
         found = select(rows, cause=cause, syscall=syscall)
         assert total(found, "switches") >= 30, (mode, rows)
         # Besides its own cause, it is preempted, and reads its program from the host.
-        assert all(row["cause"] in (cause, "preempted", "other", "page fault") or row["switches"] < 10
-                   or mode == "exit" for row in rows), (mode, rows)
+        assert all(
+            row["cause"] in (cause, "preempted", "other", "page fault")
+            or row["switches"] < 10
+            or mode == "exit"
+            for row in rows
+        ), (mode, rows)
 
 
 def test_stacks_and_wakers():
     load()
     ctl("record", "--probe", "switch", "--rate", 1, "--", "switcher", "pipe", 300)
-    rows = report("switches", "--by", "thread,cause,waker,stack", "-i", "samptrace.data")["switches"]
+    rows = report("switches", "--by", "thread,cause,waker,stack", "-i", "samptrace.data")[
+        "switches"
+    ]
     row = select(rows, cause="pipe or socket")[0]
-    assert {row["comm"], row["waker"]} == {"switcher", "partner"} and row["waker_pid"] == row["pid"], row
+    assert {row["comm"], row["waker"]} == {"switcher", "partner"} and row["waker_pid"] == row[
+        "pid"
+    ], row
     names = [function(frame) for frame in row["stack"]]
     assert names[:2] == ["schedule", "pipe_read"] and "[cut]" not in names, names
     assert "site_exchange" in names or "echo_bytes" in names, names

@@ -1,8 +1,23 @@
 # SPDX-License-Identifier: GPL-2.0
 """The totals: their bounds, their names, and what leaves them alone."""
 
-from harness import (PAGE, Worker, assert_covers, case, ctl, fixture, fixture_row, load,
-                     load_fixture, one, report, run, select, start, stop)
+from harness import (
+    PAGE,
+    Worker,
+    assert_covers,
+    case,
+    ctl,
+    fixture,
+    fixture_row,
+    load,
+    load_fixture,
+    one,
+    report,
+    run,
+    select,
+    start,
+    stop,
+)
 
 
 def test_reading_and_disarming_keep_them_and_reset_zeroes_them():
@@ -43,7 +58,7 @@ def test_addresses_are_split_or_honestly_merged():
     fixture("objects", count=5)
     rows = report("locks", "--by", "address", "--caller", "fixture_objects")["locks"]
     assert [row["acquisitions"] for row in rows] == [1] * 5
-    assert all(int(row["address"], 16) >> 48 == 0xffff for row in rows)
+    assert all(int(row["address"], 16) >> 48 == 0xFFFF for row in rows)
 
     fixture("objects", count=1000)
     result = report("locks", "--by", "address", "--caller", "fixture_objects")
@@ -113,7 +128,13 @@ def test_real_workloads_show_the_expected_locks():
     stop(mapper)
     result = report()
     names = {row["lock"] for row in result["locks"]}
-    assert names >= {"rq_lock", "unix_sock.lock", "pipe_inode_info.mutex", "mm_struct.mmap_lock",
-                     "inode.i_rwsem", "task_struct.pi_lock"}, names
+    assert names >= {
+        "rq_lock",
+        "unix_sock.lock",
+        "pipe_inode_info.mutex",
+        "mm_struct.mmap_lock",
+        "inode.i_rwsem",
+        "task_struct.pi_lock",
+    }, names
     assert one(result["locks"], lock="rq_lock")["contended"] > 0
     assert any(row["comm"].startswith("stress-ng") for row in result["mmap"])

@@ -3,8 +3,20 @@
 
 import time
 
-from harness import (Watch, blocked, case, ctl, is_loaded, is_pinned, load, load_fixture, run,
-                     sleeper, start, until)
+from harness import (
+    Watch,
+    blocked,
+    case,
+    ctl,
+    is_loaded,
+    is_pinned,
+    load,
+    load_fixture,
+    run,
+    sleeper,
+    start,
+    until,
+)
 
 
 def test_fifty_rounds_under_load():

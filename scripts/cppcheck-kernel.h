@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Enough of the kernel's headers for cppcheck to parse the module. */
+#define LINUX_VERSION_CODE 612
+#define KERNEL_VERSION(major, minor, patch) ((major)*100 + (minor))
+
+#define CONFIG_CGROUPS
+#define CONFIG_DEBUG_FS
+#define CONFIG_DYNAMIC_FTRACE_WITH_DIRECT_CALLS
+#define CONFIG_KRETPROBE_ON_RETHOOK
+#define CONFIG_NET
+#define CONFIG_RELAY
+#define CONFIG_SMP
+#define CONFIG_UNWINDER_ORC
+#define CONFIG_UPROBES
+#define CONFIG_X86_64
+
+#define ____cacheline_aligned
+#define __aligned(size)
+#define __exit
+#define __force
+#define __init
+#define __initdata
+#define __percpu
+#define __printf(format, first)
+#define __read_mostly
+#define __ro_after_init
+#define __user
+
+#define ANY_LOOP(item) for (item = first(); item; item = next())
+#define for_each_online_node(node) ANY_LOOP(node)
+#define for_each_possible_cpu(cpu) ANY_LOOP(cpu)
+#define for_each_process(process) ANY_LOOP(process)
+#define for_each_process_thread(process, thread) ANY_LOOP(thread)
+#define for_each_thread(process, thread) ANY_LOOP(thread)
+#define hlist_for_each_entry_rcu_notrace(item, ...) ANY_LOOP(item)
+#define hlist_for_each_entry_safe(item, ...) ANY_LOOP(item)
+#define list_for_each_entry(item, ...) ANY_LOOP(item)
+#define list_for_each_entry_safe(item, ...) ANY_LOOP(item)
+#define nla_for_each_attr(item, ...) ANY_LOOP(item)
+#define nlmsg_for_each_attr(item, ...) ANY_LOOP(item)
