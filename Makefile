@@ -16,9 +16,14 @@ COMPILE = $(CC) $(CLIENT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 CLIENT_SOURCES := $(wildcard client/*.c client/*/*.c)
 CLIENT_OBJECTS := $(CLIENT_SOURCES:%.c=build/%.o)
 
-.PHONY: all module clean libraries
+.PHONY: all module no-module clean libraries
+# The client alone can read recordings, so only a KDIR that was asked for has to exist.
 all: samptrace-ctl
-	@$(MAKE) --no-print-directory module
+	@$(MAKE) --no-print-directory $(if $(wildcard $(KDIR))$(filter-out file,$(origin KDIR)),module,no-module)
+
+no-module:
+	@echo "samptrace-ctl is built. For samptrace.ko, install linux-headers-$$(uname -r)," \
+		"or name other headers with KDIR=" >&2
 
 module:
 	+@scripts/build-module '$(KDIR)' samptrace.ko

@@ -6,8 +6,12 @@
 #include <linux/ftrace.h>
 #include <linux/version.h>
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
-#error "samptrace needs Linux 6.1 or later"
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0) || LINUX_VERSION_CODE >= KERNEL_VERSION(6, 13, 0)
+#error "samptrace needs a Linux from 6.1 to 6.12"
+#endif
+/* These have lock functions that are not hooked, so the counts would be too low. */
+#if defined(CONFIG_PREEMPT_RT) || defined(CONFIG_DEBUG_LOCK_ALLOC)
+#error "samptrace needs a kernel without CONFIG_PREEMPT_RT and CONFIG_DEBUG_LOCK_ALLOC"
 #endif
 #ifndef CONFIG_X86_64
 #error "samptrace needs CONFIG_X86_64"

@@ -26,15 +26,16 @@
 #define __ro_after_init
 #define __user
 
-#define ANY_LOOP(item) for (item = first(); item; item = next())
+#define ANY_LOOP(item) for (item = first(); item; item = next_item())
 #define for_each_online_node(node) ANY_LOOP(node)
 #define for_each_possible_cpu(cpu) ANY_LOOP(cpu)
 #define for_each_process(process) ANY_LOOP(process)
 #define for_each_process_thread(process, thread) ANY_LOOP(thread)
 #define for_each_thread(process, thread) ANY_LOOP(thread)
 #define hlist_for_each_entry_rcu_notrace(item, ...) ANY_LOOP(item)
-#define hlist_for_each_entry_safe(item, ...) ANY_LOOP(item)
+#define hlist_for_each_entry_safe(item, after, ...) \
+	for (item = after = first(); item; item = after = next_item())
 #define list_for_each_entry(item, ...) ANY_LOOP(item)
-#define list_for_each_entry_safe(item, ...) ANY_LOOP(item)
+#define list_for_each_entry_safe hlist_for_each_entry_safe
 #define nla_for_each_attr(item, ...) ANY_LOOP(item)
 #define nlmsg_for_each_attr(item, ...) ANY_LOOP(item)

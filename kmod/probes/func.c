@@ -119,14 +119,23 @@ static int attach(struct function **slot, const char *name, struct netlink_ext_a
 	return error;
 }
 
-/* The slot of the function of this name, or with NULL a free one; NULL if there is none. */
-static struct function **slot_of(const char *name)
+static bool is_attached(const char *name)
 {
 	for (unsigned int i = 0; i < ARRAY_SIZE(functions); i++) {
-		if (functions[i] ? name && !strcmp(functions[i]->name, name) : !name)
-			return &functions[i];
+		if (functions[i] && !strcmp(functions[i]->name, name))
+			return true;
 	}
-	return NULL;
+	return false;
+}
+
+static int attach_to_free_slot(const char *name, struct netlink_ext_ack *extack)
+{
+	for (unsigned int i = 0; i < ARRAY_SIZE(functions); i++) {
+		if (!functions[i])
+			return attach(&functions[i], name, extack);
+	}
+	return st_refuse(extack, -E2BIG, "at most %d functions can be probed at once; turn one off",
+			 SAMPTRACE_MAX_FUNCTIONS);
 }
 
 static void detach_unwanted(void)
@@ -159,15 +168,9 @@ int st_functions_add(const struct genl_info *info, unsigned int output)
 	int error = 0, left;
 
 	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, left) {
-		if (error || nla_type(attr) != SAMPTRACE_ATTR_FUNCTION || slot_of(nla_data(attr)))
-			continue;
-		if (slot_of(NULL))
-			error = attach(slot_of(NULL), nla_data(attr), info->extack);
-		else
-			error = st_refuse(
-				info->extack, -E2BIG,
-				"at most %d functions can be probed at once; turn one off",
-				SAMPTRACE_MAX_FUNCTIONS);
+		if (!error && nla_type(attr) == SAMPTRACE_ATTR_FUNCTION &&
+		    !is_attached(nla_data(attr)))
+			error = attach_to_free_slot(nla_data(attr), info->extack);
 	}
 	for (unsigned int i = 0; !error && i < ARRAY_SIZE(functions); i++) {
 		if (functions[i] && names(info, functions[i]->name))
