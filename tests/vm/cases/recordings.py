@@ -78,6 +78,18 @@ def test_signals_drain_the_buffers_and_finish_the_file():
         assert result["warnings"] == [] and rates() == {}
 
 
+def test_nohup_is_honoured():
+    load()
+    load_fixture()
+    recorder = start("nohup", "samptrace-ctl", "record", *MUTEX)
+    until(lambda: status()["watch"])
+    recorder.send_signal(signal.SIGHUP)
+    time.sleep(1)
+    fixture("pairs", "mutex", 77)
+    stop(recorder, signal.SIGINT)
+    assert mutex_count(report("-i", "samptrace.data")) == 77
+
+
 def test_sigkill_keeps_all_but_the_last_moment():
     load()
     load_fixture()
