@@ -88,7 +88,8 @@ const struct view switches_view = {
 	.sort = { "switches", "off_cpu_ns" },
 	.rank = { SWITCHES, OFF_CPU },
 	.histogram_of = { "time off the CPU", "OFF CPU", UNIT_NS },
-	.footnote = "In a watch, --by cause,lock names a kernel lock, and --by stack or waker says more.",
+	.footnote =
+		"In a watch, --by cause,lock names a kernel lock, and --by stack or waker says more.",
 	.take = take,
 	.add_total = add_total,
 };

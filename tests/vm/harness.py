@@ -172,6 +172,13 @@ class Watch:
             self.result = parse_report(output)
 
 
+def redis_server():
+    """Debian's server is this tool under another name. Its own package would start a service."""
+    if not os.path.exists("redis-server"):
+        os.symlink("/usr/bin/redis-check-rdb", "redis-server")
+    return "./redis-server"
+
+
 def strace_counts(path):
     """Calls by name, from the table of strace -c."""
     rows = [line.split() for line in read(path).splitlines()]

@@ -5,7 +5,7 @@ import json
 import os
 import tempfile
 
-from harness import ctl, function, load, run, start, until
+from harness import ctl, function, load, redis_server, run, start, until
 
 
 def diff(*words, status=0):
@@ -38,7 +38,7 @@ def record_redis(name, fsync):
     with tempfile.TemporaryDirectory(dir="/mnt") as directory:
         socket = os.path.abspath("socket")
         server = start(
-            "redis-server",
+            redis_server(),
             "--port",
             0,
             "--unixsocket",
