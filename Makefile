@@ -3,7 +3,8 @@
 KDIR ?= /lib/modules/$(shell uname -r)/build
 KERNELS ?= 6.1 6.12
 
-LIBRARIES := libnl-genl-3.0 glib-2.0 json-c libbpf libdw libelf libzstd libseccomp
+LIBRARIES := libnl-genl-3.0 glib-2.0 json-c libbpf libdw libelf libzstd libseccomp \
+	ncursesw libprotobuf-c zlib
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -Wformat=2 \
 	-Wno-missing-field-initializers
@@ -44,5 +45,5 @@ samptrace-ctl: $(CLIENT_OBJECTS)
 clean:
 	rm -rf build samptrace-ctl samptrace.ko
 
-include tests/Makefile
+include tests/Makefile $(wildcard client/*/*.mk packaging/*.mk tests/*/*.mk)
 -include $(CLIENT_OBJECTS:.o=.d)

@@ -42,7 +42,7 @@ GUEST_MODULES := $(KERNELS:%=modules-%)
 KERNEL ?= $(lastword $(KERNELS))
 export KERNELS GUESTS CASE
 
-.PHONY: test lint test-unit test-vm demo shell bench for-guest $(GUEST_MODULES)
+.PHONY: test lint test-unit test-host test-vm demo shell bench for-guest $(GUEST_MODULES)
 
 $(GUEST_MODULES): modules-%:
 	+@kernel=$$(tests/vm/fetch-kernel $*) && \
@@ -65,6 +65,10 @@ lint:
 test-unit:
 	+@$(call prepare,test,samptrace-ctl $(UNIT_TESTS))
 	@tests/run unit
+
+test-host:
+	+@$(call prepare,test,samptrace-ctl build/tests/make-recording)
+	@tests/run host
 
 test-vm:
 	+@$(call prepare,test,for-guest)
