@@ -84,6 +84,8 @@ enum samptrace_probe {
  *	The malloc probe needs FOLLOW or a filter, and an ALLOCATOR for each
  *	function to be probed. The func probe needs a FUNCTION for each.
  *
+ *	Sent again by the watcher, with RATE alone, it changes the watch's rate.
+ *
  *	The watch ends when its socket is closed, and leaves no setting behind.
  *	There is one at a time; another gets EBUSY.
  *

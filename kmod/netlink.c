@@ -75,6 +75,13 @@ static int check_access(const struct sk_buff *request, struct netlink_ext_ack *e
 	return 0;
 }
 
+static int require(struct genl_info *info, enum samptrace_attr attr)
+{
+	if (attr && GENL_REQ_ATTR_CHECK(info, attr))
+		return st_refuse(info->extack, -EINVAL, "attribute %d is required", attr);
+	return 0;
+}
+
 /* The commands below run with the session's lock held, and append to @reply. */
 
 static int get_status(struct genl_info *info, struct sk_buff *reply)
@@ -95,7 +102,12 @@ static int reset(struct genl_info *info, struct sk_buff *reply)
 
 static int watch(struct genl_info *info, struct sk_buff *reply)
 {
-	return st_session_watch(info);
+	if (st_session.watch.port == info->snd_portid && info->attrs[SAMPTRACE_ATTR_RATE] &&
+	    genlmsg_len(info->genlhdr) == nla_total_size(sizeof(u32))) {
+		st_session_set_watch_rate(nla_get_u32(info->attrs[SAMPTRACE_ATTR_RATE]));
+		return 0;
+	}
+	return require(info, SAMPTRACE_ATTR_PROBES) ?: st_session_watch(info);
 }
 
 static int freeze(struct genl_info *info, struct sk_buff *reply)
@@ -138,7 +150,7 @@ static const struct command {
 	[SAMPTRACE_CMD_GET_STATUS] = { get_status, .reply_size = ST_STATUS_SIZE },
 	[SAMPTRACE_CMD_SET_RATE] = { set_rate, SAMPTRACE_ATTR_RATE },
 	[SAMPTRACE_CMD_RESET] = { reset },
-	[SAMPTRACE_CMD_WATCH] = { watch, SAMPTRACE_ATTR_PROBES },
+	[SAMPTRACE_CMD_WATCH] = { watch },
 	[SAMPTRACE_CMD_FREEZE] = { freeze, .reply_size = ST_STATUS_SIZE },
 	[SAMPTRACE_CMD_GET_SYMBOL] = { get_symbol, SAMPTRACE_ATTR_ADDRESS, KSYM_SYMBOL_LEN },
 	[SAMPTRACE_CMD_GET_CACHE] = { get_cache, SAMPTRACE_ATTR_CACHE, KSYM_SYMBOL_LEN },
@@ -158,15 +170,12 @@ static int run_locked(const struct command *command, struct genl_info *info, str
 static int run_command(struct sk_buff *request, struct genl_info *info)
 {
 	const struct command *command = &commands[info->genlhdr->cmd];
-	int error = check_access(request, info->extack);
+	int error = check_access(request, info->extack) ?: require(info, command->required);
 	struct sk_buff *reply;
 	void *header;
 
 	if (error)
 		return error;
-	if (command->required && GENL_REQ_ATTR_CHECK(info, command->required))
-		return st_refuse(info->extack, -EINVAL, "attribute %d is required",
-				 command->required);
 	if (!command->reply_size)
 		return run_locked(command, info, NULL);
 

@@ -330,6 +330,12 @@ int st_session_watch(const struct genl_info *info)
 	return 0;
 }
 
+void st_session_set_watch_rate(u32 rate)
+{
+	st_session.watch.rate = rate;
+	route();
+}
+
 /* The hooks stay until the watch ends: detaching is slow, and the watcher has files to drain. */
 void st_session_freeze(void)
 {

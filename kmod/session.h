@@ -52,6 +52,7 @@ void st_session_reset(void);
 
 /* From the attributes of SAMPTRACE_CMD_WATCH. */
 int st_session_watch(const struct genl_info *info);
+void st_session_set_watch_rate(u32 rate);
 void st_session_freeze(void);
 void st_session_unwatch(void);
 u64 st_session_watch_missed(void);

@@ -225,6 +225,14 @@ bool module_watch(struct module *module, const struct watch_request *watch, GErr
 	return netlink_exchange(module, request, NULL, NULL, error);
 }
 
+bool module_watch_set_rate(struct module *module, uint32_t rate, GError **error)
+{
+	struct nl_msg *request = netlink_request(module, SAMPTRACE_CMD_WATCH, 0);
+
+	nla_put_u32(request, SAMPTRACE_ATTR_RATE, rate);
+	return netlink_exchange(module, request, NULL, NULL, error);
+}
+
 static void read_symbol(struct nlattr *first, int length, void *symbol)
 {
 	static const struct field fields[] = {

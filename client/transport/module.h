@@ -79,6 +79,7 @@ bool module_dump(struct module *module, enum samptrace_command command, GByteArr
 
 /* The watch lasts until the connection is closed. */
 bool module_watch(struct module *module, const struct watch_request *request, GError **error);
+bool module_watch_set_rate(struct module *module, uint32_t rate, GError **error);
 bool module_freeze(struct module *module, struct module_status *status, GError **error);
 
 /* These return false for what has no name. */
