@@ -48,9 +48,9 @@ enum samptrace_probe {
 /**
  * enum samptrace_command - attribute names are without SAMPTRACE_ATTR_
  *
- * @SAMPTRACE_CMD_GET_STATUS: Replies with RELEASE, TIME, DURATION, a PROBE for
- *	each probe and, during a watch, WATCHER, WATCH_START, WATCH_END,
- *	PRODUCED, DROPPED and MISSED.
+ * @SAMPTRACE_CMD_GET_STATUS: Replies with RELEASE, TIME, DURATION, CPU_BUDGET,
+ *	a PROBE for each probe and, during a watch, WATCHER, WATCH_START,
+ *	WATCH_END, PRODUCED, DROPPED and MISSED.
  *
  * @SAMPTRACE_CMD_SET_RATE: Takes RATE and, optionally, PROBES. Arms the probes,
  *	which then add to the totals; rate 0 disarms them. Other probes stay as
@@ -79,7 +79,8 @@ enum samptrace_probe {
  *	Without RATE, a probe keeps the rate it is armed at, or else runs at
  *	SAMPTRACE_DEFAULT_RATE. A task must pass every kind of filter that is
  *	given. Neither the filters nor the probes that only the watch needs have
- *	any effect on the totals.
+ *	any effect on the totals. A new task that reuses a pid or a tid of the
+ *	filters does not pass.
  *
  *	The malloc probe needs FOLLOW or a filter, and an ALLOCATOR for each
  *	function to be probed. The func probe needs a FUNCTION for each.
@@ -143,6 +144,7 @@ enum samptrace_attr {
 	SAMPTRACE_ATTR_OBJECT_SIZE, /* u32 */
 	SAMPTRACE_ATTR_ALLOCATOR, /* nest of enum samptrace_allocator_attr; repeats */
 	SAMPTRACE_ATTR_FUNCTION, /* string: "name" or "module:name"; repeats */
+	SAMPTRACE_ATTR_CPU_BUDGET, /* u32: percent of a CPU for sampling, or 0 for no limit */
 	SAMPTRACE_ATTR_END
 };
 
@@ -161,13 +163,16 @@ enum samptrace_probe_attr {
 	SAMPTRACE_PROBE_ATTR_PAD,
 	SAMPTRACE_PROBE_ATTR_ID, /* u32: enum samptrace_probe */
 	SAMPTRACE_PROBE_ATTR_RATE, /* u32: as armed, or 0 */
-	SAMPTRACE_PROBE_ATTR_CURRENT_RATE, /* u32: in force, which a watch may have set */
+	SAMPTRACE_PROBE_ATTR_CURRENT_RATE, /* u32: in force; a watch or the guard may set it */
 	SAMPTRACE_PROBE_ATTR_MIN_RATE, /* u32: behind the totals; 0 if it has none */
 	SAMPTRACE_PROBE_ATTR_MAX_RATE, /* u32: likewise */
 	SAMPTRACE_PROBE_ATTR_DURATION, /* u64: ns armed, since the reset */
 	SAMPTRACE_PROBE_ATTR_EVENTS, /* u64: samples and waits, since the reset */
 	SAMPTRACE_PROBE_ATTR_MISSED, /* u64: events it could not take, since the reset */
 	SAMPTRACE_PROBE_ATTR_HOOK, /* nest of enum samptrace_hook_attr; repeats */
+	/* u32: the highest rate that the overhead guard has set since the reset, or 0 */
+	SAMPTRACE_PROBE_ATTR_GUARD_RATE,
+	SAMPTRACE_PROBE_ATTR_WATCH_GUARD_RATE, /* u32: likewise, during the watch */
 	SAMPTRACE_PROBE_ATTR_END
 };
 

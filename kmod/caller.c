@@ -17,6 +17,18 @@ static struct st_hook helpers[] __initdata = {
 	{ "task_rq_lock" },
 	{ "__task_rq_lock" },
 	{ "_atomic_dec_and_lock" },
+#ifdef CONFIG_DEBUG_SPINLOCK
+	{ "do_raw_spin_lock" },
+	{ "do_raw_read_lock" },
+	{ "do_raw_write_lock" },
+#endif
+#ifdef CONFIG_DEBUG_LOCK_ALLOC
+	{ "down_read_nested" },
+	{ "down_read_killable_nested" },
+	{ "down_read_non_owner" },
+	{ "down_write_nested" },
+	{ "_down_write_nest_lock" },
+#endif
 	{ "__wake_up" },
 	{ "__wake_up_common_lock" },
 	{ "__wake_up_sync" },
@@ -73,6 +85,12 @@ int __init st_caller_init(void)
 	return error;
 }
 
+void st_sched_text(unsigned long *start, unsigned long *end)
+{
+	*start = lock_code[0].start;
+	*end = *start + lock_code[0].size;
+}
+
 static noinline bool is_listed(unsigned long address)
 {
 	for (unsigned int i = 0; i < ARRAY_SIZE(lock_code); i++) {
@@ -95,7 +113,11 @@ static bool returns_may_be_diverted(void)
 	if (current->ret_stack && current->curr_ret_stack > ST_GRAPH_STACK_EMPTY)
 		return true;
 #endif
+#ifdef CONFIG_KRETPROBE_ON_RETHOOK
 	return current->rethooks.first;
+#else
+	return current->kretprobe_instances.first;
+#endif
 }
 
 /* A wrapped call leaves two frames that the code's author never wrote. */
@@ -103,7 +125,7 @@ static bool is_wrapper_frame(bool *after_stub, unsigned long address)
 {
 	bool was_after_stub = *after_stub;
 
-	*after_stub = address == (unsigned long)samptrace_body_returned;
+	*after_stub = st_arch_is_wrapper_return(address);
 	return *after_stub || was_after_stub;
 }
 
@@ -140,7 +162,7 @@ unsigned long st_return_address(const struct st_call *call)
 	unsigned long address = READ_ONCE_NOCHECK(*(unsigned long *)call->sp);
 	struct caller_search search = {};
 
-	if (likely(!returns_may_be_diverted() && address != (unsigned long)samptrace_body_returned))
+	if (likely(!returns_may_be_diverted() && !st_arch_is_wrapper_return(address)))
 		return address;
 	st_arch_walk_stack(call, find_first, &search);
 	return search.found;
@@ -162,7 +184,7 @@ unsigned long st_lock_caller(const struct st_call *call)
 	if (call && likely(!returns_may_be_diverted())) {
 		unsigned long address = READ_ONCE_NOCHECK(*(unsigned long *)call->sp);
 
-		if (!is_lock_code(address) && address != (unsigned long)samptrace_body_returned)
+		if (!is_lock_code(address) && !st_arch_is_wrapper_return(address))
 			return address;
 	}
 	st_arch_walk_stack(call, find_caller, &search);

@@ -7,6 +7,9 @@
 
 int st_caller_init(void);
 
+/* The text that holds the scheduler's core and the sleeping locks. */
+void st_sched_text(unsigned long *start, unsigned long *end);
+
 /* In enter(). Other tracers' trampolines are seen through. */
 unsigned long st_return_address(const struct st_call *call);
 

@@ -1,48 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the kernel must have, and all that differs between its versions. */
+/* All that differs between the kernel's versions. */
 #ifndef ST_COMPAT_H
 #define ST_COMPAT_H
 
 #include <linux/ftrace.h>
 #include <linux/version.h>
-
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0) || LINUX_VERSION_CODE >= KERNEL_VERSION(6, 13, 0)
-#error "samptrace needs a Linux from 6.1 to 6.12"
-#endif
-/* These have lock functions that are not hooked, so the counts would be too low. */
-#if defined(CONFIG_PREEMPT_RT) || defined(CONFIG_DEBUG_LOCK_ALLOC)
-#error "samptrace needs a kernel without CONFIG_PREEMPT_RT and CONFIG_DEBUG_LOCK_ALLOC"
-#endif
-#ifndef CONFIG_X86_64
-#error "samptrace needs CONFIG_X86_64"
-#endif
-#ifndef CONFIG_SMP
-#error "samptrace needs CONFIG_SMP"
-#endif
-#ifndef CONFIG_UNWINDER_ORC
-#error "samptrace needs CONFIG_UNWINDER_ORC"
-#endif
-#ifndef CONFIG_KRETPROBE_ON_RETHOOK
-#error "samptrace needs CONFIG_KPROBES and CONFIG_KRETPROBES"
-#endif
-#ifndef CONFIG_DYNAMIC_FTRACE_WITH_DIRECT_CALLS
-#error "samptrace needs CONFIG_FUNCTION_TRACER and CONFIG_DYNAMIC_FTRACE"
-#endif
-#ifndef CONFIG_UPROBES
-#error "samptrace needs CONFIG_UPROBES"
-#endif
-#ifndef CONFIG_RELAY
-#error "samptrace needs CONFIG_RELAY"
-#endif
-#ifndef CONFIG_DEBUG_FS
-#error "samptrace needs CONFIG_DEBUG_FS"
-#endif
-#ifndef CONFIG_CGROUPS
-#error "samptrace needs CONFIG_CGROUPS"
-#endif
-#ifndef CONFIG_NET
-#error "samptrace needs CONFIG_NET"
-#endif
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 4, 0)
 #define st_register_direct register_ftrace_direct_multi
@@ -68,6 +30,39 @@
 #define st_uprobe_unregister(handle, inode, offset, consumer) \
 	((void)(inode), uprobe_unregister_nosync(handle, consumer))
 #define st_uprobes_synchronize uprobe_unregister_sync
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0)
+#define ST_UPROBE_HANDLER(name, consumer, regs) \
+	name(struct uprobe_consumer *consumer, struct pt_regs *regs)
+#else
+#define ST_UPROBE_HANDLER(name, consumer, regs) \
+	name(struct uprobe_consumer *consumer, struct pt_regs *regs, __u64 *data)
+#endif
+
+/* The arguments of the sched_process_exit tracepoint. */
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 16, 0)
+#define ST_PROCESS_EXIT(task) struct task_struct *task
+#else
+#define ST_PROCESS_EXIT(task) struct task_struct *task, bool group_dead
+#endif
+
+/* Entry points that take a mutex under lockdep. */
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 16, 0)
+#define ST_LOCKDEP_MUTEX_KILLABLE "mutex_lock_killable_nested"
+#define ST_LOCKDEP_MUTEX_TRYLOCK "mutex_trylock"
+#else
+#define ST_LOCKDEP_MUTEX_KILLABLE "_mutex_lock_killable"
+#define ST_LOCKDEP_MUTEX_TRYLOCK "_mutex_trylock_nest_lock"
+#endif
+
+/* Whether stack_trace_save_tsk() is exported. */
+#define ST_CAN_SAVE_TASK_STACK (LINUX_VERSION_CODE >= KERNEL_VERSION(6, 12, 0))
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 18, 0)
+#define st_unbound_wq system_unbound_wq
+#else
+#define st_unbound_wq system_dfl_wq
 #endif
 
 /* task_struct.curr_ret_stack with nothing on the graph tracer's stack. */

@@ -29,7 +29,7 @@ static struct {
 static bool has_id(const u32 *ids, unsigned int count, u32 id)
 {
 	for (unsigned int i = 0; i < count; i++) {
-		if (ids[i] == id)
+		if (READ_ONCE(ids[i]) == id)
 			return true;
 	}
 	return !count;
@@ -94,10 +94,20 @@ bool st_filter_passes_tid(pid_t tid)
 	return passes;
 }
 
-/* Every new process sets or clears its bit before it runs, so pids can be reused. */
+static void forget_id(u32 *ids, unsigned int count, u32 id)
+{
+	for (unsigned int i = 0; i < count; i++) {
+		if (READ_ONCE(ids[i]) == id)
+			WRITE_ONCE(ids[i], PID_MAX_LIMIT);
+	}
+}
+
+/* Before the child runs. Whoever had its number before has gone, and it is not that task. */
 static void on_fork(void *data, struct task_struct *parent, struct task_struct *child)
 {
-	if (thread_group_leader(child))
+	forget_id(filter.pids, filter.pid_count, child->pid);
+	forget_id(filter.tids, filter.tid_count, child->pid);
+	if (filter.followed && thread_group_leader(child))
 		assign_bit(child->tgid, filter.followed, test_bit(parent->tgid, filter.followed));
 }
 
@@ -105,20 +115,13 @@ static struct st_tracepoint fork_point = { "sched_process_fork", on_fork };
 
 static int follow(u32 pid, struct netlink_ext_ack *extack)
 {
-	int error;
-
 	if (!pid || pid >= PID_MAX_LIMIT)
 		return st_refuse(extack, -ESRCH, "%u is not a pid", pid);
 	filter.followed = vzalloc(BITS_TO_LONGS(PID_MAX_LIMIT) * sizeof(long));
 	if (!filter.followed)
 		return -ENOMEM;
 	__set_bit(pid, filter.followed);
-	error = st_tracepoint_get(&fork_point, extack);
-	if (error) {
-		vfree(filter.followed);
-		filter.followed = NULL;
-	}
-	return error;
+	return 0;
 }
 
 /* The policy has bounded the length. */
@@ -167,6 +170,8 @@ int st_filter_open(struct nlattr **attrs, struct netlink_ext_ack *extack)
 		error = get_cgroups(attrs[SAMPTRACE_ATTR_FILTER_CGROUPS], extack);
 	if (!error && attrs[SAMPTRACE_ATTR_FOLLOW])
 		error = follow(nla_get_u32(attrs[SAMPTRACE_ATTR_FOLLOW]), extack);
+	if (!error && (filter.followed || filter.pid_count || filter.tid_count))
+		error = st_tracepoint_get(&fork_point, extack);
 
 	if (error)
 		st_filter_close();
@@ -179,11 +184,11 @@ int st_filter_open(struct nlattr **attrs, struct netlink_ext_ack *extack)
 void st_filter_close(void)
 {
 	static_branch_disable(&st_filtering);
-	if (filter.followed) {
+	if (fork_point.users) {
 		st_tracepoint_put(&fork_point);
 		tracepoint_synchronize_unregister();
-		vfree(filter.followed);
 	}
+	vfree(filter.followed);
 	while (filter.cgroup_count)
 		cgroup_put(filter.cgroups[--filter.cgroup_count]);
 	memset(&filter, 0, sizeof(filter));

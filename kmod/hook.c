@@ -4,6 +4,7 @@
 #include <linux/slab.h>
 
 #include "direct.h"
+#include "ftrace.h"
 #include "hook.h"
 #include "kprobe.h"
 #include "refuse.h"
@@ -19,7 +20,7 @@ static int look_up(struct kprobe *kprobe, const struct st_hook *hook)
 
 	*kprobe = (struct kprobe){ .symbol_name = hook->symbol, .flags = KPROBE_FLAG_DISABLED };
 	error = register_kprobe(kprobe);
-	if (!error || !hook->clone)
+	if (!error || error == -ENOMEM || !hook->clone)
 		return error;
 	*kprobe = (struct kprobe){ .symbol_name = hook->clone, .flags = KPROBE_FLAG_DISABLED };
 	return register_kprobe(kprobe);
@@ -45,7 +46,9 @@ int st_hooks_resolve(struct st_hook_set *set, enum samptrace_probe probe)
 			continue;
 		found[count++] = &lookups[i];
 		hook->method = SAMPTRACE_METHOD_DETACHED;
-		hook->has_fentry = kprobe_ftrace(&lookups[i]);
+		hook->has_fentry = IS_ENABLED(CONFIG_KPROBES_ON_FTRACE) ?
+					   kprobe_ftrace(&lookups[i]) :
+					   st_ftrace_has_site((unsigned long)lookups[i].addr);
 		hook->site = (unsigned long)lookups[i].addr;
 		hook->end = st_symbol_end(hook->site);
 	}
@@ -85,7 +88,7 @@ int st_hooks_attach(struct st_hook_set *set, struct netlink_ext_ack *extack)
 		if (error || hook->method != SAMPTRACE_METHOD_DETACHED)
 			continue;
 		error = st_kprobe_attach(hook, set->gate == ST_GATE_COUNTDOWN);
-		if (error)
+		if (error && error != -ENOMEM)
 			st_refuse(extack, error, "no kprobe could be put on %s", hook->symbol);
 	}
 	if (error)

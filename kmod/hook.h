@@ -35,6 +35,7 @@ struct st_hook {
 	u8 kind; /* the handlers' own */
 	bool optional; /* the numbers are right on a kernel that lacks it */
 	bool sleeps;
+	bool unsampled; /* its cost is the same at any rate */
 	const char *clone; /* its name where the compiler has changed its arguments, or NULL */
 
 	/* The rest belongs to hook.c and the two ways to attach. */
@@ -85,6 +86,26 @@ u64 st_hooks_missed(const struct st_hook_set *set);
 static inline bool st_hook_contains(const struct st_hook *hook, unsigned long address)
 {
 	return address - hook->site < hook->end - hook->site;
+}
+
+/* For the two ways to attach, in a handler. */
+static __always_inline bool st_hook_enter(struct st_call *call)
+{
+	u32 start = get_cycles();
+	bool wrap = call->hook->enter(call);
+
+	if (!call->hook->unsampled)
+		st_charge(call->hook->probe, start);
+	return wrap;
+}
+
+static __always_inline void st_hook_leave(struct st_call *call)
+{
+	u32 start = get_cycles();
+
+	call->hook->leave(call);
+	if (!call->hook->unsampled)
+		st_charge(call->hook->probe, start);
 }
 
 static inline void st_count_missed(enum samptrace_probe probe)

@@ -9,6 +9,7 @@
 #include <linux/sched.h>
 #include <linux/workqueue.h>
 
+#include "compat.h"
 #include "inflight.h"
 
 #define STUCK_AFTER (2 * HZ)
@@ -53,14 +54,14 @@ static void watch(struct work_struct *work)
 		/* Calls may be stuck in the other phase too by now. */
 		pinned = 2;
 	}
-	queue_delayed_work(system_unbound_wq, &watchdog, pinned ? POLL_PERIOD : WATCH_PERIOD);
+	queue_delayed_work(st_unbound_wq, &watchdog, pinned ? POLL_PERIOD : WATCH_PERIOD);
 }
 
 void st_inflight_set_armed(bool armed)
 {
 	WRITE_ONCE(hooks_attached, armed);
 	if (armed)
-		queue_delayed_work(system_unbound_wq, &watchdog, 0);
+		queue_delayed_work(st_unbound_wq, &watchdog, 0);
 }
 
 /* The rude flavour covers idle tasks, which the other passes over. */

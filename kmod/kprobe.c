@@ -2,6 +2,7 @@
 #include <linux/kprobes.h>
 #include <linux/slab.h>
 
+#include "arch.h"
 #include "kprobe.h"
 
 /* Calls of one function that can be under way at once; more are counted as missed. */
@@ -43,9 +44,9 @@ static int on_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
 	for (unsigned int i = 0; i < ARRAY_SIZE(call->args); i++)
 		call->args[i] = regs_get_kernel_argument(regs, i);
 	call->bp = frame_pointer(regs);
-	call->sp = kernel_stack_pointer(regs);
+	call->sp = st_arch_return_slot(regs);
 	call->hook = kprobe->hook;
-	wanted = call->hook->enter(call);
+	wanted = st_hook_enter(call);
 	st_handler_end(flags);
 	return !wanted;
 }
@@ -57,7 +58,7 @@ static int on_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 
 	if (st_handler_begin(&flags)) {
 		call->result = regs_return_value(regs);
-		call->hook->leave(call);
+		st_hook_leave(call);
 		st_handler_end(flags);
 	}
 	return 0;

@@ -4,11 +4,13 @@
 
 #include "caller.h"
 #include "compat.h"
-#include "direct.h"
+#include "ftrace.h"
+#include "guard.h"
 #include "inflight.h"
 #include "netlink.h"
 #include "probe.h"
 #include "probes/lock_class.h"
+#include "probes/rt.h"
 #include "probes/wait_slots.h"
 #include "samptrace_version.h"
 #include "session.h"
@@ -31,7 +33,7 @@ static int __init samptrace_init(void)
 	int error;
 
 	st_sampler_init();
-	error = st_caller_init() ?: st_probes_init() ?: st_lock_class_init();
+	error = st_caller_init() ?: st_rt_init() ?: st_probes_init() ?: st_lock_class_init();
 	if (error)
 		return error;
 	error = st_wait_slots_init();
@@ -70,9 +72,10 @@ static void __exit samptrace_exit(void)
 	mutex_lock(&st_session_lock);
 	st_session_close();
 	mutex_unlock(&st_session_lock);
+	st_guard_exit();
 
 	unregister_module_notifier(&module_notifier);
-	while (st_direct_is_stuck())
+	while (st_ftrace_is_stuck())
 		schedule_timeout_idle(MAX_SCHEDULE_TIMEOUT);
 	tracepoint_synchronize_unregister();
 	st_inflight_drain();

@@ -2,6 +2,7 @@
 #include <linux/security.h>
 #include <net/genetlink.h>
 
+#include "guard.h"
 #include "netlink.h"
 #include "probes/malloc.h"
 #include "probes/slab.h"
@@ -163,6 +164,7 @@ static int run_locked(const struct command *command, struct genl_info *info, str
 	if (error)
 		return error;
 	error = command->run(info, reply);
+	st_guard_start();
 	mutex_unlock(&st_session_lock);
 	return error;
 }

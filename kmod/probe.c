@@ -2,6 +2,7 @@
 #include "probe.h"
 #include "probes/func.h"
 #include "probes/probes.h"
+#include "refuse.h"
 
 struct st_probe *const st_probes[SAMPTRACE_PROBES] = {
 	[SAMPTRACE_PROBE_SPINLOCK] = &st_spinlock_probe,
@@ -47,8 +48,11 @@ int st_probe_attach(enum samptrace_probe id, struct netlink_ext_ack *extack)
 {
 	struct st_probe *probe = st_probes[id];
 	unsigned int sets, points = 0;
-	int error = probe->open ? probe->open() : 0;
+	int error;
 
+	if (probe->obstacle)
+		return st_refuse(extack, -EOPNOTSUPP, "%s; name the other probes", probe->obstacle);
+	error = probe->open ? probe->open() : 0;
 	if (error)
 		return error;
 	for (sets = 0; sets < ST_PROBE_SETS; sets++) {

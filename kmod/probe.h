@@ -20,6 +20,7 @@ struct st_probe {
 	struct st_tracepoint *tracepoints[ST_PROBE_TRACEPOINTS];
 	struct st_table *table;
 	bool watch_only;
+	const char *obstacle; /* why this kernel cannot have it, or NULL */
 	/* Optional: before the first hook is attached, and after the last has gone. */
 	int (*open)(void);
 	void (*close)(void);

@@ -4,6 +4,7 @@
 #define ST_SAMPLER_H
 
 #include <linux/percpu.h>
+#include <linux/timex.h>
 
 #include "geometric.h"
 #include "samptrace_netlink.h"
@@ -18,6 +19,7 @@ struct st_sampler {
 	u64 random;
 	u64 events;
 	u64 missed;
+	u64 cycles; /* spent on work that a larger N would lessen */
 };
 
 DECLARE_PER_CPU_ALIGNED(struct st_sampler, st_samplers[SAMPTRACE_PROBES]);
@@ -29,6 +31,12 @@ void st_sampler_set_rate(enum samptrace_probe probe, u32 rate);
 static inline struct st_sampler *st_sampler(enum samptrace_probe probe)
 {
 	return this_cpu_ptr(&st_samplers[probe]);
+}
+
+/* @start is from get_cycles(), in the same handler. */
+static inline void st_charge(enum samptrace_probe probe, u32 start)
+{
+	__this_cpu_add(st_samplers[probe].cycles, (u32)get_cycles() - start);
 }
 
 /* Knuth's 64-bit linear congruential generator, whose upper half is sound. */

@@ -6,7 +6,7 @@
  */
 #include <linux/pid_namespace.h>
 
-#include "direct.h"
+#include "ftrace.h"
 #include "inflight.h"
 #include "probe.h"
 #include "probes/func.h"
@@ -87,6 +87,7 @@ static void account(struct st_probe_state *state, u64 now)
 	if (state->rate) {
 		state->min_rate = min_not_zero(state->min_rate, state->current_rate);
 		state->max_rate = max(state->max_rate, state->current_rate);
+		state->max_floor = max(state->max_floor, state->floor);
 	}
 }
 
@@ -109,6 +110,13 @@ static void route_probe(enum samptrace_probe id, u64 now)
 
 	if (watched)
 		rate = st_session.watch.rate ?: rate ?: SAMPTRACE_DEFAULT_RATE;
+	if (rate && state->floor > rate)
+		rate = state->floor;
+	else
+		state->floor = 0;
+	if (watched)
+		st_session.watch.max_floors[id] =
+			max(st_session.watch.max_floors[id], state->floor);
 	/* Holds are sampled with the locks, which have been routed by now. */
 	if (rate && id == SAMPTRACE_PROBE_HOLD)
 		rate = highest_lock_rate() ?: rate;
@@ -135,6 +143,27 @@ static void route(void)
 		route_probe(id, now);
 	stopwatch_run(&st_session.armed, armed_probes(), now);
 	st_wait_for_handlers();
+}
+
+void st_session_set_floors(const u32 *floors)
+{
+	u32 id;
+
+	for_each_probe(id)
+		st_session.probes[id].floor = floors[id];
+	route();
+}
+
+/* Routes after a change to the rates of @probes, which start again as asked. */
+static void route_anew(u32 probes)
+{
+	u32 id;
+
+	for_each_probe(id) {
+		if (probes & BIT(id))
+			st_session.probes[id].floor = 0;
+	}
+	route();
 }
 
 static int open_tables(u32 probes, struct netlink_ext_ack *extack)
@@ -177,7 +206,7 @@ static void set_rates(u32 probes, u32 rate)
 		if (probes & BIT(id))
 			st_session.probes[id].rate = rate;
 	}
-	route();
+	route_anew(probes);
 	detach_unneeded();
 }
 
@@ -222,7 +251,7 @@ void st_session_reset(void)
 		struct st_probe_state *state = &st_session.probes[id];
 
 		WRITE_ONCE(st_routes[id].totals_since, now);
-		state->min_rate = state->max_rate = 0;
+		state->min_rate = state->max_rate = state->max_floor = 0;
 		state->armed = (struct st_stopwatch){};
 		state->events_before = st_probe_events(id);
 		state->missed_before = st_probe_missed(id);
@@ -324,7 +353,7 @@ int st_session_watch(const struct genl_info *info)
 	watch->missed = missed_by(probes);
 	watch->started = st_now();
 	WRITE_ONCE(watch->port, info->snd_portid);
-	route();
+	route_anew(probes);
 	if (probes & SAMPTRACE_LOCK_PROBES)
 		st_run_times_send(true);
 	return 0;
@@ -333,7 +362,7 @@ int st_session_watch(const struct genl_info *info)
 void st_session_set_watch_rate(u32 rate)
 {
 	st_session.watch.rate = rate;
-	route();
+	route_anew(watched_probes());
 }
 
 /* The hooks stay until the watch ends: detaching is slow, and the watcher has files to drain. */
@@ -350,7 +379,7 @@ void st_session_freeze(void)
 	st_stream_freeze();
 	watch->missed = st_session_watch_missed();
 	watch->frozen = st_now();
-	route();
+	route_anew(watch->probes);
 }
 
 void st_session_unwatch(void)

@@ -18,9 +18,10 @@ struct st_stopwatch {
 struct st_probe_state {
 	u32 rate; /* as armed, or 0 */
 	u32 current_rate; /* in force, or 0 */
+	u32 floor; /* the guard's rate while that is in force, or 0 */
 	bool attached;
 	/* Since the reset. */
-	u32 min_rate, max_rate;
+	u32 min_rate, max_rate, max_floor;
 	struct st_stopwatch armed;
 	u64 events_before, missed_before;
 };
@@ -30,6 +31,7 @@ struct st_watch {
 	pid_t pid;
 	u32 probes;
 	u32 rate; /* or 0 */
+	u32 max_floors[SAMPTRACE_PROBES];
 	u64 started;
 	u64 frozen; /* when, or 0 */
 	u64 missed; /* at the start, and once frozen, since the start */
@@ -49,6 +51,9 @@ extern struct st_session st_session;
 /* From the attributes of SAMPTRACE_CMD_SET_RATE. */
 int st_session_set_rate(const struct genl_info *info);
 void st_session_reset(void);
+
+/* For each probe, a rate below which it is not run until it is next set; or 0. */
+void st_session_set_floors(const u32 *floors);
 
 /* From the attributes of SAMPTRACE_CMD_WATCH. */
 int st_session_watch(const struct genl_info *info);

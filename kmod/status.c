@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <net/netlink.h>
 
+#include "guard.h"
 #include "probe.h"
 #include "probes/func.h"
 #include "samptrace_version.h"
@@ -66,6 +67,9 @@ static int put_probe(struct sk_buff *message, enum samptrace_probe id, u64 now)
 	    nla_put_u32(message, SAMPTRACE_PROBE_ATTR_CURRENT_RATE, state->current_rate) ||
 	    nla_put_u32(message, SAMPTRACE_PROBE_ATTR_MIN_RATE, state->min_rate) ||
 	    nla_put_u32(message, SAMPTRACE_PROBE_ATTR_MAX_RATE, state->max_rate) ||
+	    nla_put_u32(message, SAMPTRACE_PROBE_ATTR_GUARD_RATE, state->max_floor) ||
+	    nla_put_u32(message, SAMPTRACE_PROBE_ATTR_WATCH_GUARD_RATE,
+			st_session.watch.max_floors[id]) ||
 	    put_u64(message, SAMPTRACE_PROBE_ATTR_DURATION,
 		    st_stopwatch_read(&state->armed, now)) ||
 	    put_u64(message, SAMPTRACE_PROBE_ATTR_EVENTS,
@@ -100,6 +104,7 @@ int st_status_put(struct sk_buff *message)
 	if (nla_put_string(message, SAMPTRACE_ATTR_RELEASE, SAMPTRACE_VERSION) ||
 	    put_u64(message, SAMPTRACE_ATTR_TIME, now) ||
 	    put_u64(message, SAMPTRACE_ATTR_DURATION, st_stopwatch_read(&st_session.armed, now)) ||
+	    nla_put_u32(message, SAMPTRACE_ATTR_CPU_BUDGET, st_guard_budget()) ||
 	    (watch->port && put_watch(message, watch)))
 		return -EMSGSIZE;
 	for_each_probe(id) {

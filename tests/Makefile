@@ -3,7 +3,8 @@
 
 SANITIZED_OBJECTS := $(patsubst %.c,build/sanitized/%.o,$(filter-out client/main.c,$(CLIENT_SOURCES)))
 UNIT_TESTS := $(patsubst tests/unit/%.c,build/unit/%,$(wildcard tests/unit/test_*.c))
-WORKLOADS := $(patsubst tests/workloads/%.c,build/tests/%,$(wildcard tests/workloads/*.c))
+WORKLOADS := $(patsubst tests/workloads/%.c,build/tests/%,$(wildcard tests/workloads/*.c)) \
+	build/tests/mapper32
 
 build/sanitized/%.o: %.c | libraries
 	@mkdir -p $(@D)
@@ -25,6 +26,11 @@ build/tests/%: tests/workloads/%.c
 	@echo '  CC      $<'
 	@$(COMPILE) -fomit-frame-pointer -o $@ $< -pthread
 
+build/tests/mapper32: tests/workloads/mapper32.S
+	@mkdir -p $(@D)
+	@echo '  AS      $<'
+	@$(CC) -m32 -static -nostdlib -o $@ $<
+
 -include $(SANITIZED_OBJECTS:.o=.d) $(UNIT_TESTS:=.d) $(WORKLOADS:=.d)
 
 build/tests/make-recording: tests/bench/make-recording.c $(filter-out %/main.o,$(CLIENT_OBJECTS))
@@ -45,9 +51,7 @@ export KERNELS GUESTS CASE
 .PHONY: test lint test-unit test-host test-vm demo shell bench for-guest $(GUEST_MODULES)
 
 $(GUEST_MODULES): modules-%:
-	+@kernel=$$(tests/vm/fetch-kernel $*) && \
-		scripts/build-module "$$kernel/build" '' . -s W=1 && \
-		scripts/build-module "$$kernel/build" '' tests/vm/fixture -s W=1
+	+@tests/vm/build-modules $* -s
 
 for-guest: samptrace-ctl $(WORKLOADS) build/tests/samptrace-ctl-other $(GUEST_MODULES)
 

@@ -114,6 +114,10 @@ static uint32_t name_lock(struct kernel_names *names, const struct samptrace_loc
 		place.offset = symbol.offset;
 	} else if (key->home == SAMPTRACE_HOME_PERCPU) {
 		place.offset = key->id;
+		if (key->id > INT64_MAX && module_symbol(names->module, key->id, &symbol)) {
+			place.name = symbol.name;
+			place.in_symbol = symbol.offset;
+		}
 	} else if (key->home == SAMPTRACE_HOME_SLAB) {
 		place.name = cache_of(names, key->id)->name;
 		place.object_size = cache_of(names, key->id)->object_size;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The lists cover Linux 6.1 and 6.12. Besides the functions that take a lock, they have those
- * that such a function is inlined into, or that it returns to after a tail call.
+ * The lists cover Linux 6.1, 6.12 and 7.3. Besides the functions that take a lock, they have
+ * those that such a function is inlined into, or that it returns to after a tail call.
  */
 #include "symbols/lock_callers.h"
 
@@ -9,6 +9,7 @@
 
 static const struct locked_struct locked_structs[] = {
 	{ "pipe_inode_info",
+	  "anon_pipe_read anon_pipe_write "
 	  "pipe_read pipe_write pipe_poll pipe_ioctl pipe_release pipe_fasync pipe_fcntl "
 	  "pipe_lock pipe_double_lock pipe_resize_ring pipe_wait_readable pipe_wait_writable "
 	  "fifo_open wait_for_partner ipipe_prep opipe_prep iter_file_splice_write "

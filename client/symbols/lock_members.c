@@ -8,8 +8,8 @@
 
 static const char *const *const lock_structs[SAMPTRACE_LOCK_TYPES] = {
 	[SAMPTRACE_LOCK_SPINLOCK] = NAMES("spinlock", "raw_spinlock", "qspinlock"),
-	[SAMPTRACE_LOCK_RWLOCK_READ] = NAMES("qrwlock"),
-	[SAMPTRACE_LOCK_RWLOCK_WRITE] = NAMES("qrwlock"),
+	[SAMPTRACE_LOCK_RWLOCK_READ] = NAMES("qrwlock", "rwbase_rt"),
+	[SAMPTRACE_LOCK_RWLOCK_WRITE] = NAMES("qrwlock", "rwbase_rt"),
 	[SAMPTRACE_LOCK_MUTEX] = NAMES("mutex"),
 	[SAMPTRACE_LOCK_RWSEM_READ] = NAMES("rw_semaphore"),
 	[SAMPTRACE_LOCK_RWSEM_WRITE] = NAMES("rw_semaphore"),
@@ -20,7 +20,7 @@ static const char *const *const lock_structs[SAMPTRACE_LOCK_TYPES] = {
 };
 
 /* The members through which rwlock_t and struct rt_mutex wrap their implementations. */
-static const char *const wrappers[] = { "raw_lock", "rtmutex", NULL };
+static const char *const wrappers[] = { "raw_lock", "rtmutex", "rwbase", NULL };
 
 /* clang-format off */
 static const char *const owners[] = {
@@ -34,9 +34,9 @@ static const char *const generics[] = {
 	"atomic_notifier_head", "blocking_notifier_head", "completion", "folio", "ida", "idr",
 	"klist", "lockref", "ma_state", "maple_tree", "mutex", "page", "percpu_counter",
 	"percpu_rw_semaphore", "ptdesc", "ptr_ring", "qrwlock", "qspinlock", "ratelimit_state",
-	"raw_spinlock", "rhashtable", "rt_mutex", "rt_mutex_base", "rw_semaphore", "semaphore",
-	"sk_buff_head", "spinlock", "swait_queue_head", "wait_queue_head", "ww_mutex", "xa_state",
-	"xarray",
+	"raw_spinlock", "rhashtable", "rt_mutex", "rt_mutex_base", "rw_semaphore", "rwbase_rt",
+	"semaphore", "sk_buff_head", "spinlock", "swait_queue_head", "wait_queue_head", "ww_mutex",
+	"xa_state", "xarray",
 	NULL,
 };
 /* clang-format on */

@@ -97,7 +97,9 @@ static char *name_percpu(struct lock_namer *namer, const struct lock_place *plac
 	struct percpu_variable variable;
 	g_autofree char *name = NULL;
 
-	if (!percpu_find(namer->percpu, place->offset, &variable))
+	if (!(place->name &&
+	      percpu_find_by_symbol(namer->percpu, place->name, place->in_symbol, &variable)) &&
+	    !percpu_find(namer->percpu, place->offset, &variable))
 		return unnamed(place);
 	name = name_variable(variable.name, variable.module, variable.type, variable.offset,
 			     place->type);

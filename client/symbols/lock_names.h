@@ -9,12 +9,14 @@
 struct lock_place {
 	enum samptrace_lock_home home;
 	enum samptrace_lock_type type;
-	/* STATIC: the symbol, or NULL if there is none. SLAB: the cache. */
+	/* STATIC, PERCPU: the symbol, or NULL if there is none. SLAB: the cache. */
 	const char *name;
 	/* STATIC: the module that the symbol is in, or NULL. */
 	const char *module;
 	/* In the symbol, object or structure. PERCPU: samptrace_lock_key.id. */
 	uint64_t offset;
+	/* PERCPU: how far into @name. */
+	uint64_t in_symbol;
 	/* SLAB: as the cache was created with. */
 	uint32_t object_size;
 	/* The function that took the lock, or NULL, and its module, or NULL. */

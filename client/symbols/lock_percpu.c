@@ -86,6 +86,27 @@ static bool find_in_btf(struct percpu_finder *finder, uint64_t address,
 	       find_in_section(g_array_index(sections, struct btf_ref, 0), address, variable);
 }
 
+bool percpu_find_by_symbol(struct percpu_finder *finder, const char *name, uint64_t offset,
+			   struct percpu_variable *variable)
+{
+	g_autoptr(GArray) sections = btf_refs_new();
+	const struct btf_var_secinfo *info;
+	struct btf_ref section;
+
+	btf_index_by_name(finder->index, NULL, BTF_KIND_DATASEC, ".data..percpu", sections);
+	if (!sections->len)
+		return false;
+	section = g_array_index(sections, struct btf_ref, 0);
+	info = btf_var_secinfos(section.type);
+	for (int i = 0; i < btf_vlen(section.type); i++, info++) {
+		struct btf_ref ref = { section.btf, btf__type_by_id(section.btf, info->type) };
+
+		if (ref.type && offset < info->size && !strcmp(btf_ref_name(ref), name))
+			return find_in_section(section, info->offset + offset, variable);
+	}
+	return false;
+}
+
 /* A line is "ADDRESS TYPE NAME", then "\t[MODULE]" for a module. The strings point into it. */
 static bool parse_line(char *line, struct symbol *symbol)
 {

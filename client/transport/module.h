@@ -19,6 +19,7 @@ struct hook_status {
 
 struct probe_status {
 	uint32_t rate, current_rate, min_rate, max_rate;
+	uint32_t guard_rate, watch_guard_rate;
 	uint64_t duration, events, missed;
 	unsigned int hook_count;
 	struct hook_status hooks[MAX_HOOKS];
@@ -27,6 +28,7 @@ struct probe_status {
 struct module_status {
 	char release[32];
 	uint64_t time, duration;
+	uint32_t cpu_budget;
 	struct probe_status probes[SAMPTRACE_PROBES];
 	uint32_t watcher; /* 0 without a watch, as are the rest */
 	uint64_t watch_start, watch_end, produced, dropped, missed;

@@ -17,9 +17,15 @@ struct exchange {
 	char *reason;
 };
 
+/* The initial network namespace alone has this setting. */
+static bool is_in_initial_network(void)
+{
+	return g_file_test("/proc/sys/net/core/netdev_max_backlog", G_FILE_TEST_EXISTS);
+}
+
 static bool explain_absence(GError **error)
 {
-	if (g_file_test("/sys/module/samptrace", G_FILE_TEST_EXISTS))
+	if (g_file_test("/sys/module/samptrace", G_FILE_TEST_EXISTS) && !is_in_initial_network())
 		return fail(
 			error,
 			"the module is loaded but out of reach; run this in the host's network namespace");

@@ -11,10 +11,13 @@
 #include "caller.h"
 #include "hold.h"
 #include "probes.h"
+#include "rt.h"
 
 #define INTEREST_SLOTS (1 << ST_INTEREST_BITS)
 #define ONE_HOLDER 1
 #define ONE_WAITER (1 << 12)
+
+#define CYCLE_SHIFT 24
 
 /* A lock's holds are among the PROBES entries from its hash on. */
 #define PROBES 8
@@ -30,7 +33,7 @@ struct hold {
 	u32 weight;
 };
 
-struct held_lock {
+struct hold_entry {
 	unsigned long lock; /* 0 if free, or CLAIMED while one handler has the entry to itself */
 	struct hold hold;
 };
@@ -47,8 +50,8 @@ DEFINE_STATIC_KEY_FALSE(st_holding);
 /* Counts of holders and waiters, by the lock's hash. The stub reads them. */
 atomic_t st_interest[INTEREST_SLOTS];
 
-static struct held_lock *held_locks __read_mostly;
-static u32 cycle_scale __read_mostly;
+static struct hold_entry *hold_entries __read_mostly;
+static u32 cycle_scale __read_mostly; /* nanoseconds in a cycle, shifted; or 0 */
 static u32 generation = 1; /* of the waiters' counts in st_interest */
 
 ST_ASSERT_ROW(struct samptrace_hold_total, address);
@@ -62,7 +65,7 @@ static struct st_table table = {
 /* For lengths of time only. The cycle counter, where it can be trusted, costs a tenth as much. */
 static u64 hold_clock(void)
 {
-	return likely(cycle_scale) ? mul_u64_u32_shr(get_cycles(), cycle_scale, ST_CYCLE_SHIFT) :
+	return likely(cycle_scale) ? mul_u64_u32_shr(get_cycles(), cycle_scale, CYCLE_SHIFT) :
 				     st_now();
 }
 
@@ -74,15 +77,17 @@ static unsigned int hash_of(unsigned long lock)
 /* A spinning reader stays on its CPU, and may be an interrupt. */
 static unsigned long holder_now(enum samptrace_lock_type type)
 {
-	return type < SAMPTRACE_LOCK_MUTEX ? smp_processor_id() : (unsigned long)current;
+	return !IS_ENABLED(CONFIG_PREEMPT_RT) && type < SAMPTRACE_LOCK_MUTEX ?
+		       smp_processor_id() :
+		       (unsigned long)current;
 }
 
-static bool claim(struct held_lock *entry, unsigned long lock)
+static bool claim(struct hold_entry *entry, unsigned long lock)
 {
 	return cmpxchg(&entry->lock, lock, CLAIMED) == lock;
 }
 
-static bool evict(struct held_lock *entry, unsigned long lock)
+static bool evict(struct hold_entry *entry, unsigned long lock)
 {
 	if (!claim(entry, lock))
 		return false;
@@ -101,7 +106,7 @@ static bool is_ours(const struct hold *hold)
 }
 
 /* An earlier hold by whoever has just taken the lock has ended unseen. Read locks can nest. */
-static bool supersedes(const struct st_lock_use *use, const struct held_lock *entry,
+static bool supersedes(const struct st_lock_use *use, const struct hold_entry *entry,
 		       unsigned long lock)
 {
 	return lock == use->address && use->key.type != SAMPTRACE_LOCK_RWLOCK_READ &&
@@ -109,10 +114,10 @@ static bool supersedes(const struct st_lock_use *use, const struct held_lock *en
 }
 
 /* An entry for a new hold. With no room, the oldest is given up if it has expired. */
-static struct held_lock *claim_entry(struct held_lock *first, const struct st_lock_use *use,
-				     u64 now)
+static struct hold_entry *claim_entry(struct hold_entry *first, const struct st_lock_use *use,
+				      u64 now)
 {
-	struct held_lock *entry, *oldest = first;
+	struct hold_entry *entry, *oldest = first;
 	unsigned long lock;
 
 	for (entry = first; entry < first + PROBES; entry++) {
@@ -130,7 +135,7 @@ static struct held_lock *claim_entry(struct held_lock *first, const struct st_lo
 
 void st_hold_begin(const struct st_lock_use *use, u32 weight)
 {
-	struct held_lock *entries = READ_ONCE(held_locks), *entry;
+	struct hold_entry *entries = READ_ONCE(hold_entries), *entry;
 	unsigned int hash = hash_of(use->address);
 	u64 now;
 
@@ -148,9 +153,9 @@ void st_hold_begin(const struct st_lock_use *use, u32 weight)
 }
 
 /* The current holder's entry for @lock, claimed; or NULL. */
-static struct held_lock *find_hold(unsigned long lock)
+static struct hold_entry *find_hold(unsigned long lock)
 {
-	struct held_lock *entry = READ_ONCE(held_locks);
+	struct hold_entry *entry = READ_ONCE(hold_entries);
 
 	if (!entry)
 		return NULL;
@@ -220,11 +225,11 @@ static bool enter(struct st_call *call)
 	struct release *release = st_call_data(call, struct release);
 	unsigned long lock = call->args[0];
 	atomic_t *interest = &st_interest[hash_of(lock)];
-	struct held_lock *entry;
+	struct hold_entry *entry;
 	unsigned int outputs;
 	u64 now;
 
-	if (!atomic_read(interest))
+	if (!atomic_read(interest) || st_rt_is_inner(call))
 		return false;
 	now = hold_clock();
 	/* Whoever holds it, filtered or not: the waiter is the one being watched. */
@@ -272,22 +277,24 @@ static void leave(struct st_call *call)
 
 static int open(void)
 {
-	struct held_lock *entries = vzalloc(array_size(INTEREST_SLOTS + PROBES, sizeof(*entries)));
+	struct hold_entry *entries = vzalloc(array_size(INTEREST_SLOTS + PROBES, sizeof(*entries)));
 
 	if (!entries)
 		return -ENOMEM;
-	cycle_scale = st_arch_cycle_scale();
-	smp_store_release(&held_locks, entries);
+	cycle_scale = 0;
+	if (st_arch_cycles_are_steady() && st_arch_cycles_khz())
+		cycle_scale = ((u64)NSEC_PER_MSEC << CYCLE_SHIFT) / st_arch_cycles_khz();
+	smp_store_release(&hold_entries, entries);
 	static_branch_enable(&st_holding);
 	return 0;
 }
 
 static void close(void)
 {
-	struct held_lock *entries = held_locks;
+	struct hold_entry *entries = hold_entries;
 
 	static_branch_disable(&st_holding);
-	WRITE_ONCE(held_locks, NULL);
+	WRITE_ONCE(hold_entries, NULL);
 	st_releases_forget();
 	memset(st_interest, 0, sizeof(st_interest));
 	vfree(entries);
@@ -299,10 +306,20 @@ static void close(void)
 	}
 
 static struct st_hook hooks[] = {
-	UNLOCK("_raw_spin_unlock", SPINLOCK),
+	UNLOCK("_raw_spin_unlock", SPINLOCK, .optional = !ST_SEES_SPINNING_UNLOCKS),
+#if ST_SEES_SPINNING_UNLOCKS
 	UNLOCK("_raw_spin_unlock_bh", SPINLOCK),
 	UNLOCK("_raw_spin_unlock_irq", SPINLOCK),
 	UNLOCK("_raw_spin_unlock_irqrestore", SPINLOCK),
+#ifdef raw_spin_unlock_irq_enable
+	UNLOCK("_raw_spin_unlock_irq_enable", SPINLOCK),
+#endif
+#endif
+#ifdef CONFIG_PREEMPT_RT
+	UNLOCK("rt_spin_unlock", SPINLOCK, .sleeps = true),
+	UNLOCK("rt_read_unlock", RWLOCK_READ, .sleeps = true),
+	UNLOCK("rt_write_unlock", RWLOCK_WRITE, .sleeps = true),
+#elif ST_SEES_SPINNING_UNLOCKS
 	UNLOCK("_raw_read_unlock", RWLOCK_READ),
 	UNLOCK("_raw_read_unlock_bh", RWLOCK_READ),
 	UNLOCK("_raw_read_unlock_irq", RWLOCK_READ),
@@ -311,6 +328,10 @@ static struct st_hook hooks[] = {
 	UNLOCK("_raw_write_unlock_bh", RWLOCK_WRITE),
 	UNLOCK("_raw_write_unlock_irq", RWLOCK_WRITE),
 	UNLOCK("_raw_write_unlock_irqrestore", RWLOCK_WRITE),
+#endif
+#ifdef CONFIG_DEBUG_LOCK_ALLOC
+	UNLOCK("up_read_non_owner", RWSEM_READ, .sleeps = true),
+#endif
 	UNLOCK("mutex_unlock", MUTEX, .sleeps = true),
 	UNLOCK("ww_mutex_unlock", MUTEX, .sleeps = true),
 	UNLOCK("up_read", RWSEM_READ, .sleeps = true),

@@ -7,6 +7,15 @@
 
 DECLARE_STATIC_KEY_FALSE(st_holding);
 
+/* Some kernels inline these, and their spinning locks then go without holds and holders. */
+#define ST_SEES_SPINNING_UNLOCKS IS_ENABLED(CONFIG_UNINLINE_SPIN_UNLOCK)
+
+/* Whether the unlock is hooked that goes with this function. */
+static inline bool st_hold_can_end(const struct st_hook *taker)
+{
+	return ST_SEES_SPINNING_UNLOCKS || taker->sleeps || taker->kind >= SAMPTRACE_LOCK_MUTEX;
+}
+
 /* A sampled call has the lock. */
 void st_hold_begin(const struct st_lock_use *use, u32 weight);
 

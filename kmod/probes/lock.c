@@ -1,114 +1,65 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * The lock probes. Acquisitions are all the waits, plus the weights of sampled
- * calls that got the lock without one. A sampled call is wrapped, so that this
- * is known and not guessed from the lock word.
- */
+/* The lock probes: the functions that take each type of lock, and its slow paths. */
 #include "arch.h"
 #include "caller.h"
-#include "hold.h"
-#include "lock_totals.h"
+#include "compat.h"
+#include "lock_sample.h"
 #include "probes.h"
+#include "rt.h"
 #include "wait.h"
 #include "wait_slots.h"
 
-struct sample {
-	struct st_lock_use use;
-	u32 weight;
-};
-
-static bool take_sample(struct st_call *call, u32 weight)
-{
-	struct sample *sample = st_call_data(call, struct sample);
-	unsigned int outputs = st_outputs(call->hook->probe);
-
-	if (!weight || !outputs)
-		return false;
-	sample->weight = weight;
-	st_lock_prepare(&sample->use, call->args[0], call->hook->kind, call, outputs);
-	/* An earlier call, which was not sampled, may have left one. */
-	st_wait_take_mark(call->args[0]);
-	return true;
-}
-
-static u32 draw(const struct st_call *call)
-{
-	return st_sample_countdown(st_sampler(call->hook->probe), call->expired);
-}
-
-static bool enter(struct st_call *call)
-{
-	return take_sample(call, draw(call));
-}
-
-static noinline void send(const struct sample *sample)
-{
-	struct samptrace_lock_event event = {
-		.header = { .type = SAMPTRACE_RECORD_LOCK_SAMPLE, .time = st_now() },
-		.key = sample->use.key,
-		.address = sample->use.address,
-		.weight = sample->weight,
-		.flags = in_task() ? 0 : SAMPTRACE_LOCK_IN_INTERRUPT,
-	};
-	u64 frames[SAMPTRACE_MAX_FRAMES];
-	struct st_stacks stacks = { frames };
-
-	st_describe_task(&event.task, current);
-	if (st_stream_options.sample_stacks) {
-		stacks.count = st_stack_from(event.key.caller, frames);
-		event.stack_weight = event.weight;
-	}
-	st_stream_write(&event.header, sizeof(event), &stacks);
-}
-
-static void count_uncontended(struct sample *sample, enum samptrace_probe probe)
-{
-	unsigned int outputs = st_outputs(probe);
-
-	if (outputs)
-		__this_cpu_inc(st_samplers[probe].events);
-	if (outputs & ST_TO_TOTALS) {
-		struct samptrace_lock_total *row = st_lock_row_begin(&sample->use);
-
-		st_sum_add(&row->uncontended, sample->weight, 1);
-		st_row_end(row);
-	}
-	if (outputs & ST_TO_STREAM)
-		send(sample);
-}
-
-/* Runs with the lock held. A hold is timed from last, to leave our own time out of it. */
-static void acquired(struct st_call *call)
-{
-	struct sample *sample = st_call_data(call, struct sample);
-
-	if (!st_wait_take_mark(sample->use.address))
-		count_uncontended(sample, call->hook->probe);
-	if (static_branch_unlikely(&st_holding))
-		st_hold_begin(&sample->use, sample->weight);
-}
-
-static void acquired_if_true(struct st_call *call)
-{
-	if ((int)call->result)
-		acquired(call);
-}
-
-static void acquired_if_zero(struct st_call *call)
-{
-	if (!(int)call->result)
-		acquired(call);
-}
-
-#define ENTRY_HOOK(name, type, on_enter, on_leave, ...)                      \
+#define HOOK(name, type, on_enter, on_leave, ...)                            \
 	{                                                                    \
 		name, on_enter, on_leave, SAMPTRACE_LOCK_##type, __VA_ARGS__ \
 	}
-#define SPINS(name, type, ...) ENTRY_HOOK(name, type, enter, acquired, __VA_ARGS__)
-#define TRIES(name, type) ENTRY_HOOK(name, type, enter, acquired_if_true)
-#define SLEEPS(name, type) ENTRY_HOOK(name, type, enter, acquired, .sleeps = true)
-#define SLEEPS_OR_FAILS(name, type) ENTRY_HOOK(name, type, enter, acquired_if_zero, .sleeps = true)
+#define SPINS(name, type, ...) HOOK(name, type, st_lock_enter, st_lock_acquired, __VA_ARGS__)
+#define TRIES(name, type, ...) \
+	HOOK(name, type, st_lock_enter, st_lock_acquired_if_true, __VA_ARGS__)
+#define SLEEPS(name, type) SPINS(name, type, .sleeps = true)
+#define SLEEPS_OR_FAILS(name, type) \
+	HOOK(name, type, st_lock_enter, st_lock_acquired_if_zero, .sleeps = true)
+#define SPIN_WAIT(name, type, on_enter) \
+	HOOK(name, type, on_enter, st_spin_wait_leave, .unsampled = true)
+#define SLEEP_WAIT(name, type, on_leave) \
+	HOOK(name, type, st_sleep_wait_enter, on_leave, .sleeps = true, .unsampled = true)
+#define RT_WRITES(name, type) \
+	HOOK(name, type, st_rt_writer_enter, st_rt_writer_leave, .sleeps = true)
+#define RT_WRITES_OR_FAILS(name, type) \
+	HOOK(name, type, st_rt_writer_enter, st_rt_writer_leave_if_zero, .sleeps = true)
 
+/* The end comes first, so that every begin is followed by one. */
+#define CONTENTION_TRACEPOINTS .tracepoints = { &st_contention_end, &st_contention_begin }
+#define SLEEPERS CONTENTION_TRACEPOINTS, .open = st_sleep_slots_get, .close = st_sleep_slots_put
+
+#define SETS(entries, others) \
+	.sets = { ST_HOOK_SET(entries, .gate = ST_GATE_COUNTDOWN), ST_HOOK_SET(others) }
+
+#ifdef CONFIG_PREEMPT_RT
+static struct st_hook rwlock_entries[] = {
+	SLEEPS("rt_read_lock", RWLOCK_READ),
+	TRIES("rt_read_trylock", RWLOCK_READ, .sleeps = true),
+	TRIES("rt_write_trylock", RWLOCK_WRITE, .sleeps = true),
+};
+
+static struct st_hook rwlock_writers[] = {
+	RT_WRITES("rt_write_lock", RWLOCK_WRITE),
+#ifdef CONFIG_DEBUG_LOCK_ALLOC
+	RT_WRITES("rt_write_lock_nested", RWLOCK_WRITE),
+#endif
+};
+
+struct st_probe st_rwlock_probe = {
+	SETS(rwlock_entries, rwlock_writers),
+	SLEEPERS,
+	.table = &st_lock_table,
+};
+
+static bool enter_spin_wait(struct st_call *call)
+{
+	return !st_rt_is_inner(call) && st_spin_wait_enter(call);
+}
+#else
 static struct st_hook rwlock_entries[] = {
 	SPINS("_raw_read_lock", RWLOCK_READ),
 	SPINS("_raw_read_lock_bh", RWLOCK_READ),
@@ -124,16 +75,16 @@ static struct st_hook rwlock_entries[] = {
 };
 
 static struct st_hook rwlock_slow_paths[] = {
-	{ "queued_read_lock_slowpath", st_spin_wait_enter, st_spin_wait_leave,
-	  SAMPTRACE_LOCK_RWLOCK_READ },
-	{ "queued_write_lock_slowpath", st_spin_wait_enter, st_spin_wait_leave,
-	  SAMPTRACE_LOCK_RWLOCK_WRITE },
+	SPIN_WAIT("queued_read_lock_slowpath", RWLOCK_READ, st_spin_wait_enter),
+	SPIN_WAIT("queued_write_lock_slowpath", RWLOCK_WRITE, st_spin_wait_enter),
 };
 
 struct st_probe st_rwlock_probe = {
-	.sets = { ST_HOOK_SET(rwlock_entries, .gate = ST_GATE_COUNTDOWN),
-		  ST_HOOK_SET(rwlock_slow_paths) },
+	SETS(rwlock_entries, rwlock_slow_paths),
 	.table = &st_lock_table,
+#ifdef CONFIG_INLINE_READ_LOCK
+	.obstacle = "this kernel inlines rwlocks (CONFIG_INLINE_READ_LOCK)",
+#endif
 };
 
 /* An rwlock's waiters queue on a spinlock inside it, which is no second wait. */
@@ -144,26 +95,52 @@ static bool enter_spin_wait(struct st_call *call)
 	return !st_hook_contains(&rwlock_slow_paths[0], from) &&
 	       !st_hook_contains(&rwlock_slow_paths[1], from) && st_spin_wait_enter(call);
 }
+#endif
 
 static struct st_hook spinlock_entries[] = {
-	SPINS("_raw_spin_lock", SPINLOCK),     SPINS("_raw_spin_lock_bh", SPINLOCK),
-	SPINS("_raw_spin_lock_irq", SPINLOCK), SPINS("_raw_spin_lock_irqsave", SPINLOCK),
-	TRIES("_raw_spin_trylock", SPINLOCK),  TRIES("_raw_spin_trylock_bh", SPINLOCK),
+	SPINS("_raw_spin_lock", SPINLOCK),
+	SPINS("_raw_spin_lock_bh", SPINLOCK),
+	SPINS("_raw_spin_lock_irq", SPINLOCK),
+	SPINS("_raw_spin_lock_irqsave", SPINLOCK),
+	TRIES("_raw_spin_trylock", SPINLOCK),
+	TRIES("_raw_spin_trylock_bh", SPINLOCK),
+#ifdef raw_spin_lock_irq_disable
+	SPINS("_raw_spin_lock_irq_disable", SPINLOCK),
+#endif
+#ifdef CONFIG_DEBUG_LOCK_ALLOC
+	SPINS("_raw_spin_lock_nested", SPINLOCK),
+	SPINS("_raw_spin_lock_irqsave_nested", SPINLOCK),
+	SPINS("_raw_spin_lock_nest_lock", SPINLOCK),
+#endif
+#ifdef CONFIG_PREEMPT_RT
+	SLEEPS("rt_spin_lock", SPINLOCK),
+	TRIES("rt_spin_trylock", SPINLOCK, .sleeps = true),
+	TRIES("rt_spin_trylock_bh", SPINLOCK, .sleeps = true),
+#endif
+#if defined(CONFIG_PREEMPT_RT) && defined(CONFIG_DEBUG_LOCK_ALLOC)
+	SLEEPS("rt_spin_lock_nested", SPINLOCK),
+	SLEEPS("rt_spin_lock_nest_lock", SPINLOCK),
+#endif
 };
 
 static struct st_hook spinlock_slow_paths[] = {
 #ifdef CONFIG_PARAVIRT_SPINLOCKS
-	{ "native_queued_spin_lock_slowpath", enter_spin_wait, st_spin_wait_leave },
-	{ "__pv_queued_spin_lock_slowpath", enter_spin_wait, st_spin_wait_leave },
+	SPIN_WAIT("native_queued_spin_lock_slowpath", SPINLOCK, enter_spin_wait),
+	SPIN_WAIT("__pv_queued_spin_lock_slowpath", SPINLOCK, enter_spin_wait),
 #else
-	{ "queued_spin_lock_slowpath", enter_spin_wait, st_spin_wait_leave },
+	SPIN_WAIT("queued_spin_lock_slowpath", SPINLOCK, enter_spin_wait),
 #endif
 };
 
 struct st_probe st_spinlock_probe = {
-	.sets = { ST_HOOK_SET(spinlock_entries, .gate = ST_GATE_COUNTDOWN),
-		  ST_HOOK_SET(spinlock_slow_paths) },
+	SETS(spinlock_entries, spinlock_slow_paths),
 	.table = &st_lock_table,
+#ifdef CONFIG_PREEMPT_RT
+	SLEEPERS,
+#endif
+#ifdef CONFIG_INLINE_SPIN_LOCK
+	.obstacle = "this kernel inlines spinlocks (CONFIG_INLINE_SPIN_LOCK)",
+#endif
 };
 
 /*
@@ -174,16 +151,12 @@ static bool io_lock_delegates __read_mostly, ww_trylock_delegates __read_mostly;
 
 static bool enter_io_lock(struct st_call *call)
 {
-	u32 weight = draw(call);
-
-	return !io_lock_delegates && take_sample(call, weight);
+	return st_lock_enter_unless(call, io_lock_delegates);
 }
 
 static bool enter_ww_trylock(struct st_call *call)
 {
-	u32 weight = draw(call);
-
-	return (call->args[1] || !ww_trylock_delegates) && take_sample(call, weight);
+	return st_lock_enter_unless(call, !call->args[1] && ww_trylock_delegates);
 }
 
 enum {
@@ -194,14 +167,40 @@ enum {
 };
 
 static struct st_hook mutex_entries[] = {
+#ifdef CONFIG_DEBUG_LOCK_ALLOC
+	[PLAIN_LOCK] = SLEEPS("mutex_lock_nested", MUTEX),
+	[IO_LOCK] = HOOK("mutex_lock_io_nested", MUTEX, enter_io_lock, st_lock_acquired,
+			 .sleeps = true),
+	[PLAIN_TRYLOCK] = TRIES(ST_LOCKDEP_MUTEX_TRYLOCK, MUTEX),
+#else
 	[PLAIN_LOCK] = SLEEPS("mutex_lock", MUTEX),
-	[IO_LOCK] = ENTRY_HOOK("mutex_lock_io", MUTEX, enter_io_lock, acquired, .sleeps = true),
+	[IO_LOCK] = HOOK("mutex_lock_io", MUTEX, enter_io_lock, st_lock_acquired, .sleeps = true),
 	[PLAIN_TRYLOCK] = TRIES("mutex_trylock", MUTEX),
-	[WW_TRYLOCK] = ENTRY_HOOK("ww_mutex_trylock", MUTEX, enter_ww_trylock, acquired_if_true),
-	SLEEPS_OR_FAILS("mutex_lock_interruptible", MUTEX),
-	SLEEPS_OR_FAILS("mutex_lock_killable", MUTEX),
+#endif
+	[WW_TRYLOCK] = HOOK("ww_mutex_trylock", MUTEX, enter_ww_trylock, st_lock_acquired_if_true),
 	SLEEPS_OR_FAILS("ww_mutex_lock", MUTEX),
 	SLEEPS_OR_FAILS("ww_mutex_lock_interruptible", MUTEX),
+#ifdef CONFIG_DEBUG_LOCK_ALLOC
+	SLEEPS("_mutex_lock_nest_lock", MUTEX),
+	SLEEPS_OR_FAILS("mutex_lock_interruptible_nested", MUTEX),
+	SLEEPS_OR_FAILS(ST_LOCKDEP_MUTEX_KILLABLE, MUTEX),
+#else
+	SLEEPS_OR_FAILS("mutex_lock_interruptible", MUTEX),
+	SLEEPS_OR_FAILS("mutex_lock_killable", MUTEX),
+#endif
+};
+
+static struct st_hook rtmutex_entries[] = {
+#ifdef CONFIG_PREEMPT_RT
+#ifdef CONFIG_DEBUG_LOCK_ALLOC
+	{ "rt_mutex_lock_nested", st_rt_mark_rtmutex, .unsampled = true },
+	{ "_rt_mutex_lock_nest_lock", st_rt_mark_rtmutex, .unsampled = true },
+#else
+	{ "rt_mutex_lock", st_rt_mark_rtmutex, .unsampled = true },
+#endif
+	{ "rt_mutex_lock_interruptible", st_rt_mark_rtmutex, .unsampled = true },
+	{ "rt_mutex_lock_killable", st_rt_mark_rtmutex, .unsampled = true },
+#endif
 };
 
 static int open_mutex_probe(void)
@@ -212,10 +211,9 @@ static int open_mutex_probe(void)
 	return st_sleep_slots_get();
 }
 
-/* The end comes first, so that every begin is followed by one. */
 struct st_probe st_mutex_probe = {
-	.sets = { ST_HOOK_SET(mutex_entries, .gate = ST_GATE_COUNTDOWN) },
-	.tracepoints = { &st_contention_end, &st_contention_begin },
+	SETS(mutex_entries, rtmutex_entries),
+	CONTENTION_TRACEPOINTS,
 	.table = &st_lock_table,
 	.open = open_mutex_probe,
 	.close = st_sleep_slots_put,
@@ -226,24 +224,41 @@ static struct st_hook rwsem_entries[] = {
 	SLEEPS_OR_FAILS("down_read_interruptible", RWSEM_READ),
 	SLEEPS_OR_FAILS("down_read_killable", RWSEM_READ),
 	TRIES("down_read_trylock", RWSEM_READ),
+	TRIES("down_write_trylock", RWSEM_WRITE),
+#ifdef CONFIG_DEBUG_LOCK_ALLOC
+	SLEEPS("down_read_nested", RWSEM_READ),
+	SLEEPS("down_read_non_owner", RWSEM_READ),
+	SLEEPS_OR_FAILS("down_read_killable_nested", RWSEM_READ),
+#endif
+#ifndef CONFIG_PREEMPT_RT
 	SLEEPS("down_write", RWSEM_WRITE),
 	SLEEPS_OR_FAILS("down_write_killable", RWSEM_WRITE),
-	TRIES("down_write_trylock", RWSEM_WRITE),
+#endif
+#if !defined(CONFIG_PREEMPT_RT) && defined(CONFIG_DEBUG_LOCK_ALLOC)
+	SLEEPS("down_write_nested", RWSEM_WRITE),
+	SLEEPS("_down_write_nest_lock", RWSEM_WRITE),
+	SLEEPS_OR_FAILS("down_write_killable_nested", RWSEM_WRITE),
+#endif
 };
 
-static struct st_hook rwsem_slow_paths[] = {
-	{ "rwsem_down_write_slowpath", st_sleep_wait_enter, st_sleep_wait_leave,
-	  SAMPTRACE_LOCK_RWSEM_WRITE, .sleeps = true },
+static struct st_hook rwsem_writers[] = {
+#ifdef CONFIG_PREEMPT_RT
+	RT_WRITES("down_write", RWSEM_WRITE),
+	RT_WRITES_OR_FAILS("down_write_killable", RWSEM_WRITE),
+#else
+	SLEEP_WAIT("rwsem_down_write_slowpath", RWSEM_WRITE, st_sleep_wait_leave),
+#endif
+#if defined(CONFIG_PREEMPT_RT) && defined(CONFIG_DEBUG_LOCK_ALLOC)
+	RT_WRITES("down_write_nested", RWSEM_WRITE),
+	RT_WRITES("_down_write_nest_lock", RWSEM_WRITE),
+	RT_WRITES_OR_FAILS("down_write_killable_nested", RWSEM_WRITE),
+#endif
 	/* It has no fast path: a writer waits for a grace period, and then for the readers. */
-	{ "percpu_down_write", st_sleep_wait_enter, st_sleep_wait_leave_void,
-	  SAMPTRACE_LOCK_PCPU_SEM_WRITE, .sleeps = true },
+	SLEEP_WAIT("percpu_down_write", PCPU_SEM_WRITE, st_sleep_wait_leave_void),
 };
 
 struct st_probe st_rwsem_probe = {
-	.sets = { ST_HOOK_SET(rwsem_entries, .gate = ST_GATE_COUNTDOWN),
-		  ST_HOOK_SET(rwsem_slow_paths) },
-	.tracepoints = { &st_contention_end, &st_contention_begin },
+	SETS(rwsem_entries, rwsem_writers),
+	SLEEPERS,
 	.table = &st_lock_table,
-	.open = st_sleep_slots_get,
-	.close = st_sleep_slots_put,
 };

@@ -13,7 +13,7 @@
 static struct {
 	unsigned long *starts; /* ascending */
 	unsigned int count;
-	unsigned long size;
+	unsigned long base, size; /* before a CPU's offset is added */
 	unsigned long first, span;
 } areas __ro_after_init;
 
@@ -30,7 +30,7 @@ static bool classify_percpu(struct samptrace_lock_key *key, unsigned long addres
 	if (address - *start >= areas.size)
 		return false;
 	key->home = SAMPTRACE_HOME_PERCPU;
-	key->id = address - *start;
+	key->id = areas.base + (address - *start);
 	return true;
 }
 
@@ -89,12 +89,13 @@ int __init st_lock_class_init(void)
 	areas.starts = kcalloc(num_possible_cpus(), sizeof(*areas.starts), GFP_KERNEL);
 	if (!areas.starts)
 		return -ENOMEM;
+	areas.base = (__force unsigned long)&ST_EARLY_PERCPU_VARIABLE;
 	for_each_possible_cpu(cpu)
-		areas.starts[areas.count++] = per_cpu_offset(cpu);
+		areas.starts[areas.count++] = areas.base + per_cpu_offset(cpu);
 	sort(areas.starts, areas.count, sizeof(*areas.starts), compare_addresses, NULL);
 
 	/* Modules share a reserve after the core's variables, and ours are somewhere in it. */
-	areas.size = (__force unsigned long)&st_in_handler + PERCPU_MODULE_RESERVE;
+	areas.size = (__force unsigned long)&st_in_handler + PERCPU_MODULE_RESERVE - areas.base;
 	areas.first = areas.starts[0];
 	areas.span = areas.starts[areas.count - 1] + areas.size - areas.first;
 

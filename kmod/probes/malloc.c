@@ -72,13 +72,16 @@ static void sample(const struct allocator *allocator, u64 size)
 		.weight = st_sample_by_size(sampler, size, SAMPTRACE_LARGE_ALLOCATION),
 		.function = allocator->function,
 	};
+	u32 start;
 
 	if (!event.weight)
 		return;
+	start = get_cycles();
 	sampler->events++;
 	event.header.time = st_now();
 	st_describe_task(&event.task, current);
 	st_stream_write(&event.header, sizeof(event), &(struct st_stacks){ .user = true });
+	st_charge(SAMPTRACE_PROBE_MALLOC, start);
 }
 
 /* Under RCU. */
@@ -117,7 +120,7 @@ static bool ST_UPROBE_FILTER(wants, consumer, mm)
 	return is_chosen(mm);
 }
 
-static int on_call(struct uprobe_consumer *consumer, struct pt_regs *regs)
+static int ST_UPROBE_HANDLER(on_call, consumer, regs)
 {
 	const struct allocator *allocator = container_of(consumer, struct allocator, consumer);
 	unsigned long flags;
@@ -172,6 +175,8 @@ static int attach_one(struct allocator *allocator, struct nlattr **attrs,
 		return -EALREADY;
 	allocator->uprobe =
 		st_uprobe_register(allocator->inode, allocator->offset, &allocator->consumer);
+	if (allocator->uprobe == ERR_PTR(-ENOMEM))
+		return -ENOMEM;
 	if (IS_ERR(allocator->uprobe))
 		return st_refuse(
 			extack, PTR_ERR(allocator->uprobe),

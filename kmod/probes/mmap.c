@@ -101,7 +101,7 @@ static bool read_arguments(const struct st_call *call, unsigned long *args)
 	u32 words[6];
 
 	syscall_get_arguments(current, (struct pt_regs *)call->args[0], args);
-	if (!(current_thread_info()->status & TS_COMPAT))
+	if (!st_arch_in_32bit_syscall())
 		return true;
 	if (call->hook->kind == CALL_OLD_MMAP &&
 	    copy_from_user_nofault(words, compat_ptr(args[0]), sizeof(words)))

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/sched/signal.h>
 
+#include "compat.h"
 #include "probe.h"
 #include "run_time.h"
 
@@ -27,7 +28,7 @@ static void send(struct task_struct *task, u32 flags)
 	st_handler_end(irq_flags);
 }
 
-static void on_exit(void *data, struct task_struct *task)
+static void on_exit(void *data, ST_PROCESS_EXIT(task))
 {
 	send(task, 0);
 }

@@ -9,12 +9,12 @@
 
 #include "arch.h"
 #include "caller.h"
+#include "contention.h"
 #include "lock_class.h"
 #include "probes.h"
 #include "process_totals.h"
 #include "switch_cause.h"
 #include "task_state.h"
-#include "wait.h"
 
 /* One absence from the CPU. */
 struct absence {
@@ -137,20 +137,21 @@ static void on_waking(void *data, struct task_struct *task)
 
 static void on_contention_begin(void *data, void *lock, unsigned int kind)
 {
-	int type = st_sleeping_lock_type(kind);
+	unsigned long address = (unsigned long)lock, flags;
 	struct st_task_state *state;
-	unsigned long flags;
+	int type;
 
 	if (!st_handler_begin(&flags))
 		return;
+	type = st_contention_type(&address, kind);
 	state = type >= 0 && st_outputs(SAMPTRACE_PROBE_SWITCH) ? st_task_state_of_current() :
 								  st_task_state_find(current);
 	if (state && type >= 0) {
-		state->lock = (unsigned long)lock;
+		state->lock = address;
 		state->lock_type = type;
 		state->lock_since = st_now();
 		state->inner_ends = 0;
-	} else if (state && state->lock == (unsigned long)lock) {
+	} else if (state && st_contention_is_for(state->lock, address)) {
 		/* A semaphore's and an rtmutex's own spinlock has their address. */
 		state->inner_ends++;
 	}
@@ -165,7 +166,7 @@ static void on_contention_end(void *data, void *lock, int error)
 	if (!st_handler_begin(&flags))
 		return;
 	state = st_task_state_find(current);
-	if (state && state->lock == (unsigned long)lock) {
+	if (state && st_contention_is_for(state->lock, (unsigned long)lock)) {
 		if (state->inner_ends)
 			state->inner_ends--;
 		else
@@ -268,10 +269,13 @@ void st_switches_send_absent(void)
 	st_wait_for_handlers();
 	rcu_read_lock();
 	for_each_process_thread(process, thread) {
+		/* This handler takes a lock, so lockdep must know that interrupts are off. */
+		local_irq_disable();
 		if (st_handler_begin(&flags)) {
 			send_absent(thread);
 			st_handler_end(flags);
 		}
+		local_irq_enable();
 	}
 	rcu_read_unlock();
 	st_stream_freeze();

@@ -33,11 +33,13 @@ static const struct {
 #ifdef __NR_futex_wait
 	BOTH(futex_wait, FUTEX),
 #endif
-	BOTH(epoll_wait, POLL), BOTH(epoll_pwait, POLL), BOTH(epoll_pwait2, POLL),
-	BOTH(poll, POLL), BOTH(ppoll, POLL), BOTH(select, POLL), BOTH(pselect6, POLL),
+#ifdef __NR_poll
+	BOTH(epoll_wait, POLL), BOTH(poll, POLL), BOTH(select, POLL), BOTH(pause, SLEEP),
+#endif
+	BOTH(epoll_pwait, POLL), BOTH(epoll_pwait2, POLL), BOTH(ppoll, POLL), BOTH(pselect6, POLL),
 	COMPAT(_newselect, POLL), COMPAT(ppoll_time64, POLL), COMPAT(pselect6_time64, POLL),
 
-	BOTH(nanosleep, SLEEP), BOTH(clock_nanosleep, SLEEP), BOTH(pause, SLEEP),
+	BOTH(nanosleep, SLEEP), BOTH(clock_nanosleep, SLEEP),
 	BOTH(rt_sigsuspend, SLEEP), COMPAT(clock_nanosleep_time64, SLEEP),
 
 	BOTH(recvfrom, PIPE), BOTH(recvmsg, PIPE), BOTH(recvmmsg, PIPE), BOTH(sendto, PIPE),
@@ -53,11 +55,13 @@ static const struct {
 };
 /* clang-format on */
 
-/* What a system call's number cannot tell. None of these can be inlined. */
+/* What a system call's number cannot tell. None is inlined, and one kernel lacks some. */
 static struct st_hook by_function[] = {
 	{ "handle_mm_fault", .kind = SAMPTRACE_CAUSE_PAGE_FAULT },
 	{ "pipe_read", .kind = SAMPTRACE_CAUSE_PIPE },
 	{ "pipe_write", .kind = SAMPTRACE_CAUSE_PIPE },
+	{ "anon_pipe_read", .kind = SAMPTRACE_CAUSE_PIPE },
+	{ "anon_pipe_write", .kind = SAMPTRACE_CAUSE_PIPE },
 	{ "sock_read_iter", .kind = SAMPTRACE_CAUSE_PIPE },
 	{ "sock_write_iter", .kind = SAMPTRACE_CAUSE_PIPE },
 };
@@ -65,8 +69,11 @@ static struct st_hook by_function[] = {
 int st_switch_causes_resolve(void)
 {
 	struct st_hook_set set = ST_HOOK_SET(by_function);
+	static bool resolved;
+	int error = resolved ? 0 : st_hooks_resolve(&set, SAMPTRACE_PROBE_SWITCH);
 
-	return by_function[0].site ? 0 : st_hooks_resolve(&set, SAMPTRACE_PROBE_SWITCH);
+	resolved = !error;
+	return error;
 }
 
 static enum samptrace_cause cause_of_syscall(u32 syscall)

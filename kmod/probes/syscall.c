@@ -42,6 +42,7 @@ static u16 errno_of(long result, u32 call)
 
 static noinline void report(u32 call, long result, u64 now, u64 duration, u32 weight)
 {
+	u32 start = get_cycles();
 	unsigned int outputs = st_outputs(SAMPTRACE_PROBE_SYSCALL);
 	struct samptrace_timed_event event = {
 		.header = { .type = SAMPTRACE_RECORD_SYSCALL, .time = now },
@@ -58,6 +59,7 @@ static noinline void report(u32 call, long result, u64 now, u64 duration, u32 we
 		st_timed_total_add(&table, SAMPTRACE_PROBE_SYSCALL, &event);
 	if (outputs & ST_TO_STREAM)
 		st_stream_write(&event.header, sizeof(event), &(struct st_stacks){ .user = true });
+	st_charge(SAMPTRACE_PROBE_SYSCALL, start);
 }
 
 static void end_call(struct st_task_state *state, long result)

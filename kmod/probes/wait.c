@@ -5,9 +5,8 @@
  * spinning. For per-CPU rwsem writers they differ between kernels. Those slow
  * paths are wrapped; the tracepoints serve the rest.
  */
-#include <trace/events/lock.h>
-
 #include "caller.h"
+#include "contention.h"
 #include "hold.h"
 #include "wait.h"
 #include "wait_slots.h"
@@ -16,6 +15,26 @@
 #define LONG_WAIT_NS (100 * NSEC_PER_USEC)
 
 unsigned long st_wait_marks[1 << ST_MARK_BITS];
+
+static const u8 probes_by_type[SAMPTRACE_LOCK_TYPES] = {
+	[SAMPTRACE_LOCK_SPINLOCK] = SAMPTRACE_PROBE_SPINLOCK,
+	[SAMPTRACE_LOCK_RWLOCK_READ] = SAMPTRACE_PROBE_RWLOCK,
+	[SAMPTRACE_LOCK_RWLOCK_WRITE] = SAMPTRACE_PROBE_RWLOCK,
+	[SAMPTRACE_LOCK_MUTEX] = SAMPTRACE_PROBE_MUTEX,
+	[SAMPTRACE_LOCK_RWSEM_READ] = SAMPTRACE_PROBE_RWSEM,
+	[SAMPTRACE_LOCK_RWSEM_WRITE] = SAMPTRACE_PROBE_RWSEM,
+	[SAMPTRACE_LOCK_RTMUTEX] = SAMPTRACE_PROBE_MUTEX,
+	[SAMPTRACE_LOCK_SEMAPHORE] = SAMPTRACE_PROBE_MUTEX,
+	[SAMPTRACE_LOCK_PCPU_SEM_READ] = SAMPTRACE_PROBE_RWSEM,
+	[SAMPTRACE_LOCK_PCPU_SEM_WRITE] = SAMPTRACE_PROBE_RWSEM,
+};
+
+/* A writer's wait is ended by a wrapper. On PREEMPT_RT a tracepoint can begin it. */
+static bool is_writer(enum samptrace_lock_type type)
+{
+	return type == SAMPTRACE_LOCK_RWLOCK_WRITE || type == SAMPTRACE_LOCK_RWSEM_WRITE ||
+	       type == SAMPTRACE_LOCK_PCPU_SEM_WRITE;
+}
 
 static void begin(struct st_wait *wait, unsigned long lock, enum samptrace_lock_type type,
 		  enum samptrace_probe probe, const struct st_call *call, unsigned int outputs)
@@ -33,7 +52,7 @@ static void begin(struct st_wait *wait, unsigned long lock, enum samptrace_lock_
 	wait->cpu = smp_processor_id();
 	wait->switches = current->nvcsw;
 	wait->probe = probe;
-	wait->by_tracepoint = !call;
+	wait->paused = false;
 	wait->inner_ends = 0;
 	wait->in_interrupt = !in_task();
 	wait->stack_weight = outputs & ST_TO_STREAM ? st_sample_one_in(sampler, sampler->rate) : 0;
@@ -143,8 +162,10 @@ static bool begin_sleep(unsigned long lock, enum samptrace_lock_type type,
 		return false;
 	/* A mutex announces each turn between spinning and sleeping. */
 	wait = st_sleep_slot_find(lock, false);
-	if (wait && !st_wait_is_stale(wait))
+	if (wait && !st_wait_is_stale(wait)) {
+		wait->paused = false;
 		return true;
+	}
 	wait = wait ?: st_sleep_slot_claim();
 	if (wait)
 		begin(wait, lock, type, probe, call, outputs);
@@ -153,18 +174,24 @@ static bool begin_sleep(unsigned long lock, enum samptrace_lock_type type,
 	return wait;
 }
 
-static void end_sleep(unsigned long lock, bool by_tracepoint, bool aborted)
+void st_sleep_wait_end(unsigned long lock, bool aborted)
 {
 	struct st_wait *wait = st_sleep_slot_find(lock, false);
 
-	if (!wait || wait->by_tracepoint != by_tracepoint)
-		return;
-	if (by_tracepoint && wait->inner_ends) {
-		wait->inner_ends--;
-		return;
+	if (wait) {
+		end(wait, aborted);
+		st_sleep_slot_release(wait);
 	}
-	end(wait, aborted);
-	st_sleep_slot_release(wait);
+}
+
+void st_sleep_wait_abandon(unsigned long lock)
+{
+	struct st_wait *wait = st_sleep_slot_find(lock, false);
+
+	if (wait) {
+		st_releases_unwant(wait->use.address, wait->release_ticket);
+		st_sleep_slot_release(wait);
+	}
 }
 
 bool st_sleep_wait_enter(struct st_call *call)
@@ -174,12 +201,12 @@ bool st_sleep_wait_enter(struct st_call *call)
 
 void st_sleep_wait_leave(struct st_call *call)
 {
-	end_sleep(call->args[0], false, IS_ERR_VALUE(call->result));
+	st_sleep_wait_end(call->args[0], IS_ERR_VALUE(call->result));
 }
 
 void st_sleep_wait_leave_void(struct st_call *call)
 {
-	end_sleep(call->args[0], false, false);
+	st_sleep_wait_end(call->args[0], false);
 }
 
 /* A semaphore and an rtmutex start with a spinlock, whose end event has their address. */
@@ -191,54 +218,40 @@ static void expect_inner_end(unsigned long lock)
 		wait->inner_ends++;
 }
 
-int st_sleeping_lock_type(unsigned int kind)
-{
-	switch (kind) {
-	case LCB_F_MUTEX:
-	case LCB_F_MUTEX | LCB_F_SPIN:
-		return SAMPTRACE_LOCK_MUTEX;
-	case LCB_F_RT:
-		return SAMPTRACE_LOCK_RTMUTEX;
-	case 0:
-		return SAMPTRACE_LOCK_SEMAPHORE;
-	case LCB_F_READ:
-		return SAMPTRACE_LOCK_RWSEM_READ;
-	case LCB_F_WRITE:
-		return SAMPTRACE_LOCK_RWSEM_WRITE;
-	case LCB_F_PERCPU | LCB_F_READ:
-		return SAMPTRACE_LOCK_PCPU_SEM_READ;
-	case LCB_F_PERCPU | LCB_F_WRITE:
-		return SAMPTRACE_LOCK_PCPU_SEM_WRITE;
-	default:
-		return -1;
-	}
-}
-
 static void on_contention_begin(void *data, void *lock, unsigned int kind)
 {
-	int type = st_sleeping_lock_type(kind);
-	unsigned long flags;
+	unsigned long address = (unsigned long)lock, flags;
+	int type;
 
-	if (!st_handler_begin(&flags))
+	if (st_contention_is_spurious(address, kind) || !st_handler_begin(&flags))
 		return;
+	type = st_contention_type(&address, kind);
 	if (type < 0)
-		expect_inner_end((unsigned long)lock);
-	else if (type == SAMPTRACE_LOCK_RWSEM_READ || type == SAMPTRACE_LOCK_PCPU_SEM_READ)
-		begin_sleep((unsigned long)lock, type, SAMPTRACE_PROBE_RWSEM, NULL);
-	else if (type != SAMPTRACE_LOCK_RWSEM_WRITE && type != SAMPTRACE_LOCK_PCPU_SEM_WRITE)
-		begin_sleep((unsigned long)lock, type, SAMPTRACE_PROBE_MUTEX, NULL);
+		expect_inner_end(address);
+	else if (!is_writer(type) ||
+		 (IS_ENABLED(CONFIG_PREEMPT_RT) && type != SAMPTRACE_LOCK_PCPU_SEM_WRITE))
+		begin_sleep(address, type, probes_by_type[type], NULL);
 	st_handler_end(flags);
 }
 
 /* It does not tell the type, so spinning locks come here too, and find no slot. */
 static void on_contention_end(void *data, void *lock, int error)
 {
+	struct st_wait *wait;
 	unsigned long flags;
 
-	if (st_handler_begin(&flags)) {
-		end_sleep((unsigned long)lock, true, error);
-		st_handler_end(flags);
+	if (!st_handler_begin(&flags))
+		return;
+	wait = st_sleep_slot_find((unsigned long)lock, false);
+	if (wait && wait->inner_ends) {
+		wait->inner_ends--;
+	} else if (wait && is_writer(wait->use.key.type)) {
+		wait->paused = true;
+	} else if (wait) {
+		end(wait, error);
+		st_sleep_slot_release(wait);
 	}
+	st_handler_end(flags);
 }
 
 struct st_tracepoint st_contention_begin = { "contention_begin", on_contention_begin };

@@ -14,8 +14,9 @@ bool st_sleep_wait_enter(struct st_call *call);
 void st_sleep_wait_leave(struct st_call *call); /* the function returns a pointer or an error */
 void st_sleep_wait_leave_void(struct st_call *call);
 
-/* From the flags of contention_begin; -1 for a spinning lock. */
-int st_sleeping_lock_type(unsigned int kind);
+/* These do nothing unless the current task has a wait for @lock. */
+void st_sleep_wait_end(unsigned long lock, bool aborted);
+void st_sleep_wait_abandon(unsigned long lock); /* from a call that was not wrapped */
 
 /* For the sleeping locks whose tracepoints fire on every wait. */
 extern struct st_tracepoint st_contention_begin, st_contention_end;
@@ -43,6 +44,13 @@ static inline void st_wait_leave_mark(unsigned long lock)
 	unsigned long mark = st_wait_mark(lock);
 
 	WRITE_ONCE(*st_wait_mark_slot(mark), mark);
+}
+
+static inline bool st_wait_has_mark(unsigned long lock)
+{
+	unsigned long mark = st_wait_mark(lock);
+
+	return READ_ONCE(*st_wait_mark_slot(mark)) == mark;
 }
 
 /* Whether the current task has waited for @lock since it last asked. Writes only if so. */

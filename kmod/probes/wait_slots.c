@@ -6,6 +6,7 @@
 #include <linux/vmalloc.h>
 
 #include "caller.h"
+#include "contention.h"
 #include "wait_slots.h"
 
 /* A task, a softirq, an interrupt and an NMI can all be spinning. */
@@ -36,6 +37,11 @@ static unsigned int sleep_table_users;
 
 /* Of the sleeping types. */
 static const u16 lock_sizes[SAMPTRACE_LOCK_TYPES] = {
+#ifdef CONFIG_PREEMPT_RT
+	[SAMPTRACE_LOCK_SPINLOCK] = sizeof(spinlock_t),
+	[SAMPTRACE_LOCK_RWLOCK_READ] = sizeof(rwlock_t),
+	[SAMPTRACE_LOCK_RWLOCK_WRITE] = sizeof(rwlock_t),
+#endif
 	[SAMPTRACE_LOCK_MUTEX] = sizeof(struct mutex),
 	[SAMPTRACE_LOCK_RWSEM_READ] = sizeof(struct rw_semaphore),
 	[SAMPTRACE_LOCK_RWSEM_WRITE] = sizeof(struct rw_semaphore),
@@ -156,7 +162,7 @@ struct st_wait *st_sleep_slot_find(unsigned long address, bool or_inside)
 			continue;
 		if (or_inside ? address - wait->use.address < lock_sizes[wait->use.key.type] &&
 					!st_wait_is_stale(wait) :
-				address == wait->use.address)
+				st_contention_is_for(wait->use.address, address))
 			return wait;
 	}
 	return NULL;
@@ -197,7 +203,7 @@ static bool snapshot(const struct st_wait *slot, struct st_wait *copy)
 		return false;
 	*copy = data_race(*slot);
 	smp_rmb();
-	return READ_ONCE(slot->start) == start && !st_wait_is_stale(copy);
+	return READ_ONCE(slot->start) == start && !st_wait_is_stale(copy) && !copy->paused;
 }
 
 ssize_t st_wait_slots_read(long *cursor, void *buffer, size_t size, bool for_watcher)

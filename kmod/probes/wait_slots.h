@@ -15,7 +15,7 @@ struct st_wait {
 	const struct task_struct *owner; /* only ever compared; NULL in a free slot */
 	unsigned long switches; /* the task's voluntary ones, at the start */
 	u8 probe;
-	bool by_tracepoint;
+	bool paused; /* the tracepoints say that it is over, but a wrapper is to end it */
 	u8 inner_ends; /* end events to come that are not this wait's */
 	bool in_interrupt;
 	u32 release_ticket; /* from st_releases_want() */

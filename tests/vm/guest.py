@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-"""usage: guest.py GUEST [PATTERN]
+"""usage: guest.py GUEST PATTERN PART/PARTS
 
 Runs the cases for this kind of guest whose names match, and appends a verdict
 for each to /mnt/verdicts. A case passes only if the modules then unload and the
-kernel has logged nothing amiss.
+kernel has logged nothing amiss. A kernel with kmemleak is scanned at the end.
 """
 
 import glob
@@ -18,6 +18,7 @@ import traceback
 
 import harness
 
+KMEMLEAK = "/sys/kernel/debug/kmemleak"
 WARNING_LEVEL = 4
 # What an unsigned module and a slow emulator cause by themselves.
 EXPECTED = re.compile("loading out-of-tree module|hrtimer: interrupt took")
@@ -54,8 +55,19 @@ def clean_up():
     if harness.is_loaded("samptrace"):
         harness.until(lambda: not harness.is_pinned())
         harness.run("rmmod", "samptrace")
-    if harness.is_loaded("fixture"):
-        harness.run("rmmod", "fixture")
+    for module in "fixture", "nmi_storm", "saboteur":
+        if harness.is_loaded(module):
+            harness.run("rmmod", module)
+
+
+def check_debug_kernel():
+    """Kmemleak reports an object once it is 5 s old, and unchanged between two scans."""
+    for _ in range(3):
+        time.sleep(6)
+        harness.write(KMEMLEAK, "scan")
+    leaks = harness.read(KMEMLEAK)
+    assert not leaks, leaks[:5000]
+    assert re.search(r"debug_locks: +1", harness.read("/proc/lockdep_stats"))
 
 
 def run_case(test, arguments, log):
@@ -70,10 +82,15 @@ def run_case(test, arguments, log):
     return problems + kernel_complaints(log, getattr(test, "provokes", None))
 
 
-def main(guest, pattern=""):
+def main(guest, pattern, part):
     log = os.open("/dev/kmsg", os.O_RDONLY | os.O_NONBLOCK)
     os.lseek(log, 0, os.SEEK_END)
-    for label, test, arguments in find_cases(guest, pattern):
+    number, parts = map(int, part.split("/"))
+    cases = list(find_cases(guest, pattern))[number - 1 :: parts]
+    # Lockdown closes the file.
+    if cases and os.path.exists(KMEMLEAK) and guest != "lockdown":
+        cases.append((f"no_leaks-{number}", check_debug_kernel, ()))
+    for label, test, arguments in cases:
         began = time.monotonic()
         problems = run_case(test, arguments, log)
         verdict = f"{'FAIL' if problems else 'ok'} {os.uname().release} {guest} {label}"

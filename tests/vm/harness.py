@@ -11,7 +11,9 @@ import time
 
 BUILD = os.environ["BUILD"]
 PAGE = 4096
-PATIENCE = 180
+IS_RT = "PREEMPT_RT" in os.uname().version
+HAS_LOCKDEP = os.path.exists("/proc/lockdep_stats")
+PATIENCE = 600 if HAS_LOCKDEP else 180
 NOBODY = "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"
 FIXTURE_LOCKS = {
     "spinlock": "fixture:fixture_spinlock",
@@ -42,7 +44,8 @@ def run(*command, status=0, **options):
     command = [str(word) for word in command]
     options.setdefault("errors", "replace")
     options.setdefault("stdin", subprocess.DEVNULL)
-    result = subprocess.run(command, capture_output=True, timeout=PATIENCE, **options)
+    options.setdefault("timeout", PATIENCE)
+    result = subprocess.run(command, capture_output=True, **options)
     assert status is None or result.returncode == status, result
     return result
 
@@ -93,12 +96,20 @@ def until(condition):
         time.sleep(0.05)
 
 
+def set_online(cpus, online):
+    for cpu in cpus:
+        write(f"/sys/devices/system/cpu/cpu{cpu}/online", int(online))
+    os.sched_setaffinity(0, range(4))
+
+
 def is_loaded(module):
     return os.path.exists(f"/sys/module/{module}/refcnt")
 
 
 def load(method="direct"):
-    run("insmod", f"{BUILD}/samptrace.ko", f"force_kprobes={int(method == 'kprobe')}")
+    """Without the overhead guard, so that rate 1 stays exact however slow the guest is."""
+    forced = int(method == "kprobe")
+    run("insmod", f"{BUILD}/samptrace.ko", f"force_kprobes={forced}", "cpu_budget=0")
 
 
 def load_fixture():

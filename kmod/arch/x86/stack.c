@@ -76,5 +76,5 @@ u32 st_arch_syscall(void)
 		return SAMPTRACE_NO_SYSCALL;
 	if ((number & ~__X32_SYSCALL_BIT) > SAMPTRACE_INVALID_SYSCALL || number < 0)
 		number = SAMPTRACE_INVALID_SYSCALL;
-	return number | (current_thread_info()->status & TS_COMPAT ? SAMPTRACE_SYSCALL_32BIT : 0);
+	return number | (st_arch_in_32bit_syscall() ? SAMPTRACE_SYSCALL_32BIT : 0);
 }

@@ -22,10 +22,14 @@
  * save the no-op that the first would be for them.
  */
 .macro STUB_START name
+	.balign 2
 SYM_FUNC_START_LOCAL(\name)
 #if defined(CONFIG_CALL_DEPTH_TRACKING) || defined(CONFIG_MITIGATION_CALL_DEPTH_TRACKING)
+	ANNOTATE_NOENDBR
 	CALL_DEPTH_ACCOUNT
 #endif
+	/* Later kernels take an odd address for a request to jump instead of calling. */
+	.balign 2
 .Lplain_\name:
 	ANNOTATE_NOENDBR
 	.pushsection .rodata

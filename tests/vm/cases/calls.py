@@ -4,6 +4,7 @@
 import collections
 
 from harness import (
+    HAS_LOCKDEP,
     Watch,
     assert_covers,
     case,
@@ -109,7 +110,7 @@ def test_a_function_by_caller_and_stack(method):
 def test_a_function_that_another_probe_has_hooked():
     load()
     load_fixture()
-    ctl("set-rate", 1, "func:mutex_lock_killable", "mutex")
+    ctl("set-rate", 1, "func:mutex_lock_killable" + "_nested" * HAS_LOCKDEP, "mutex")
     fixture("entries", count=100)
     assert one(report("funcs", "--caller", "fixture_*")["funcs"])["calls"] == 100
     assert one(report("locks", "--lock", "fixture_mutex")["locks"])["acquisitions"] == 500

@@ -22,6 +22,7 @@ from harness import (
     sleeper,
     status,
     truth,
+    until,
 )
 
 # Successful acquisitions in one round of the fixture's "entries".
@@ -34,7 +35,11 @@ def test_every_entry_point_is_exact_at_rate_1(method):
     load_fixture()
     ctl("set-rate", 1, "lock")
     methods = {hook["method"] for hook in status()["hooks"]}
-    assert methods == {method, "tracepoint", "detached"}, methods
+    assert methods - {"absent"} == {method, "tracepoint", "detached"}, methods
+    # PREEMPT_RT 6.1 inlines it.
+    assert {hook["function"] for hook in select(status()["hooks"], method="absent")} <= {
+        "_raw_spin_unlock"
+    }
     fixture("entries", count=500)
     ctl("set-rate", "off")
 
@@ -47,6 +52,13 @@ def test_every_entry_point_is_exact_at_rate_1(method):
     callers = report("locks", "--by", "caller", "--lock", "fixture_rwsem")["locks"]
     assert one(callers)["acquisitions"] == 500 * 7
     assert callers[0]["caller"].startswith("fixture_rwsem_entries")
+
+    ctl("reset")
+    ctl("set-rate", 1, "lock")
+    fixture("nested")
+    rows = report("locks")["locks"]
+    for kind, count in {"spinlock": 3, "mutex": 1, "rwsem:R": 3, "rwsem:W": 3}.items():
+        assert fixture_row(rows, kind)["acquisitions"] == count, kind
 
 
 @case("direct", "kprobe")
@@ -119,6 +131,20 @@ def test_sleeping_waits(method, rate):
     ctl("set-rate", rate, "mutex", "rwsem")
     for kinds in (["mutex"] * 2, ["mutex"] * 4, ["rwsem:W"] * 2, ["rwsem:R", "rwsem:W", "rwsem:W"]):
         check_contention(kinds, rate)
+
+
+def test_a_writer_that_waits_for_a_writer_and_then_a_reader_is_one_wait():
+    load()
+    load_fixture()
+    ctl("set-rate", 1, "rwsem")
+    with blocked("rwsem:W"):
+        reader = Worker("contend", "rwsem:R", 1, 1000000)
+        until(reader.sleeps_on_lock)
+        writer = sleeper("rwsem:W")
+    finish([reader, writer])
+    row = fixture_row(report("locks", "--caller", "fixture_take_once")["locks"], "rwsem:W")
+    assert row["contended"] == row["acquisitions"] == 1, row
+    assert_near(row["wait_max_ns"], truth()["rwsem:W"]["wait_ns"], 10)
 
 
 def test_long_waits_of_every_sleeping_type():

@@ -1,7 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """Other tracers on the same functions."""
 
+import contextlib
+import signal
+
 from harness import (
+    HAS_LOCKDEP,
+    case,
     ctl,
     fixture,
     fixture_row,
@@ -10,7 +15,7 @@ from harness import (
     one,
     read,
     report,
-    select,
+    run,
     setting,
     start,
     status,
@@ -20,6 +25,8 @@ from harness import (
 )
 
 TRACING = "/sys/kernel/tracing"
+LOCK = "mutex_lock_nested" if HAS_LOCKDEP else "mutex_lock"
+RARE_LOCK = "mutex_lock_killable_nested" if HAS_LOCKDEP else "mutex_lock_killable"
 
 
 def check_mutex_counts():
@@ -30,34 +37,55 @@ def check_mutex_counts():
     assert row["acquisitions"] == 500 and row["caller"].startswith("fixture_mutex_entries"), row
 
 
-def test_a_function_that_bpf_has_claimed_falls_back_alone():
+def test_bpf_and_samptrace_in_either_order():
     load()
     load_fixture()
-    tracer = start("bpftrace", "-e", "kfunc:mutex_lock_killable { @calls = count(); }")
-    until(
-        lambda: tracer.poll() is not None
-        or "mutex_lock_killable" in read(f"{TRACING}/enabled_functions")
-    )
+    program = f"kfunc:{RARE_LOCK} {{ @calls = count(); }}"
+    tracer = start("bpftrace", "-e", program)
+    until(lambda: tracer.poll() is not None or RARE_LOCK in read(f"{TRACING}/enabled_functions"))
     assert tracer.poll() is None, tracer.communicate()
     ctl("set-rate", 1, "mutex")
-    hooks = status()["hooks"]
-    assert one(hooks, method="kprobe")["function"] == "mutex_lock_killable"
-    assert len(select(hooks, method="direct")) == 7
-    assert "mutex_lock_killable" in ctl("status").stdout
+    assert one(status()["hooks"], method="kprobe")["function"] == RARE_LOCK
+    assert RARE_LOCK in ctl("status").stdout
     check_mutex_counts()
-    stop(tracer)
+    assert int(stop(tracer, signal.SIGINT)[0].split("@calls:")[1]) >= 100
 
-
-def test_callers_are_right_under_other_tracers():
-    load()
-    load_fixture()
+    ctl("set-rate", "off")
+    until(lambda: RARE_LOCK not in read(f"{TRACING}/enabled_functions"))
     ctl("set-rate", 1, "mutex")
+    assert "ttach" in run("bpftrace", "-e", program, status=255).stderr
+    check_mutex_counts()
+
+
+@contextlib.contextmanager
+def graph_tracer():
     with setting(f"{TRACING}/set_ftrace_filter", "mutex_lock*", back=""):
         with setting(f"{TRACING}/current_tracer", "function_graph"):
-            check_mutex_counts()
-    write(f"{TRACING}/kprobe_events", "r:neighbour mutex_lock")
+            yield
+            assert LOCK in run("head", "-n", 200, f"{TRACING}/trace").stdout
+
+
+@contextlib.contextmanager
+def kprobes():
+    write(f"{TRACING}/kprobe_events", f"p:before {LOCK}\nr:after {LOCK}")
     try:
-        with setting(f"{TRACING}/events/kprobes/neighbour/enable", 1):
-            check_mutex_counts()
+        with setting(f"{TRACING}/events/kprobes/enable", 1):
+            yield
+            hits = [int(line.split()[1]) for line in read(f"{TRACING}/kprobe_profile").splitlines()]
+            assert len(hits) == 2 and min(hits) >= 100, hits
     finally:
         write(f"{TRACING}/kprobe_events", "")
+
+
+@case("direct", "kprobe")
+def test_other_tracers_in_either_order(method):
+    load(method)
+    load_fixture()
+    for neighbour in graph_tracer, kprobes:
+        with neighbour():
+            ctl("set-rate", 1, "mutex")
+            check_mutex_counts()
+        check_mutex_counts()
+        with neighbour():
+            check_mutex_counts()
+            ctl("set-rate", "off")

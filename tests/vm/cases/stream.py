@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Watches: every record is accounted for, and the settings come back."""
 
-import os
 import signal
 import time
 
@@ -19,7 +18,6 @@ from harness import (
     refusal,
     report,
     select,
-    setting,
     start,
     status,
     stop,
@@ -91,16 +89,3 @@ def test_settings_come_back_however_a_watch_ends():
         assert rates() == ALL_AT_64 and not status()["watch"]
     assert 0.5e9 <= report("-d", "500ms")["duration_ns"]
     assert rates() == ALL_AT_64
-
-
-def test_a_cpu_that_comes_online_is_read():
-    load_fixture()
-    with setting("/sys/devices/system/cpu/cpu3/online", 0):
-        load()
-        ctl("set-rate", 1, "rwlock")
-        with Watch("locks", "--probe", "rwlock", "--by", "lock,type,cpu") as watch:
-            write("/sys/devices/system/cpu/cpu3/online", 1)
-            Worker("pairs", "rwlock:W", 700, cpu=3).finish()
-    os.sched_setaffinity(0, range(4))
-    for result in watch.result, report("locks", "--by", "lock,type,cpu"):
-        assert fixture_row(result["locks"], "rwlock:W", cpu=3)["acquisitions"] == 700

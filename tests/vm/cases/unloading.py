@@ -1,31 +1,48 @@
 # SPDX-License-Identifier: GPL-2.0
 """rmmod at bad moments. The runner checks the kernel's log."""
 
+import contextlib
+import ctypes
+import errno
+import os
+import re
 import time
 
 from harness import (
     Watch,
+    Worker,
     blocked,
     case,
     ctl,
+    finish,
+    fixture,
+    fixture_row,
     is_loaded,
     is_pinned,
     load,
     load_fixture,
+    one,
+    read,
+    report,
     run,
     sleeper,
     start,
+    status,
+    stop,
     until,
 )
 
+PIDFD_GETFD = 438
 
-def test_fifty_rounds_under_load():
+
+@case(10, 50)
+def test_rounds_under_load(rounds):
     load_fixture()
     for kind in "spinlock", "mutex", "rwsem:W":
         for _ in range(2):
             start("sh", "-c", f"while :; do echo contend {kind} 50 300 20000 >/proc/fixture; done")
     start("mapper", "threads", 1, "stay")
-    for number in range(50):
+    for number in range(rounds):
         load("kprobe" if number % 10 == 9 else "direct")
         ctl("set-rate", 4 if number % 5 == 0 else 128)
         assert "spinlock" in ctl("report", "--by", "type").stdout
@@ -79,3 +96,87 @@ def test_a_watch_makes_it_busy():
         until(is_pinned)
         assert "in use" in run("rmmod", "samptrace", status=1).stderr
     run("rmmod", "samptrace")
+
+
+def test_an_open_stream_file_makes_it_busy():
+    """The file outlives its watch, in another process."""
+    load()
+    watcher = start("samptrace-ctl", "report", "mmap", "-d", "1h")
+    until(is_pinned)
+    files = f"/proc/{watcher.pid}/fd"
+    until(lambda: any("samptrace/cpu" in link for link in links_in(files).values()))
+    number = next(name for name, link in links_in(files).items() if "samptrace/cpu" in link)
+    process = os.pidfd_open(watcher.pid)
+    with open(ctypes.CDLL(None).syscall(PIDFD_GETFD, process, int(number), 0), "rb", 0) as stream:
+        os.close(process)
+        stop(watcher)
+        assert not status()["watch"] and "in use" in run("rmmod", "samptrace", status=1).stderr
+        with Watch("mmap"):
+            try:
+                stream.read(4096)
+                raise AssertionError("the file of an ended watch could be read")
+            except OSError as error:
+                assert error.errno == errno.EIO
+    run("rmmod", "samptrace")
+
+
+def links_in(folder):
+    links = {}
+    for name in os.listdir(folder):
+        with contextlib.suppress(FileNotFoundError):
+            links[name] = os.readlink(f"{folder}/{name}")
+    return links
+
+
+def test_clients_race_each_other_and_rmmod():
+    """Each command works, or fails with one line that says why."""
+    racing, worked = True, set()
+
+    def race(*commands):
+        def work():
+            while racing:
+                for words in commands:
+                    result = ctl(*words.split(), status=None)
+                    if result.returncode:
+                        assert result.returncode == 1 and not result.stdout, result
+                        assert re.search("insmod|holds the stream|reset", result.stderr), result
+                    else:
+                        worked.add(words)
+
+        return Worker(work)
+
+    commands = (
+        ("set-rate 16 mutex mmap", "set-rate off"),
+        ("set-rate 128 rwsem", "reset"),
+        ("report", "report mmap -d 100ms --user-stack 0"),
+    )
+    workers = [race(*each) for each in commands]
+    try:
+        for number in range(6):
+            load()
+            if not number:
+                until(lambda: len(worked) == 6 or any(worker.failure for worker in workers))
+            time.sleep(0.3 * number)
+            until(lambda: run("rmmod", "samptrace", status=None).returncode == 0)
+    finally:
+        racing = False
+        finish(workers)
+    assert read("/sys/kernel/tracing/enabled_functions") == ""
+
+
+def test_another_module_goes_during_a_watch():
+    load()
+    load_fixture()
+    probes = "mutex,hold,func:fixture:fixture_take_once"
+    ctl("set-rate", 1, probes)
+    with Watch("--probe", probes) as watch:
+        fixture("contend", "mutex", 100)
+        # Its names are asked for as its records are read.
+        time.sleep(3)
+        run("rmmod", "fixture")
+        load_fixture()
+        fixture("pairs", "mutex", 10)
+    for locks, funcs in (watch.result, watch.result), (report("locks"), report("funcs")):
+        row = fixture_row(locks["locks"], "mutex")
+        assert row["acquisitions"] == row["hold_samples"] == 110, row
+        assert one(funcs["funcs"], function="fixture_take_once")["calls"] == 100

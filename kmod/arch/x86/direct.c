@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/hashtable.h>
-#include <linux/relay.h>
 #include <linux/slab.h>
 
 #include "arch.h"
 #include "compat.h"
 #include "direct.h"
+#include "ftrace.h"
 #include "inflight.h"
-#include "refuse.h"
 
 static_assert(offsetof(struct st_call, args) == ST_CALL_ARGS);
 static_assert(offsetof(struct st_call, result) == ST_CALL_RESULT);
@@ -26,8 +25,6 @@ struct st_direct {
 
 /* Functions share stubs, so a handler is found by the site that called. */
 static struct hlist_head hooks_by_site[256] __read_mostly;
-
-static bool stuck;
 
 static struct hlist_head *bucket_of(unsigned long site)
 {
@@ -61,7 +58,7 @@ bool st_direct_enter(struct st_call *call)
 	}
 	call->hook = find_hook(site);
 	call->sp = (unsigned long)&above[1];
-	if (likely(call->hook) && call->hook->enter(call)) {
+	if (likely(call->hook) && st_hook_enter(call)) {
 		call->phase = st_inflight_enter();
 		wrap = true;
 	}
@@ -74,7 +71,7 @@ void st_direct_leave(struct st_call *call)
 	unsigned long flags;
 
 	if (st_handler_begin(&flags)) {
-		call->hook->leave(call);
+		st_hook_leave(call);
 		st_handler_end(flags);
 	}
 	st_inflight_leave(call->phase);
@@ -129,22 +126,6 @@ int st_direct_attach(struct st_hook_set *set, struct st_hook *hooks, unsigned in
 	return 0;
 }
 
-/* Unregistering fails only once ftrace has shut itself down, and calls then keep coming. */
-static bool let_go(int error)
-{
-	if (error && !stuck) {
-		pr_err("ftrace has failed and will not let go; the module cannot be unloaded\n");
-		__module_get(THIS_MODULE);
-		stuck = true;
-	}
-	return !error;
-}
-
-bool st_direct_is_stuck(void)
-{
-	return stuck;
-}
-
 void st_direct_detach(struct st_hook_set *set)
 {
 	struct st_direct *direct;
@@ -154,40 +135,8 @@ void st_direct_detach(struct st_hook_set *set)
 		return;
 	hlist_for_each_entry_safe(direct, next, &set->directs, in_set) {
 		hlist_del(&direct->in_set);
-		if (let_go(st_unregister_direct(&direct->ops, direct->stub)))
+		if (st_ftrace_let_go(st_unregister_direct(&direct->ops, direct->stub)))
 			free_direct(direct);
 	}
 	forget_sites(set->hooks, set->count);
-}
-
-static void ignore_call(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
-			struct ftrace_regs *regs)
-{
-}
-
-/* Registering a direct call overwrites its flags, so another ops carries this one. */
-static struct ftrace_ops holder;
-
-int st_ftrace_hold(struct netlink_ext_ack *extack)
-{
-	int error;
-
-	if (stuck)
-		return st_refuse(extack, -ENODEV, "ftrace has failed; reboot to trace again");
-	holder = (struct ftrace_ops){ .func = ignore_call, .flags = FTRACE_OPS_FL_PERMANENT };
-	/* Without a filter it would trace everything. Any cold function will do. */
-	error = ftrace_set_filter_ip(&holder, (unsigned long)relay_open, 0, 0) ?:
-			register_ftrace_function(&holder);
-	if (error == -EBUSY)
-		st_refuse(extack, error,
-			  "ftrace is switched off; run 'sysctl kernel.ftrace_enabled=1'");
-	if (error)
-		ftrace_free_filter(&holder);
-	return error;
-}
-
-void st_ftrace_release(void)
-{
-	if (let_go(unregister_ftrace_function(&holder)))
-		ftrace_free_filter(&holder);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef ST_ARCH_H
-#define ST_ARCH_H
+#ifndef ST_MACHINE_H
+#define ST_MACHINE_H
 
 #include <linux/ftrace.h>
 #include <linux/mm.h>
@@ -8,10 +8,6 @@
 #include <asm/tsc.h>
 
 #include "call_layout.h"
-#include "samptrace_record.h"
-
-struct st_call;
-struct st_hook;
 
 #define ST_SYSCALL(name) "__x64_sys_" name
 #define ST_COMPAT_SYSCALL(name) "__ia32_sys_" name
@@ -38,14 +34,35 @@ static inline unsigned long st_arch_stub(unsigned int index)
 #endif
 }
 
-#define ST_CYCLE_SHIFT 24
-
-/* Nanoseconds in one of get_cycles(), shifted; 0 unless all CPUs count alike and steadily. */
-static inline u32 st_arch_cycle_scale(void)
+static inline bool st_arch_is_wrapper_return(unsigned long address)
 {
-	return tsc_khz && !check_tsc_unstable() ?
-		       div_u64((u64)NSEC_PER_MSEC << ST_CYCLE_SHIFT, tsc_khz) :
-		       0;
+	return address == (unsigned long)samptrace_body_returned;
+}
+
+/* Where a function that is just entering has its return address. */
+static inline unsigned long st_arch_return_slot(struct pt_regs *regs)
+{
+	return kernel_stack_pointer(regs);
+}
+
+/* The rate of get_cycles(), or 0. */
+static inline u32 st_arch_cycles_khz(void)
+{
+	return tsc_khz;
+}
+
+/* Whether all CPUs count alike and steadily. */
+static inline bool st_arch_cycles_are_steady(void)
+{
+	return !check_tsc_unstable();
+}
+
+/* An exported per-CPU variable that is linked ahead of all that hold locks. */
+#define ST_EARLY_PERCPU_VARIABLE this_cpu_off
+
+static inline bool st_arch_in_32bit_syscall(void)
+{
+	return current_thread_info()->status & TS_COMPAT;
 }
 
 /* In the kernel's image or in a module. */
@@ -61,28 +78,10 @@ static inline bool st_arch_is_struct_page(unsigned long address)
 	return address >= base && pfn_valid((address - base) / sizeof(struct page));
 }
 
-/* The system call in progress, as samptrace_timed_event.syscall. */
-u32 st_arch_syscall(void);
-
 /* One of the first three, at the entry of a 64-bit user function. */
 static inline unsigned long st_arch_user_argument(const struct pt_regs *regs, unsigned int index)
 {
 	return index == 0 ? regs->di : index == 1 ? regs->si : regs->dx;
 }
-
-/* Whether the code of one hooked function calls or jumps to another. */
-bool st_arch_calls(const struct st_hook *from, const struct st_hook *to);
-
-/* Is given return addresses, innermost first, until it returns false. */
-typedef bool st_frame_visitor(void *data, unsigned long address);
-
-/* Starts with the return address of @call, which must be just entering, or else from here. */
-void st_arch_walk_stack(const struct st_call *call, st_frame_visitor *visit, void *data);
-
-/* The caller keeps @task from waking. */
-void st_arch_walk_sleeper(struct task_struct *task, st_frame_visitor *visit, void *data);
-
-/* Copies the current task's user registers and up to @limit bytes of its stack. */
-void st_arch_copy_user_stack(struct samptrace_user_stack *stack, u32 limit);
 
 #endif

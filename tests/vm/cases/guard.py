@@ -1,0 +1,88 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The overhead guard raises N, keeps the estimates right, and says so."""
+
+from harness import (
+    BUILD,
+    Watch,
+    Worker,
+    assert_covers,
+    ctl,
+    fixture,
+    fixture_row,
+    load_fixture,
+    rates,
+    read,
+    report,
+    run,
+    until,
+    write,
+)
+
+BUDGET = "/sys/module/samptrace/parameters/cpu_budget"
+
+
+class Storm(Worker):
+    """Takes the fixture's mutex in a tight loop until it is stopped, and counts."""
+
+    def __init__(self):
+        self.pairs, self.stopped = 0, False
+        super().__init__(self.work, cpu=2)
+
+    def work(self):
+        while not self.stopped:
+            fixture("pairs", "mutex", 20000)
+            self.pairs += 20000
+
+    def until_guarded(self):
+        until(lambda: rates()["mutex"] > 1)
+        more = self.pairs + 60000
+        until(lambda: self.pairs >= more)
+        self.stopped = True
+        self.finish()
+        return self.pairs
+
+
+def guard_warnings(result):
+    return [warning for warning in result["warnings"] if "overhead guard" in warning]
+
+
+def check_guarded(result, pairs):
+    row = fixture_row(result["locks"], "mutex")
+    assert_covers(row, "acquisitions", pairs)
+    assert row["samples"] < pairs and row["acquisitions_low"] < row["acquisitions_high"], row
+    assert result["rates"]["mutex"]["min"] == 1 < result["rates"]["mutex"]["max"], result["rates"]
+    assert len(guard_warnings(result)) == 1, result["warnings"]
+
+
+def test_a_storm_at_rate_1_is_reined_in_and_let_go():
+    run("insmod", f"{BUILD}/samptrace.ko")
+    load_fixture()
+    assert read(BUDGET) == "25\n"
+    ctl("set-rate", 1, "mutex", "rwlock")
+    fixture("pairs", "mutex", 20000)
+    result = report("locks")
+    assert fixture_row(result["locks"], "mutex")["samples"] == 20000 and not guard_warnings(result)
+
+    ctl("reset")
+    pairs = Storm().until_guarded()
+    check_guarded(report("locks"), pairs)
+    assert rates()["rwlock"] == 1 and "overhead guard" in ctl("status").stderr
+    until(lambda: rates()["mutex"] == 1)
+    ctl("reset")
+    assert not guard_warnings(report("locks"))
+
+
+def test_a_watch_is_told_and_leaves_nothing_behind():
+    run("insmod", f"{BUILD}/samptrace.ko", "cpu_budget=2")
+    load_fixture()
+    with Watch("locks", "--probe", "mutex", "--rate", 1, "--buffer", "256M") as watch:
+        pairs = Storm().until_guarded()
+    assert watch.result["lost"] == 0
+    check_guarded(watch.result, pairs)
+    ctl("set-rate", 1, "mutex")
+    assert rates() == {"mutex": 1} and not guard_warnings(report("locks"))
+
+    for bad in "101", "-1", "lots":
+        run("sh", "-c", f"echo {bad} >{BUDGET}", status=1)
+    write(BUDGET, 0)
+    assert read(BUDGET) == "0\n"

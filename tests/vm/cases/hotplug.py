@@ -1,0 +1,61 @@
+# SPDX-License-Identifier: GPL-2.0
+"""CPUs that come and go lose no event."""
+
+import os
+
+from harness import (
+    Watch,
+    Worker,
+    ctl,
+    fixture,
+    fixture_row,
+    load,
+    load_fixture,
+    report,
+    set_online,
+    truth,
+)
+
+
+def test_a_cpu_that_was_offline_at_load_is_read():
+    load_fixture()
+    set_online([3], False)
+    try:
+        load()
+        ctl("set-rate", 1, "rwlock")
+        with Watch("locks", "--probe", "rwlock", "--by", "lock,type,cpu") as watch:
+            set_online([3], True)
+            Worker("pairs", "rwlock:W", 700, cpu=3).finish()
+    finally:
+        set_online([3], True)
+    for result in watch.result, report("locks", "--by", "lock,type,cpu"):
+        assert fixture_row(result["locks"], "rwlock:W", cpu=3)["acquisitions"] == 700
+
+
+def test_cpus_go_and_return_under_a_recording():
+    load()
+    load_fixture()
+    ctl("set-rate", 1, "hold", "mmap", "switch")
+    busy = True
+
+    def work():
+        while busy:
+            fixture("contend", "mutex", 20, 10, 2000)
+
+    with Watch("--probe", "lock,hold,switch", "--user-stack", 0, "--buffer", "64M") as watch:
+        rover = Worker(work)
+        try:
+            for cpu in 1, 2, 3, 2:
+                os.sched_setaffinity(rover.native_id, {cpu})
+                Worker("contend", "mutex", 100, cpu=cpu).finish()
+                set_online([cpu], False)
+                fixture("contend", "mutex", 100)
+                set_online([cpu], True)
+        finally:
+            busy = False
+            set_online((1, 2, 3), True)
+        rover.finish()
+    records = watch.result["records"]
+    assert records["read"] + records["dropped"] == records["produced"], records
+    for result in watch.result, report("locks"):
+        assert fixture_row(result["locks"], "mutex")["acquisitions"] == truth()["mutex"]["acquired"]

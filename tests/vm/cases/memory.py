@@ -1,0 +1,155 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Memory that runs out, and more things than there is room for."""
+
+import os
+import re
+
+from harness import (
+    BUILD,
+    Watch,
+    case,
+    ctl,
+    fixture,
+    is_loaded,
+    load,
+    load_fixture,
+    one,
+    rates,
+    read,
+    report,
+    run,
+    select,
+    status,
+    until,
+    write,
+)
+
+SABOTEUR = "/sys/module/saboteur/parameters"
+# What the module calls that needs memory, by what it returns without any.
+NULLS = r"_*(k[mv]|vz|pcpu_)\w*alloc\w*|pcpu_alloc\w*|__alloc_(percpu|skb)|_*kmem_cache_create\w*|relay_open"
+ERRORS = r"register_(k(ret)?probe|ftrace_\w+|module_notifier)|ftrace_set_filter_ip|tracepoint_probe_register|(genl|netlink)_register_\w+|uprobe_register|__cpuhp_(setup_state|state_add_instance)"
+MIB = 1 << 20
+
+
+def load_saboteur():
+    imports = re.findall(r" U (\w+)", run("nm", "-u", f"{BUILD}/samptrace.ko").stdout)
+    nulls, errors = (
+        [name for name in imports if re.fullmatch(pattern, name) and name != "kmalloc_caches"]
+        for pattern in (NULLS, ERRORS)
+    )
+    overlooked = {name for name in imports if re.search("alloc|(?<!un)register", name)} - {
+        *nulls,
+        *errors,
+        "kmalloc_caches",
+    }
+    assert not {
+        name for name in overlooked if "vmalloc_base" not in name and "asan" not in name
+    }, overlooked
+    run("insmod", f"{BUILD}/saboteur.ko", "nulls=" + ",".join(nulls), "errors=" + ",".join(errors))
+
+
+def each_failure(*command):
+    """Runs it with one step after another failing, and lastly with none. Yields the failures."""
+    for step in range(1, 1000):
+        write(f"{SABOTEUR}/countdown", step)
+        result = run(*command, status=None)
+        failed = read(f"{SABOTEUR}/failed").strip()
+        write(f"{SABOTEUR}/countdown", 0)
+        if not failed:
+            assert result.returncode == 0, result
+            return
+        assert result.returncode != 0 and "memory" in result.stderr, (step, failed, result)
+        yield failed
+    raise AssertionError("it never succeeded")
+
+
+def module_memory():
+    """Bytes that the module has from vmalloc, which is all of its tables."""
+    lines = [line for line in read("/proc/vmallocinfo").splitlines() if "[samptrace]" in line]
+    return sum(int(line.split()[1]) for line in lines)
+
+
+def hooked():
+    """Apart from the saboteur's own."""
+    return read("/sys/kernel/tracing/enabled_functions"), read("/sys/kernel/debug/kprobes/list")
+
+
+def test_loading_unwinds_at_every_step():
+    load_saboteur()
+    before, steps = hooked(), []
+    for failed in each_failure("insmod", f"{BUILD}/samptrace.ko"):
+        steps.append(failed)
+        assert not is_loaded("samptrace") and not os.path.exists("/sys/kernel/debug/samptrace")
+        assert hooked() == before and "samptrace" not in read(
+            "/sys/devices/system/cpu/hotplug/states"
+        )
+    assert {"register_kprobe", "genl_register_family", "__cpuhp_setup_state"} <= set(steps), steps
+
+
+@case(
+    ("direct", "mutex"),
+    ("kprobe", "rwsem"),
+    ("direct", "spinlock,rwlock,mmap"),
+    ("direct", "hold"),
+    ("direct", "switch,syscall"),
+    ("direct", "func:vfs_read"),
+)
+def test_arming_unwinds_at_every_step(method, probes):
+    load_saboteur()
+    load(method)
+    load_fixture()
+    before, steps = hooked(), []
+    for failed in each_failure("samptrace-ctl", "set-rate", 1, probes):
+        steps.append(failed)
+        assert rates() == {} and hooked() == before, steps
+    assert len(steps) >= 5 and rates(), steps
+    ctl("set-rate", 1, "mutex")
+    fixture("pairs", "mutex", 100)
+    assert one(report("locks", "--lock", "fixture_mutex")["locks"])["acquisitions"] == 100
+
+
+def test_a_watch_unwinds_at_every_step():
+    load_saboteur()
+    load()
+    before, steps = hooked(), []
+    for failed in each_failure(
+        "samptrace-ctl", "report", "malloc", "--user-stack", 0, "--", "true"
+    ):
+        steps.append(failed)
+        until(lambda: not status()["watch"])
+        assert hooked() == before and not os.listdir("/sys/kernel/debug/samptrace"), steps
+        assert module_memory() == 0, steps
+    assert {"relay_open", "uprobe_register", "tracepoint_probe_register"} <= set(steps), steps
+
+
+@case(50000, 1000000)
+def test_a_crowd_of_locks_takes_no_more_memory(count):
+    load()
+    load_fixture()
+    ctl("set-rate", 1, "spinlock")
+    before = module_memory()
+    fixture("crowd", count=count)
+    assert module_memory() == before <= 4 * 1.1 * MIB + 1 * MIB
+    result = report("locks", "--caller", "fixture_crowd", "--by", "address")
+    assert one(result["locks"])["acquisitions"] == count and result["lost"] == 0
+
+
+@case(5000, 100000)
+def test_a_crowd_of_processes_takes_no_more_memory(count):
+    load()
+    ctl("set-rate", 1, "mmap", "syscall")
+    before = module_memory()
+    with Watch("mmap", "--by", "syscall", "--user-stack", 0, "--buffer", "32M") as watch:
+        run(
+            "sh",
+            "-c",
+            f"samptrace-ctl reset; oddities crowd {count}; samptrace-ctl set-rate off mmap",
+            timeout=3600,
+        )
+    assert module_memory() == before <= 4 * (0.55 + 1.15) * MIB + 7 * MIB
+    result = report("mmap", "--by", "process,syscall")
+    rows = select(result["mmap"], syscall="mremap")
+    assert sum(row["failed"] for row in rows) == count and select(rows, comm="(overflow)")
+    assert any("totals are full" in warning for warning in result["warnings"])
+    assert one(watch.result["mmap"], syscall="mremap")["failed"] == count
+    assert watch.result["lost"] == report("syscalls")["lost"] == 0
