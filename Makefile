@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
-KERNELS ?= 6.1 6.12
 
 LIBRARIES := libnl-genl-3.0 glib-2.0 json-c libbpf libdw libelf libzstd libseccomp \
 	ncursesw libprotobuf-c zlib

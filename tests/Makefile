@@ -44,11 +44,13 @@ build/tests/samptrace-ctl-other: client/transport/module.c $(filter-out %/module
 	@echo '  CC      $@'
 	@$(COMPILE) -DSAMPTRACE_VERSION='"0.0.0-other"' -o $@ $(filter %.c %.o,$^) $(CLIENT_LIBS)
 
+KERNELS ?= 6.12 6.1 6.12-rt 6.1-rt
+KERNEL ?= $(firstword $(KERNELS))
 GUEST_MODULES := $(KERNELS:%=modules-%)
-KERNEL ?= $(lastword $(KERNELS))
-export KERNELS GUESTS CASE
+export KERNELS GUESTS CASE MINUTES
 
-.PHONY: test lint test-unit test-host test-vm demo shell bench for-guest $(GUEST_MODULES)
+.PHONY: test lint test-unit test-host test-vm test-debug test-newest test-arm64 soak
+.PHONY: demo shell bench for-guest $(GUEST_MODULES)
 
 $(GUEST_MODULES): modules-%:
 	+@tests/vm/build-modules $* -s
@@ -59,8 +61,8 @@ for-guest: samptrace-ctl $(WORKLOADS) build/tests/samptrace-ctl-other $(GUEST_MO
 prepare = scripts/install-packages $(1) && $(MAKE) --no-print-directory -j$$(nproc) $(2)
 
 test:
-	+@$(call prepare,test,for-guest $(UNIT_TESTS))
-	@tests/run lint unit vm
+	+@$(call prepare,test,for-guest build/tests/make-recording $(UNIT_TESTS))
+	@tests/run lint unit host vm
 
 lint:
 	@scripts/install-packages test
@@ -78,6 +80,22 @@ test-vm:
 	+@$(call prepare,test,for-guest)
 	@tests/run vm
 
+test-debug:
+	@scripts/install-packages other-kernels
+	+@$(MAKE) --no-print-directory test-vm KERNELS=debug
+
+soak:
+	+@$(MAKE) --no-print-directory test-debug GUESTS=soak
+
+test-newest:
+	@scripts/install-packages other-kernels
+	+@$(MAKE) --no-print-directory test-vm KERNELS=newest
+
+test-arm64:
+	@scripts/install-packages other-kernels
+	scripts/lint module-6.1-arm64
+	scripts/lint module-6.12-arm64
+
 demo:
 	+@$(call prepare,guest,samptrace-ctl modules-$(KERNEL) KERNELS=$(KERNEL))
 	@tests/vm/boot -k $(KERNEL) tests/vm/demo
@@ -86,6 +104,7 @@ shell:
 	+@$(call prepare,guest,for-guest KERNELS=$(KERNEL))
 	@tests/vm/boot -k $(KERNEL) -i -t 0 tests/vm/shell
 
+bench: KERNELS = 6.1 6.12
 bench:
-	+@$(call prepare,test,for-guest build/tests/make-recording)
+	+@$(call prepare,test,for-guest build/tests/make-recording KERNELS='$(KERNELS)')
 	@tests/bench/run

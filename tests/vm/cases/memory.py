@@ -122,8 +122,8 @@ def test_a_watch_unwinds_at_every_step():
     assert {"relay_open", "uprobe_register", "tracepoint_probe_register"} <= set(steps), steps
 
 
-@case(50000, 1000000)
-def test_a_crowd_of_locks_takes_no_more_memory(count):
+def test_a_million_locks_take_no_more_memory():
+    count = 1000000
     load()
     load_fixture()
     ctl("set-rate", 1, "spinlock")
