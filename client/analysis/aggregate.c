@@ -1,11 +1,53 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/aggregate.h"
 
+#include <string.h>
+
 #include "model/vocabulary.h"
+#include "util/parse.h"
+
+/* The most steps in a timeline that chooses its own. */
+#define MAX_STEPS 200
+
+static struct key_list keys_with_stack(const struct view *view, const struct query *query)
+{
+	const struct key_list *asked = query->by.count ? &query->by : &view->default_keys;
+	/* A graph is read by name, and a diff drops the pids by itself. */
+	bool by_name = !query->by.count && !query->split_by_probes;
+	struct key_list keys = { 0 };
+
+	for (const enum key *key = asked->keys; key < asked->keys + asked->count; key++) {
+		if (*key != KEY_CALLER)
+			key_append(&keys, *key == KEY_PROCESS && by_name ? KEY_PROGRAM : *key);
+	}
+	if (!query->from_totals)
+		key_append(&keys, KEY_STACK);
+	else if (view->total_keys & BIT(KEY_CALLER))
+		key_append(&keys, KEY_CALLER);
+	else if (!query->by.count)
+		key_append(&keys, KEY_SYSCALL);
+	return keys;
+}
+
+static struct key_list wanted_keys(const struct view *view, const struct query *query)
+{
+	switch (query->grouping) {
+	case GROUP_STACKS:
+		return keys_with_stack(view, query);
+	case GROUP_TIME:
+		return (struct key_list){ { KEY_TIME }, 1 };
+	case GROUP_KINDS:
+		return view->kind_keys;
+	case GROUP_NAMES:
+		return view->name_keys;
+	default:
+		return query->by.count ? query->by : view->default_keys;
+	}
+}
 
 static void choose_keys(struct key_list *by, const struct view *view, const struct query *query)
 {
-	const struct key_list *asked = query->by.count ? &query->by : &view->default_keys;
+	const struct key_list wanted = wanted_keys(view, query), *asked = &wanted;
 
 	if (query->interval)
 		key_append(by, KEY_TIME);
@@ -28,7 +70,9 @@ void aggregate_init(struct aggregate *aggregate, const struct view *view, struct
 	*aggregate = (struct aggregate){
 		.view = view,
 		.query = query,
-		.context = { .interval = query->interval,
+		.context = { .interval =
+				     query->grouping == GROUP_TIME ? NS_PER_MS : query->interval,
+			     .caller_for_stack = query->grouping == GROUP_STACKS,
 			     .thread_names = g_hash_table_new(NULL, NULL) },
 		.parts.value_size = sizeof(struct tally),
 		.run_times.value_size = sizeof(uint64_t),
@@ -66,6 +110,28 @@ bool aggregate_admits(const struct aggregate *aggregate, const struct event *eve
 	       (!query->filter.given || filter_matches(&query->filter, event));
 }
 
+/* 1, 5, 10, 50 ms and so on: each divides the next, so earlier rows fold into later steps. */
+void aggregate_reach(struct aggregate *aggregate, uint64_t time)
+{
+	uint64_t *step = &aggregate->context.interval;
+
+	while ((time - MIN(time, aggregate->query->from)) / *step >= MAX_STEPS) {
+		uint64_t digit = *step;
+
+		while (digit >= 10)
+			digit /= 10;
+		*step *= digit == 1 ? 5 : 2;
+	}
+}
+
+/* Only a table shows a row's top caller, which takes a part for each. */
+static uint32_t part_caller(const struct aggregate *aggregate, const struct event *event)
+{
+	if (aggregate->query->grouping != GROUP_AS_ASKED)
+		return 0;
+	return aggregate->keys & HOLDER_KEYS ? event->other_caller : event->caller;
+}
+
 struct tally *aggregate_row(struct aggregate *aggregate, const struct event *event)
 {
 	uint64_t key[KEYS + 2];
@@ -73,9 +139,11 @@ struct tally *aggregate_row(struct aggregate *aggregate, const struct event *eve
 
 	if (!aggregate_admits(aggregate, event))
 		return NULL;
+	if (aggregate->query->grouping == GROUP_TIME)
+		aggregate_reach(aggregate, event->time);
 	for (count = 0; count < aggregate->by.count; count++)
 		key[count] = key_kinds[aggregate->by.keys[count]].value(event, &aggregate->context);
-	key[count++] = aggregate->keys & HOLDER_KEYS ? event->other_caller : event->caller;
+	key[count++] = part_caller(aggregate, event);
 	if (aggregate->query->split_by_probes)
 		key[count++] = aggregate->view->probes_of ? aggregate->view->probes_of(event) : 0;
 	return (void *)intern(&aggregate->parts, key, count * sizeof(*key), NULL)->value;
@@ -143,8 +211,11 @@ void aggregate_fold(const struct aggregate *aggregate, size_t key_count, struct 
 	rows->value_size = sizeof(struct row);
 	for (size_t i = 0; i < interner_size(&aggregate->parts); i++) {
 		const struct interned *part = interner_at(&aggregate->parts, i);
-		const uint64_t *key = part->key;
+		uint64_t key[KEYS + 2];
 
+		memcpy(key, part->key, part->key_size);
+		if (aggregate->query->grouping == GROUP_TIME)
+			key[0] -= key[0] % aggregate->context.interval;
 		merge_part((void *)intern(rows, key, key_count * sizeof(*key), NULL)->value,
 			   (const void *)part->value, key[aggregate->by.count],
 			   aggregate->view->rank);

@@ -28,6 +28,9 @@ bool aggregate_admits(const struct aggregate *aggregate, const struct event *eve
 /* Where @event adds up, or NULL if it is not admitted. A tally never moves. */
 struct tally *aggregate_row(struct aggregate *aggregate, const struct event *event);
 
+/* With GROUP_TIME: lengthens context.interval until few enough steps lead to @time. */
+void aggregate_reach(struct aggregate *aggregate, uint64_t time);
+
 /* Takes an EVENT_RUN_TIME. */
 void aggregate_add_run_time(struct aggregate *aggregate, const struct event *event);
 

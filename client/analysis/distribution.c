@@ -27,10 +27,13 @@ static void add_to_bucket(struct distribution *distribution, struct bucket bucke
 		else
 			high = middle;
 	}
-	if (low < distribution->buckets->len && buckets[low].start == bucket.start)
+	if (low < distribution->buckets->len && buckets[low].start == bucket.start) {
 		buckets[low].weight += bucket.weight;
-	else
+		buckets[low].scaled += bucket.scaled;
+		buckets[low].variance += bucket.variance;
+	} else {
 		g_array_insert_val(distribution->buckets, low, bucket);
+	}
 }
 
 void distribution_add_extremes(struct distribution *distribution, uint64_t min, uint64_t max)
@@ -43,7 +46,9 @@ void distribution_add_extremes(struct distribution *distribution, uint64_t min, 
 void distribution_add(struct distribution *distribution, uint64_t value, uint32_t weight)
 {
 	distribution_add_extremes(distribution, value, value);
-	add_to_bucket(distribution, (struct bucket){ value & -bucket_width(value), weight });
+	add_to_bucket(distribution,
+		      (struct bucket){ value & -bucket_width(value), weight,
+				       weight > 1 ? weight : 0, weight * (weight - 1.0) });
 }
 
 void distribution_merge(struct distribution *distribution, const struct distribution *other)

@@ -8,6 +8,7 @@
 struct bucket {
 	uint64_t start; /* the least value in it */
 	double weight;
+	double scaled, variance; /* of the part of it that comes from sampling */
 };
 
 /* Zeroed, it is empty. */

@@ -39,13 +39,20 @@ VALUE(cgroup_value, task_get(event->task)->cgroup)
 VALUE(cpu_value, event->cpu)
 VALUE(errno_value, event->error)
 VALUE(caller_value, event->caller)
-VALUE(stack_value, event->stack)
+VALUE(program_value, task_get(event->task)->process_comm ?: string_id(""))
 VALUE(process_value, pair(task_get(event->task)->pid, task_get(event->task)->process_comm))
 
 CELL(number_cells, number_cell((double)value))
 CELL(id_cells, id_cell(value))
 CELL(caller_cells, id_cell(frame_label(value)))
 CELL(stack_cells, ((struct cell){ .known = true, .id = value }))
+
+static uint64_t stack_value(const struct event *event, const struct key_context *context)
+{
+	if (!event->stack && event->caller && context->caller_for_stack)
+		return stack_id(&event->caller, 1);
+	return event->stack;
+}
 
 static void address_cells(uint64_t value, const struct key_context *context G_GNUC_UNUSED,
 			  struct cell *cells)
@@ -204,6 +211,7 @@ const struct key_kind key_kinds[KEYS] = {
 			 { { "caller", "CALLER" } },
 			 .match = MATCH_FRAME },
 	[KEY_STACK] = { "stack", stack_value, stack_cells, { { "stack", "STACK", UNIT_STACK } } },
+	[KEY_PROGRAM] = { NULL, program_value, id_cells, { { "comm", "PROCESS" } } },
 };
 
 uint32_t key_set(const struct key_list *list)

@@ -25,6 +25,7 @@ enum key {
 	KEY_HOLDER_CALLER,
 	KEY_CALLER,
 	KEY_STACK,
+	KEY_PROGRAM, /* not for --by: a process without its pid */
 	KEYS
 };
 
@@ -42,6 +43,7 @@ struct key_context {
 	uint64_t interval;
 	uint32_t host; /* string */
 	GHashTable *thread_names; /* each thread's latest, by its key */
+	bool caller_for_stack; /* an event without a stack gets one of its caller alone */
 };
 
 /* How diff finds a value again in another recording. */

@@ -90,6 +90,28 @@ void report_clear(struct report *report)
 	run_clear(&report->source);
 }
 
+void report_add_companion(struct report *report, struct report *companion)
+{
+	for (size_t i = 0; i < companion->count; i++)
+		companion->aggregates[i].source = &report->source;
+	companion->is_companion = true;
+	companion->companion = report->companion;
+	report->companion = companion;
+}
+
+void report_keep_view(struct report *report, const struct view *view)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < report->count; i++) {
+		if (report->aggregates[i].view == view)
+			report->aggregates[kept++] = report->aggregates[i];
+		else
+			aggregate_clear(&report->aggregates[i]);
+	}
+	report->count = kept;
+}
+
 uint32_t report_probes(const struct report *report)
 {
 	uint32_t probes = 0;
@@ -126,6 +148,8 @@ void report_take(void *context, const struct event *event)
 		if (is_for(&report->aggregates[i], event))
 			report->aggregates[i].view->take(&report->aggregates[i], event);
 	}
+	if (report->companion)
+		report_take(report->companion, event);
 }
 
 void report_take_total(void *context, const struct event *keys,
@@ -143,17 +167,38 @@ void report_take_total(void *context, const struct event *keys,
 			tally->overflow |= keys->flags & EVENT_OVERFLOW;
 		}
 	}
+	if (report->companion)
+		report_take_total(report->companion, keys, total);
 }
 
-void report_end_source(struct report *report)
+static void end_source(struct report *report, const struct run *source)
 {
 	for (size_t i = 0; i < report->count; i++) {
 		if (report->aggregates[i].view->end_source)
 			report->aggregates[i].view->end_source(&report->aggregates[i]);
 		report->aggregates[i].context.host = 0;
 	}
-	run_add(&report->document.run, &report->source);
+	run_add(&report->document.run, source);
+}
+
+void report_end_source(struct report *report)
+{
+	for (struct report *each = report; each; each = each->companion)
+		end_source(each, &report->source);
 	run_clear(&report->source);
+}
+
+static void add_tables(struct report *report, struct aggregate *aggregate)
+{
+	const struct query *query = report->query;
+	const struct run *run = &report->document.run;
+
+	/* A run may go on long after its last event. */
+	if (query->grouping == GROUP_TIME && !query->several_runs)
+		aggregate_reach(aggregate, MIN(query->to ?: UINT64_MAX, run->duration));
+	tabulate(aggregate, run, report->document.tables);
+	if (aggregate->view->add_tables && !report->is_companion)
+		aggregate->view->add_tables(aggregate, report->document.tables);
 }
 
 void report_finish(struct report *report, bool drop_unfed)
@@ -178,8 +223,11 @@ void report_finish(struct report *report, bool drop_unfed)
 			run_warn(
 				run,
 				"holders are unknown without the hold probe; record with --probe lock,hold");
-		tabulate(aggregate, run, report->document.tables);
-		if (aggregate->view->add_tables)
-			aggregate->view->add_tables(aggregate, report->document.tables);
+		add_tables(report, aggregate);
+	}
+	if (report->companion) {
+		report_finish(report->companion, drop_unfed);
+		g_ptr_array_extend_and_steal(report->document.tables,
+					     g_steal_pointer(&report->companion->document.tables));
 	}
 }

@@ -11,6 +11,8 @@ struct report {
 	size_t count;
 	struct run source; /* for the source being read to fill in */
 	struct document document;
+	struct report *companion; /* or NULL */
+	bool is_companion;
 };
 
 /*
@@ -20,6 +22,15 @@ struct report {
 bool report_init(struct report *report, const struct view *view, uint32_t probes,
 		 struct query *query, GError **error);
 void report_clear(struct report *report);
+
+/*
+ * From now on @companion, whose query differs only in how rows are made, gets
+ * the same sources. report_finish() adds its tables to those of @report.
+ */
+void report_add_companion(struct report *report, struct report *companion);
+
+/* Drops all views but one. */
+void report_keep_view(struct report *report, const struct view *view);
 
 /* The probes that its views need. */
 uint32_t report_probes(const struct report *report);

@@ -65,8 +65,12 @@ void table_keep_top(struct table *table, uint32_t top)
 size_t add_key_columns(struct table *table, const enum key *keys, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		for (size_t j = 0; j < key_column_count(keys[i]); j++)
-			table_add_column(table, &key_kinds[keys[i]].columns[j]);
+		for (size_t j = 0; j < key_column_count(keys[i]); j++) {
+			struct column column = key_kinds[keys[i]].columns[j];
+
+			column.is_key = true;
+			table_add_column(table, &column);
+		}
 	}
 	return table->columns->len;
 }
@@ -89,17 +93,19 @@ static uint64_t slice_end(const struct query *query, const struct run *run)
 }
 
 /* Unknown, as 0, for a part of several runs. */
-static uint64_t wall_time(const struct query *query, const struct run *run, const uint64_t *key,
-			  uint32_t keys)
+static uint64_t wall_time(const struct aggregate *aggregate, const struct run *run,
+			  const uint64_t *key)
 {
+	const struct query *query = aggregate->query;
+	uint64_t interval = aggregate->context.interval;
 	uint64_t start = query->from, end = slice_end(query, run);
 
 	if (query->several_runs &&
-	    (query->interval || query->from || query->to || (keys & BIT(KEY_HOST))))
+	    (interval || query->from || query->to || (aggregate->keys & BIT(KEY_HOST))))
 		return 0;
-	if (query->interval) {
+	if (interval) {
 		start = MAX(start, key[0]);
-		end = MIN(end, key[0] + query->interval);
+		end = MIN(end, key[0] + interval);
 	}
 	return end > start ? end - start : 0;
 }
@@ -136,6 +142,22 @@ static void choose_visible(struct table *table, const struct aggregate *aggregat
 	}
 }
 
+static void add_value_columns(struct table *table, const struct aggregate *aggregate)
+{
+	const struct view *view = aggregate->view;
+
+	table->view = view->name;
+	table->measure = &view_find_column(view, sort_column(aggregate))->column;
+	for (const struct view_column *each = view->columns; each->cell; each++) {
+		struct column column = each->column;
+
+		column.is_vital = &each->column == table->measure;
+		column.is_detail = each->showing == SHOW_IF_NONZERO;
+		column.adds_up = view_column_adds_up(view, each);
+		table_add_column(table, &column);
+	}
+}
+
 /* Notes in @sources, unless that is NULL, which of @rows each row of the table came from. */
 static struct table *make_table(const char *name, const struct aggregate *aggregate,
 				const struct run *run, const struct interner *rows,
@@ -146,8 +168,7 @@ static struct table *make_table(const char *name, const struct aggregate *aggreg
 	struct table *table = table_new(name);
 
 	add_key_columns(table, aggregate->by.keys, key_count);
-	for (size_t i = 0; columns[i].cell; i++)
-		table_add_column(table, &columns[i].column);
+	add_value_columns(table, aggregate);
 
 	for (size_t number = 0; number < interner_size(rows); number++) {
 		const struct interned *entry = interner_at(rows, number);
@@ -155,9 +176,10 @@ static struct table *make_table(const char *name, const struct aggregate *aggreg
 		struct cell *cells = set_key_cells(table_add_row(table), aggregate->by.keys,
 						   entry->key, key_count, &aggregate->context);
 
+		table->has_overflow |= row->tally.overflow;
 		facts.tally = &row->tally;
 		facts.top_caller = key_count == aggregate->by.count ? row->top_caller : 0;
-		facts.wall_time = wall_time(aggregate->query, run, entry->key, aggregate->keys);
+		facts.wall_time = wall_time(aggregate, run, entry->key);
 		facts.run_time = aggregate_run_time(aggregate, entry->key);
 		for (size_t i = 0; columns[i].cell; i++)
 			cells[i] = columns[i].cell(&facts, columns[i].argument);
@@ -171,13 +193,13 @@ static void add_empty_intervals(const struct aggregate *aggregate, const struct 
 				struct interner *rows)
 {
 	const struct query *query = aggregate->query;
-	uint64_t start = query->from - query->from % query->interval, end = slice_end(query, run);
+	uint64_t interval = aggregate->context.interval;
+	uint64_t start = query->from - query->from % interval, end = slice_end(query, run);
 
-	if (query->several_runs || end < start ||
-	    (end - start) / query->interval > MAX_EMPTY_INTERVALS)
+	if (query->several_runs || end < start || (end - start) / interval > MAX_EMPTY_INTERVALS)
 		return;
 	/* A run ends a moment after its -d, which should not make an interval of its own. */
-	for (uint64_t time = start; time + query->interval / 20 < end; time += query->interval) {
+	for (uint64_t time = start; time + interval / 20 < end; time += interval) {
 		struct row *row = (void *)intern(rows, &time, sizeof(time), NULL)->value;
 
 		row->tally.probes |= aggregate->view->probes & run_probes(run);
@@ -197,9 +219,10 @@ static struct table *make_timeline(const struct aggregate *aggregate, const stru
 	table_sort(table, "time_ns", NULL);
 	choose_visible(table, aggregate);
 	table_column(table, table_find_column(table, sort_column(aggregate)))->has_bar = true;
-	table->heading = g_strdup_printf(
-		"Timeline of %s; the bars show %s", aggregate->view->name,
-		view_find_column(aggregate->view, sort_column(aggregate))->column.title);
+	table->heading = g_strdup_printf("Timeline of %s; the bars show %s", table->view,
+					 table->measure->title);
+	table->role = ROLE_TIMELINE;
+	table->interval = aggregate->context.interval;
 	table->is_extra = true;
 	return table;
 }
@@ -226,11 +249,18 @@ static struct table *make_histograms(const struct aggregate *aggregate, const st
 	size_t count = table->rows->len;
 
 	if (aggregate->query->for_people)
-		count = MIN(count, HISTOGRAMS_FOR_PEOPLE);
+		count = MIN(count, aggregate->query->histogram_rows ?: HISTOGRAMS_FOR_PEOPLE);
 	for (size_t i = 0; i < count; i++)
 		histograms_add(histograms, aggregate,
 			       g_hash_table_lookup(sources, table->rows->pdata[i]), i + 1);
 	return histograms;
+}
+
+static enum role role_of(enum grouping grouping)
+{
+	if (grouping == GROUP_STACKS)
+		return ROLE_STACKS;
+	return grouping == GROUP_NAMES ? ROLE_LEADERS : ROLE_ROWS;
 }
 
 void tabulate(const struct aggregate *aggregate, const struct run *run, GPtrArray *tables)
@@ -240,8 +270,10 @@ void tabulate(const struct aggregate *aggregate, const struct run *run, GPtrArra
 	struct interner rows = { 0 };
 	struct table *table;
 
-	if (aggregate->query->interval)
+	if (aggregate->context.interval)
 		g_ptr_array_add(tables, make_timeline(aggregate, run));
+	if (aggregate->query->grouping == GROUP_TIME || !aggregate->by.count)
+		return;
 
 	aggregate_fold(aggregate, aggregate->by.count, &rows);
 	table = make_table(view->name, aggregate, run, &rows, aggregate->by.count, sources);
@@ -251,6 +283,7 @@ void tabulate(const struct aggregate *aggregate, const struct run *run, GPtrArra
 		table_sort(table, "time_ns", NULL);
 	choose_visible(table, aggregate);
 	table->footnote = view->footnote;
+	table->role = role_of(aggregate->query->grouping);
 	g_ptr_array_add(tables, table);
 
 	if (aggregate->query->histogram && view->histogram_of.name)

@@ -30,6 +30,15 @@ const struct view_column *view_find_column(const struct view *view, const char *
 	return NULL;
 }
 
+bool view_column_adds_up(const struct view *view, const struct view_column *column)
+{
+	for (const struct view_metric *each = view->metrics; each && each->column; each++) {
+		if (!strcmp(each->column, column->column.name))
+			return true;
+	}
+	return g_str_has_suffix(column->column.name, "samples");
+}
+
 double row_unseen(const struct row_facts *row)
 {
 	uint32_t rate = 1;

@@ -18,6 +18,15 @@ struct tally {
 	bool overflow;
 };
 
+/* What makes a row, where a format decides that. */
+enum grouping {
+	GROUP_AS_ASKED,
+	GROUP_STACKS, /* and then by as much of the stack as the source has */
+	GROUP_TIME, /* by time alone, in steps that suit the run's length */
+	GROUP_KINDS, /* by the view's kind_keys */
+	GROUP_NAMES, /* by its name_keys */
+};
+
 /* What was asked for. */
 struct query {
 	struct key_list by; /* empty for the view's own */
@@ -32,6 +41,8 @@ struct query {
 	bool for_people;
 	bool wide;
 	bool histogram;
+	uint32_t histogram_rows; /* how many rows get one; 0 for the usual number */
+	enum grouping grouping;
 };
 
 /* A row, and all that its cells can depend on. */
@@ -79,6 +90,8 @@ struct view {
 	uint32_t events; /* a bit for each kind that take() wants */
 	uint32_t keys, total_keys; /* that events have, and that the totals have */
 	struct key_list default_keys;
+	/* For counters: keys that have few values, and ones that name who is behind the events. */
+	struct key_list kind_keys, name_keys;
 	const struct view_column *columns; /* ends with an empty one */
 	const char *sort[2]; /* by default, and among equals */
 	unsigned int rank[2]; /* the sums that make a caller a row's top one, likewise */
@@ -105,6 +118,9 @@ extern const struct view *const views[VIEWS];
 
 /* The column that --sort means by @name, or NULL. */
 const struct view_column *view_find_column(const struct view *view, const char *name);
+
+/* Whether a sum over the rows of @column means something. */
+bool view_column_adds_up(const struct view *view, const struct view_column *column);
 
 /* The rate - 1 of the row's most sparsely sampled probe. */
 double row_unseen(const struct row_facts *row);

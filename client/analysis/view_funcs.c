@@ -43,6 +43,7 @@ const struct view funcs_view = {
 	.keys = EVENT_KEYS | TOTAL_KEYS,
 	.total_keys = TOTAL_KEYS,
 	.default_keys = { { KEY_FUNCTION, KEY_CALLER }, 2 },
+	.kind_keys = { { KEY_FUNCTION }, 1 },
 	.columns = columns,
 	.metrics = metrics,
 	.sort = { "calls", "samples" },

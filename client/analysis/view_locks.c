@@ -76,7 +76,7 @@ static void add_event(struct tally *tally, const struct event *event, uint32_t w
 	}
 }
 
-static void take(struct aggregate *aggregate, const struct event *event)
+static void take_event(struct aggregate *aggregate, const struct event *event)
 {
 	/* Only some events have a stack, and those stand for the others. */
 	uint32_t weight = aggregate->keys & BIT(KEY_STACK) ? event->stack_weight : event->weight;
@@ -93,6 +93,26 @@ static void take(struct aggregate *aggregate, const struct event *event)
 	tally = aggregate_row(aggregate, event);
 	if (tally)
 		add_event(tally, event, weight, by_holder);
+}
+
+/* A diff's sides must be alike, and it is not yet known what the other one has. */
+static bool samples_go_by_caller(const struct aggregate *aggregate)
+{
+	return aggregate->query->grouping == GROUP_STACKS &&
+	       (!aggregate->source->sample_stacks || aggregate->query->split_by_probes);
+}
+
+static void take(struct aggregate *aggregate, const struct event *event)
+{
+	struct event bare;
+
+	if (event->kind == EVENT_LOCK_SAMPLE && samples_go_by_caller(aggregate)) {
+		bare = *event;
+		bare.stack = 0;
+		bare.stack_weight = event->weight;
+		event = &bare;
+	}
+	take_event(aggregate, event);
 }
 
 static void add_hold_total(struct tally *tally, const struct samptrace_hold_total *total)
@@ -135,7 +155,8 @@ static void add_total(struct tally *tally, const struct samptrace_header *record
 static bool knows_fast_path(const struct row_facts *row)
 {
 	return row->tally->probes && !(row->keys & HOLDER_KEYS) &&
-	       (!(row->keys & BIT(KEY_STACK)) || row->run->sample_stacks);
+	       (!(row->keys & BIT(KEY_STACK)) || row->run->sample_stacks ||
+		row->query->grouping == GROUP_STACKS);
 }
 
 /* Every wait is counted, so these are exact unless they go by stack. */
@@ -152,6 +173,12 @@ static struct cell wait_time(const struct row_facts *row, unsigned int sum)
 
 static struct cell samples(const struct row_facts *row, unsigned int sum)
 {
+	const struct sum *sums = row->tally->sums;
+
+	/* Stacks are sampled for waits too. */
+	if (row->query->grouping == GROUP_STACKS && (row->keys & BIT(KEY_STACK)))
+		return number_cell(
+			(double)(sums[sum].samples + sums[WAITS].samples + sums[ABORTED].samples));
 	/* Without acquisitions, the estimates in the row are those of its waits. */
 	if (knows_fast_path(row) || !(row->keys & (BIT(KEY_STACK) | HOLDER_KEYS)))
 		return cell_samples(row, sum);
@@ -319,6 +346,8 @@ const struct view locks_view = {
 	.keys = TOTAL_KEYS | EVENT_KEYS | HOLDER_KEYS,
 	.total_keys = TOTAL_KEYS,
 	.default_keys = { { KEY_LOCK, KEY_TYPE }, 2 },
+	.kind_keys = { { KEY_TYPE }, 1 },
+	.name_keys = { { KEY_LOCK, KEY_TYPE }, 2 },
 	.columns = columns,
 	.sort = { "wait_total_ns", "acquisitions" },
 	.rank = { WAIT_TIME, UNCONTENDED },

@@ -5,9 +5,6 @@
 #include "model/names.h"
 #include "util/parse.h"
 
-/* On a busy machine someone is always waiting; people are shown only who is held up. */
-#define NOTABLE_WAIT (100 * NS_PER_MS)
-
 struct listed_wait {
 	struct event event;
 	uint32_t host;
@@ -46,7 +43,7 @@ void wait_lists_take(struct aggregate *aggregate, const struct event *event)
 	size_t place = lists->worst->len;
 
 	if (event->kind == EVENT_LOCK_WAITING) {
-		if ((!query->for_people || event->duration >= NOTABLE_WAIT) &&
+		if ((!query->for_people || event->duration >= NOTABLE_WAIT_MS * NS_PER_MS) &&
 		    aggregate_admits(aggregate, event))
 			g_array_append_vals(
 				lists->waiting,
@@ -74,9 +71,11 @@ static struct table *make_table(const char *name, const char *heading, const GAr
 
 	table->heading = g_strdup(heading);
 	table->is_extra = true;
+	table->role = with_start ? ROLE_WORST : ROLE_WAITING;
+	table->view = aggregate->view->name;
 	table_add_column(table,
 			 &(struct column){ "time_ns", "BEGAN", UNIT_TIME, .hidden = !with_start });
-	table_add_column(table, &(struct column){ "wait_ns", "WAIT", UNIT_NS });
+	table_add_column(table, &(struct column){ "wait_ns", "WAIT", UNIT_NS, .is_vital = true });
 	add_key_columns(table, keys, G_N_ELEMENTS(keys));
 	table_column(table, table_find_column(table, "host"))->hidden =
 		!aggregate->query->several_runs;
@@ -106,7 +105,9 @@ void wait_lists_add_tables(struct aggregate *aggregate, GPtrArray *tables)
 	struct table *waiting = make_table("waiting", "Still waiting, and not counted above",
 					   lists->waiting, aggregate, false);
 
-	table_keep_top(waiting, aggregate->query->top);
+	/* Formats with keys of their own only count them. */
+	if (aggregate->query->grouping == GROUP_AS_ASKED)
+		table_keep_top(waiting, aggregate->query->top);
 	g_ptr_array_add(tables, waiting);
 	if (aggregate->query->worst)
 		g_ptr_array_add(tables, make_table("worst_waits", "The worst waits", lists->worst,

@@ -106,6 +106,17 @@ void diff_summarize(const struct diff *diff, struct run *run)
 		run_warn(run, ONE_RUN "; " ONE_RUN_CURE);
 }
 
+double diff_new_seconds(const struct diff *diff)
+{
+	double seconds = 0;
+
+	for (size_t i = 0; !diff->request.totals && i < diff->recordings->len; i++) {
+		if (diff_recording(diff, i)->side == NEW)
+			seconds += diff_recording(diff, i)->exposure;
+	}
+	return seconds / diff->runs[NEW];
+}
+
 static void add_line(GString *text, char *line)
 {
 	g_autofree char *printable = text_printable(line);

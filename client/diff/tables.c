@@ -27,11 +27,11 @@ static const struct column columns[COLUMNS] = {
 	[METRIC] = { "metric", "METRIC", .hidden = true },
 	[OLD_AMOUNT] = { "old", "OLD", UNIT_REAL, true },
 	[NEW_AMOUNT] = { "new", "NEW", UNIT_REAL, true },
-	[DIFFERENCE] = { "difference", "CHANGE", UNIT_REAL },
+	[DIFFERENCE] = { "difference", "CHANGE", UNIT_REAL, .is_vital = true },
 	[RATIO] = { "ratio", "RATIO", UNIT_RATIO },
 	[SHARE] = { "share_pct", "SHARE %", UNIT_PERCENT },
 	[SIGNIFICANT] = { "significant", "SIGNIFICANT", UNIT_FLAG, .hidden = true },
-	[VERDICT] = { "verdict", "VERDICT" },
+	[VERDICT] = { "verdict", "VERDICT", .is_vital = true },
 	[P_VALUE] = { "p_value", "P", UNIT_REAL, .hidden = true },
 	[OLD_SAMPLES] = { "old_samples", "OLD SAMPLES", UNIT_COUNT, .hidden = true },
 	[NEW_SAMPLES] = { "new_samples", "NEW SAMPLES", UNIT_COUNT, .hidden = true },
@@ -73,8 +73,10 @@ static void add_columns(struct table *table, const struct diff *diff, const stru
 		unit = UNIT_REAL;
 	for (size_t i = 0; i < metric->changes->len; i++)
 		has_caller |= change_at(metric, i)->top_caller;
-	for (size_t i = 0; i < view->column_count; i++)
+	for (size_t i = 0; i < view->column_count; i++) {
 		table_add_column(table, view->columns[i]);
+		table_column(table, i)->is_key = true;
+	}
 	for (size_t i = 0; i < COLUMNS; i++) {
 		struct column column = columns[i];
 
@@ -159,6 +161,11 @@ static void add_tables(const struct diff *diff, bool significant, GPtrArray *tab
 			    (count_significant(metric, 0) > 0) != significant)
 				continue;
 			table = table_new("diff");
+			table->role = diff->request.query->grouping == GROUP_STACKS ? ROLE_STACKS :
+										      ROLE_ROWS;
+			table->view = view->view->name;
+			table->measure = &metric->column->column;
+			table->is_main = g_str_equal(table->measure->name, view->view->sort[0]);
 			add_columns(table, diff, view, metric);
 			add_rows(table, diff, view, metric);
 			table->heading = describe(table, diff, view, metric);

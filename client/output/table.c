@@ -48,6 +48,26 @@ int table_find_column(const struct table *table, const char *name)
 	return -1;
 }
 
+bool table_has_values(const struct table *table, size_t column)
+{
+	for (size_t row = 0; row < table->rows->len; row++) {
+		if (table_row(table, row)[column].known)
+			return true;
+	}
+	return false;
+}
+
+bool table_has_estimates(const struct table *table, size_t column)
+{
+	for (size_t row = 0; row < table->rows->len; row++) {
+		const struct cell *cell = &table_row(table, row)[column];
+
+		if (cell->known && cell->low != cell->high)
+			return true;
+	}
+	return false;
+}
+
 uint32_t frame_label(uint32_t id)
 {
 	const struct frame *frame = frame_get(id);

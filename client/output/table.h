@@ -28,6 +28,10 @@ struct column {
 	bool is_estimate;
 	bool hidden; /* from people; programs get every column */
 	bool has_bar;
+	bool is_key; /* it says which row this is */
+	bool is_vital; /* a narrow terminal keeps it, as it does the keys */
+	bool is_detail; /* and gives this up early */
+	bool adds_up; /* the sum of its rows means something */
 };
 
 /* Zeroed, it is "not measured". */
@@ -37,6 +41,21 @@ struct cell {
 	double value, low, high;
 };
 
+/* For the formats that do not treat all tables alike. */
+enum role {
+	ROLE_OTHER,
+	ROLE_ROWS, /* a view's own table, or one metric of a diff */
+	ROLE_STACKS, /* the same amounts again, by stack */
+	ROLE_LEADERS, /* the largest of them again, by name */
+	ROLE_TIMELINE,
+	ROLE_HISTOGRAM,
+	ROLE_WAITING,
+	ROLE_WORST,
+};
+
+/* On a busy machine someone is always waiting; people are shown only who is held up. */
+#define NOTABLE_WAIT_MS 100
+
 struct table {
 	char *name;
 	char *heading; /* a line above it for people, or NULL */
@@ -45,12 +64,21 @@ struct table {
 	GPtrArray *rows; /* each an array of cells, one for each column */
 	size_t left_out; /* rows past --top */
 	bool is_extra; /* people need not be told that it is empty */
+	enum role role;
+	const char *view; /* its name, or NULL */
+	const struct column *measure; /* what a view is sorted by, or what a diff compares */
+	bool is_main; /* of a diff: the measure is the one that its view is sorted by */
+	uint64_t interval; /* of a timeline, in ns */
+	bool has_overflow; /* one of the rows is for what found no room in the totals */
 };
 
 struct document {
 	struct run run;
 	GPtrArray *tables; /* for programs, neighbours of one name are one table */
 	const char *heading; /* lines for people in place of the run's summary, or NULL */
+	bool is_wide; /* no terminal is too narrow for it */
+	bool is_diff;
+	double diff_seconds; /* of a mean new recording; 0 unless the amounts are rates */
 };
 
 struct table *table_new(const char *name);
@@ -65,6 +93,15 @@ static inline struct column *table_column(const struct table *table, size_t inde
 {
 	return &g_array_index(table->columns, struct column, index);
 }
+
+static inline const struct cell *table_row(const struct table *table, size_t index)
+{
+	return table->rows->pdata[index];
+}
+
+/* Whether any row has a value in the column, and whether any of those is an estimate. */
+bool table_has_values(const struct table *table, size_t column);
+bool table_has_estimates(const struct table *table, size_t column);
 
 static inline struct cell number_cell(double value)
 {
@@ -81,12 +118,23 @@ static inline struct cell id_cell(uint32_t id)
 /* "function (file:line)", as a string's number. */
 uint32_t frame_label(uint32_t frame);
 
+/* What a format needs of a document. */
+enum form {
+	FORM_TABLES,
+	FORM_SHEET, /* rows alone */
+	FORM_PROFILE, /* one view's rows, as paths from a root */
+	FORM_PAGE, /* rows, stacks, timelines and histograms */
+	FORM_COUNTERS, /* rows and leaders that only grow, for another user's program to read */
+};
+
 struct format {
 	const char *name;
 	bool for_people;
 	void (*write)(const struct document *document, FILE *out);
+	enum form form;
 };
 
-extern const struct format text_format, json_format;
+extern const struct format text_format, json_format, csv_format, folded_format, pprof_format;
+extern const struct format html_format, prometheus_format;
 
 #endif

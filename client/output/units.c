@@ -130,3 +130,20 @@ char *format_run(const struct run *run)
 	g_string_append_printf(line, ", %s lost", run_lost(run) ? lost : "nothing");
 	return g_string_free(line, FALSE);
 }
+
+char *format_run_and_scope(const struct run *run)
+{
+	g_autofree char *summary = format_run(run), *scope = text_printable(run->scope ?: "");
+
+	return g_strconcat(summary, *scope ? "; " : "", scope, NULL);
+}
+
+char *format_plain(double value, enum unit unit)
+{
+	char text[G_ASCII_DTOSTR_BUF_SIZE];
+
+	if (unit == UNIT_REAL || unit == UNIT_RATIO || unit == UNIT_PERCENT)
+		return g_strdup(g_ascii_formatd(text, sizeof(text),
+						unit == UNIT_PERCENT ? "%.9g" : "%.15g", value));
+	return g_strdup_printf("%.0f", round(value) + 0.0);
+}

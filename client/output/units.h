@@ -15,4 +15,10 @@ char *format_cell(const struct cell *cell, enum unit unit);
 /* "12.4 s, 4 CPUs, 1 in 128, nothing lost" */
 char *format_run(const struct run *run);
 
+/* The same, and then the filters, as printable text. */
+char *format_run_and_scope(const struct run *run);
+
+/* For programs: plain digits in the unit itself, with a point only where one is needed. */
+char *format_plain(double value, enum unit unit);
+
 #endif
