@@ -61,8 +61,17 @@ bool output_check(const char *path, GError **error)
 	return cannot_write(path, error);
 }
 
-/* A file that is to replace @path gets its mode, which the umask would otherwise narrow. */
-static int create_beside(const char *path, char **temporary)
+/* Only root can give a file away, but anyone can keep a group of their own. */
+static bool keep_owners(int fd, const struct stat *old)
+{
+	return !fchown(fd, old->st_uid, old->st_gid) || !fchown(fd, -1, old->st_gid);
+}
+
+/*
+ * A file that is to replace @path gets its owners and its mode, which the umask
+ * would otherwise narrow. A new one that @is_public is so whatever the umask.
+ */
+static int create_beside(const char *path, bool is_public, char **temporary)
 {
 	g_autofree char *directory = g_path_get_dirname(path);
 	struct stat old;
@@ -71,8 +80,12 @@ static int create_beside(const char *path, char **temporary)
 
 	*temporary = g_build_filename(directory, ".samptrace-XXXXXX", NULL);
 	fd = g_mkstemp_full(*temporary, O_WRONLY | O_CLOEXEC, exists ? 0600 : 0666);
-	if (fd >= 0 && exists)
+	if (fd >= 0 && exists) {
+		keep_owners(fd, &old);
 		fchmod(fd, old.st_mode & 0777);
+	} else if (fd >= 0 && is_public) {
+		fchmod(fd, 0644);
+	}
 	return fd;
 }
 
@@ -88,9 +101,34 @@ static bool write_and_close(int fd, const struct format *format, const struct do
 	return !fclose(out) && !failed;
 }
 
+static bool names_descriptor(const char *path)
+{
+	return g_str_has_prefix(path, "/dev/") || g_str_has_prefix(path, "/proc/self/");
+}
+
+/*
+ * Writing through a link is not atomic. And counters are written by root, into
+ * a directory where the exporter's user may be able to make links.
+ */
+static bool write_through(const char *path, const struct format *format,
+			  const struct document *document, GError **error)
+{
+	int flags = format->form == FORM_COUNTERS && !names_descriptor(path) ? O_NOFOLLOW : 0;
+
+	if (write_and_close(open(path, O_WRONLY | O_TRUNC | O_CLOEXEC | flags), format, document))
+		return true;
+	if (flags && errno == ELOOP)
+		return fail(
+			error,
+			"%s is a symbolic link, so it cannot be replaced atomically; give -o the file itself",
+			path);
+	return cannot_write(path, error);
+}
+
 bool output_write(const char *path, const struct format *format, const struct document *document,
 		  GError **error)
 {
+	bool is_public = format->form == FORM_COUNTERS;
 	g_autofree char *temporary = NULL;
 
 	if (is_stdout(path)) {
@@ -98,11 +136,9 @@ bool output_write(const char *path, const struct format *format, const struct do
 		return true;
 	}
 	if (!is_replaceable(path))
-		return write_and_close(open(path, O_WRONLY | O_TRUNC | O_CLOEXEC), format,
-				       document) ||
-		       cannot_write(path, error);
+		return write_through(path, format, document, error);
 
-	if (write_and_close(create_beside(path, &temporary), format, document) &&
+	if (write_and_close(create_beside(path, is_public, &temporary), format, document) &&
 	    !rename(temporary, path))
 		return true;
 	cannot_write(path, error);
