@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cmd/commands.h"
+#include "cmd/formatting.h"
 #include "cmd/viewing.h"
 #include "cmd/watching.h"
 #include "diff/present.h"
@@ -125,29 +126,46 @@ static bool parse_metrics(GPtrArray *lists, char ***names, GError **error)
 	return *names;
 }
 
-static bool read_side(struct diff *diff, enum side side, const GPtrArray *files, GError **error)
+/* @graph, here and below, is a second comparison by stack, or NULL. --check never looks at it. */
+static bool read_side(struct diff *diff, struct diff *graph, enum side side, const GPtrArray *files,
+		      GError **error)
 {
 	for (size_t i = 0; i < files->len; i++) {
-		if (!diff_begin(diff, error) ||
-		    !read_recording(&diff->report, files->pdata[i], error) ||
-		    !diff_end(diff, side, files->pdata[i], error))
+		const char *path = files->pdata[i];
+
+		if (!diff_begin(diff, error) || (graph && !diff_begin(graph, error)))
+			return false;
+		if (graph)
+			report_add_companion(&diff->report, &graph->report);
+		if (!read_recording(&diff->report, path, error) ||
+		    !diff_end(diff, side, path, error) ||
+		    (graph && !diff_end(graph, side, path, error)))
 			return false;
 	}
 	return true;
 }
 
-static bool write_diff(const struct diff *diff, const struct options *options, GError **error)
+static bool write_diff(const struct diff *diff, const struct diff *graph,
+		       const struct options *options, GError **error)
 {
+	enum form form = options->format->form;
 	g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func(table_free);
 	g_autofree char *heading = diff_heading(diff), *scope = describe_scope(options);
-	struct document document = { .tables = tables, .heading = heading };
+	struct document document = { .tables = tables, .heading = heading, .is_diff = true };
 	bool ok;
 
 	diff_summarize(diff, &document.run);
 	run_add_scope(&document.run, scope);
-	diff_tabulate(diff, tables);
-	if (!options->format->for_people)
+	document.diff_seconds = diff_new_seconds(diff);
+	if (!graph || form == FORM_PAGE)
+		diff_tabulate(diff, tables);
+	if (graph)
+		diff_tabulate(graph, tables);
+	if (form == FORM_PROFILE)
+		keep_one_comparison(&document, diff, options->format);
+	if (options->format == &json_format)
 		g_ptr_array_add(tables, diff_recordings_table(diff));
+	warn_of_omissions(&document, options->format);
 	print_warnings(&document.run);
 	ok = output_write(options->output, options->format, &document, error);
 	run_clear(&document.run);
@@ -190,6 +208,31 @@ static bool check(const struct diff *diff, double percent, GError **error)
 			  found->str);
 }
 
+static bool compare(struct diff *diff, struct diff *graph, const struct options *options,
+		    GError **error)
+{
+	return output_check(options->output, error) &&
+	       read_side(diff, graph, OLD, options->old_files, error) &&
+	       read_side(diff, graph, NEW, options->new_files, error) &&
+	       diff_compare(diff, error) && (!graph || diff_compare(graph, error)) &&
+	       write_diff(diff, graph, options, error);
+}
+
+static bool compare_with_graph(struct diff *diff, const struct options *options, GError **error)
+{
+	struct diff_request request = diff->request;
+	struct query query = companion_query(request.query, GROUP_STACKS);
+	struct diff graph;
+	bool ok;
+
+	if (options->format->form == FORM_PROFILE)
+		query.top = request.query->top;
+	request.query = &query;
+	ok = diff_init(&graph, &request, error) && compare(diff, &graph, options, error);
+	diff_clear(&graph);
+	return ok;
+}
+
 static bool run(struct options *options, GError **error)
 {
 	struct diff_request request = {
@@ -205,13 +248,13 @@ static bool run(struct options *options, GError **error)
 	if (!take_words(options, &request.view, error) || !complete_query(options, error) ||
 	    !refuse_unused(&options->query, error) || !check_sides(options, error) ||
 	    !parse_threshold(options, &threshold, error) ||
-	    !parse_metrics(options->metrics, &metrics, error))
+	    !parse_metrics(options->metrics, &metrics, error) ||
+	    !check_diff_format(options, metrics, error))
 		return false;
 	request.metrics = metrics;
-	ok = diff_init(&diff, &request, error) && output_check(options->output, error) &&
-	     read_side(&diff, OLD, options->old_files, error) &&
-	     read_side(&diff, NEW, options->new_files, error) && diff_compare(&diff, error) &&
-	     write_diff(&diff, options, error) &&
+	ok = diff_init(&diff, &request, error) &&
+	     (wants_stacks(options) ? compare_with_graph(&diff, options, error) :
+				      compare(&diff, NULL, options, error)) &&
 	     (!options->check || check(&diff, threshold, error));
 	diff_clear(&diff);
 	return ok;

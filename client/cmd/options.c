@@ -100,7 +100,10 @@ APPLY(open_list)
 
 APPLY(set_format)
 {
-	static const struct format *const formats[] = { &text_format, &json_format };
+	static const struct format *const formats[] = {
+		&text_format,  &json_format, &csv_format,	 &folded_format,
+		&pprof_format, &html_format, &prometheus_format,
+	};
 	const char *names[G_N_ELEMENTS(formats)];
 	int choice;
 
@@ -194,11 +197,12 @@ static const struct option_info infos[] = {
 	{ "sort", 'k', "COLUMN", OPTIONS_VIEW, set_text, AT(query.sort),
 	  "by its title or its JSON name, largest first" },
 	{ "top", 'E', "N", OPTIONS_VIEW, set_top, 0, "rows to show (default 20 in tables; 0: all)" },
-	{ "wide", 'w', NULL, OPTIONS_VIEW, set_flag, AT(query.wide), "show every column" },
+	{ "wide", 'w', NULL, OPTIONS_VIEW, set_flag, AT(query.wide), "show every column, and cut no name" },
 	{ "histogram", 0, NULL, OPTIONS_VIEW, set_flag, AT(query.histogram),
 	  "add histograms of the top rows' waits or latencies" },
 	{ "worst", 0, "N", OPTIONS_VIEW, set_worst, 0, "list the N longest waits, with their stacks" },
-	{ "format", 0, "FORMAT", OPTIONS_VIEW, set_format, 0, "table or json" },
+	{ "format", 0, "FORMAT", OPTIONS_VIEW, set_format, 0,
+	  "table, json, csv, folded, pprof, html or prometheus" },
 	{ "json", 0, NULL, OPTIONS_JSON, set_format, 0, "write JSON" },
 	{ "output", 'o', "FILE", OPTIONS_OUTPUT, set_text, AT(output), "write to this file" },
 	{ "force", 'f', NULL, OPTIONS_RECORD, set_flag, AT(force), "replace the file if it exists" },

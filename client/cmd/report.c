@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include "cmd/commands.h"
+#include "cmd/formatting.h"
 #include "cmd/viewing.h"
 #include "cmd/watching.h"
 #include "model/vocabulary.h"
@@ -130,25 +131,49 @@ static bool read_sources(struct report *report, const struct options *options, G
 	return true;
 }
 
+/* What a recording holds is known only once it has been read, and what is armed likewise. */
+static uint32_t possible_probes(const struct options *options)
+{
+	if (options->inputs->len || options->format->form == FORM_COUNTERS)
+		return UINT32_MAX;
+	return options->probes ?: SAMPTRACE_DEFAULT_PROBES;
+}
+
+static bool make_report(struct report *report, const struct options *options, GError **error)
+{
+	bool one_view = options->format->form == FORM_PROFILE;
+
+	if (one_view && !options->inputs->len)
+		keep_one_view(report, options, UINT32_MAX);
+	if (!read_sources(report, options, error))
+		return false;
+	if (one_view && options->inputs->len)
+		keep_one_view(report, options, run_probes(&report->document.run));
+	report_finish(report, possible_probes(options) == UINT32_MAX);
+	report->document.is_wide = options->query.wide;
+	warn_of_omissions(&report->document, options->format);
+	print_warnings(&report->document.run);
+	return output_write(options->output, options->format, &report->document, error);
+}
+
 static bool run(struct options *options, GError **error)
 {
+	struct companions companions = { 0 };
 	const struct view *view = NULL;
 	struct report report;
 	uint32_t probes;
 	bool ok;
 
 	if (!take_words(options, &view, error) || !complete_query(options, error) ||
-	    !check_sources(options, error))
+	    !check_sources(options, error) || !check_format(options, error))
 		return false;
-	/* What a recording holds is known only once it has been read. */
-	probes = options->inputs->len ? UINT32_MAX : options->probes ?: SAMPTRACE_DEFAULT_PROBES;
+	probes = possible_probes(options);
+	shape_query(options);
 	ok = report_init(&report, view, probes, &options->query, error) &&
-	     output_check(options->output, error) && read_sources(&report, options, error);
-	if (ok) {
-		report_finish(&report, options->inputs->len);
-		print_warnings(&report.document.run);
-		ok = output_write(options->output, options->format, &report.document, error);
-	}
+	     check_measure(&report, options->format, error) &&
+	     companions_init(&companions, &report, view, probes, options->format, error) &&
+	     output_check(options->output, error) && make_report(&report, options, error);
+	companions_clear(&companions);
 	report_clear(&report);
 	return ok;
 }
@@ -171,7 +196,8 @@ const struct command report_command = {
 		"  samptrace-ctl report\n"
 		"  samptrace-ctl report locks --by lock,caller --sort contended_pct\n"
 		"  samptrace-ctl report locks --lock mmap_lock --by stack -d 10\n"
-		"  samptrace-ctl report mmap --rate 1 --json -- ./server\n",
+		"  samptrace-ctl report mmap --rate 1 --json -- ./server\n"
+		"  samptrace-ctl report -d 10 --format html -o report.html\n",
 	.option_groups = OPTIONS_VIEW | OPTIONS_INPUT | OPTIONS_TASKS | OPTIONS_WATCH |
 			 OPTIONS_OUTPUT | OPTIONS_JSON,
 	.max_words = UINT_MAX,

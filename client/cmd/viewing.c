@@ -5,6 +5,7 @@
 #include "util/parse.h"
 
 #define DEFAULT_TOP 20
+#define DEFAULT_LEADERS 100
 
 const struct view *parse_view(const char *name, GError **error)
 {
@@ -21,9 +22,11 @@ bool complete_query(struct options *options, GError **error)
 {
 	struct query *query = &options->query;
 
-	query->for_people = options->format->for_people;
+	query->for_people = options->format->for_people || options->format->form == FORM_PAGE;
+	if (query->top == TOP_NOT_GIVEN && options->format->form == FORM_COUNTERS)
+		query->top = DEFAULT_LEADERS;
 	if (query->top == TOP_NOT_GIVEN)
-		query->top = query->for_people ? DEFAULT_TOP : 0;
+		query->top = options->format->for_people ? DEFAULT_TOP : 0;
 	if (query->to && query->to <= query->from)
 		return fail_usage(error, "--to is not after --from; give a later time");
 	return true;
