@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Writes a recording of 10 s at 1 in 8, whose sums the host tests know.
+ *   old      every view, with the same events in each of 100 steps
+ *   new      the same in 5 s, with 10 times the waits for mmap_lock and none for console_sem
+ *   awkward  hostile names everywhere, lost records and a wait that has not ended
+ *   crowd    300 locks, each waited for longer than all before it
+ */
+#include <stdio.h>
+
+#include "model/names.h"
+#include "model/vocabulary.h"
+#include "recording/recording.h"
+#include "samptrace_version.h"
+#include "util/parse.h"
+
+#define RATE 8
+#define STEPS 100
+#define STEP_NS (100 * NS_PER_MS)
+
+#define STACK(...)                            \
+	stack_id((uint32_t[]){ __VA_ARGS__ }, \
+		 sizeof((uint32_t[]){ __VA_ARGS__ }) / sizeof(uint32_t))
+
+/* The two "half" differ in their bytes, but look alike once they are escaped. */
+static const char *const awkward_names[] = {
+	"say \"hi\", 'you'",
+	"a;b; =1+1",
+	"two\nlines\r",
+	"</script><img src=x onerror=alert(1)><!--",
+	"=SUM(1)",
+	"\033[2J\033]0;x\a\xc2\x9b",
+	"half\xe6\x9c",
+	"half\\xe6\\x9c",
+	"ends in 12",
+	"1e5",
+	"日本語",
+};
+
+static struct recording_writer *writer;
+static uint64_t now;
+static uint32_t task;
+
+static uint32_t kernel(const char *function)
+{
+	return frame_id(&(struct frame){ .function = string_id(function), .flags = FRAME_KERNEL });
+}
+
+static uint32_t user(const char *function, const char *file, uint32_t line)
+{
+	return frame_id(&(struct frame){
+		.function = string_id(function), .file = string_id(file), .line = line });
+}
+
+static void become(uint32_t pid, const char *comm, const char *cgroup)
+{
+	task = task_id(
+		&(struct task){ pid, pid, string_id(comm), string_id(comm), string_id(cgroup) });
+}
+
+static void emit(size_t count, uint32_t stack, struct event event)
+{
+	size_t depth;
+
+	event.time = now;
+	event.task = task;
+	event.caller = stack_get(stack, &depth)[0];
+	event.stack = event.stack_weight ? stack : 0;
+	while (count--)
+		recording_write(writer, &event);
+}
+
+static void lock_events(const char *name, uint32_t type, uint32_t stack, size_t samples,
+			size_t waits, uint64_t duration)
+{
+	struct event event = { .subtype = type, .name = string_id(name) };
+
+	event.kind = EVENT_LOCK_SAMPLE;
+	event.weight = RATE;
+	emit(samples, stack, event);
+	event.kind = EVENT_LOCK_WAIT;
+	event.weight = 1;
+	event.duration = duration;
+	/* Only long waits all have a stack. */
+	event.stack_weight = duration < NS_PER_MS ? RATE : 1;
+	emit(waits / event.stack_weight, stack, event);
+	waits -= waits / event.stack_weight;
+	event.stack_weight = 0;
+	emit(waits, stack, event);
+}
+
+static void call_events(const char *function, uint32_t stack)
+{
+	static const uint32_t kinds[] = { EVENT_MAP, EVENT_MALLOC, EVENT_SWITCH, EVENT_SYSCALL,
+					  EVENT_FUNC };
+	static uint64_t address;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+		emit(1, stack,
+		     (struct event){
+			     .kind = kinds[i],
+			     .weight = RATE,
+			     .stack_weight = RATE,
+			     .duration = 5000,
+			     .size = 4096,
+			     .address = address += 4096,
+			     .syscall = string_id("read"),
+			     .name = kinds[i] == EVENT_FUNC ? string_id(function) : 0,
+		     });
+}
+
+static void usual_step(bool is_new)
+{
+	uint32_t entry = kernel("do_syscall_64"), start = user("main", "main.c", 7);
+
+	become(100, "server",
+	       "/system.slice/system-containers.slice/container-0123456789abcdef.scope/web");
+	lock_events("mm_struct.mmap_lock", SAMPTRACE_LOCK_RWSEM_WRITE,
+		    STACK(kernel("vm_mmap_pgoff"), entry), 5, is_new ? 10 : 1, 2 * NS_PER_MS);
+	lock_events("rq_lock", SAMPTRACE_LOCK_SPINLOCK,
+		    STACK(kernel("try_to_wake_up"), kernel("futex_wake"), entry), 20, 8, 10000);
+	lock_events("console_sem", SAMPTRACE_LOCK_SEMAPHORE, STACK(kernel("console_lock"), entry),
+		    0, !is_new, NS_PER_MS);
+	call_events("vfs_read", STACK(user("grow_buffer", "buffer.c", 12), start));
+	call_events("vfs_read", STACK(user("grow_buffer", "buffer.c", 30), start));
+	become(200, "indexer", "/user.slice");
+	call_events("vfs_write",
+		    STACK(user("search::Index<std::string>::rebuild(int, bool)", "index.cc", 5),
+			  start));
+}
+
+static void awkward_events(void)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(awkward_names); i++) {
+		const char *name = awkward_names[i];
+		uint32_t stack = STACK(user(name, name, 1), kernel("outer"));
+
+		become(100 + i, name, name);
+		lock_events(name, SAMPTRACE_LOCK_MUTEX, stack, 1, 1, NS_PER_MS);
+		call_events(name, stack);
+	}
+	emit(1, STACK(kernel("stuck")),
+	     (struct event){ .kind = EVENT_LOCK_WAITING,
+			     .name = string_id("stuck_lock"),
+			     .duration = 3 * NS_PER_SECOND });
+}
+
+static void crowd_step(size_t step)
+{
+	become(100, "server", "/");
+	for (size_t i = 3 * step; i < 3 * step + 3; i++) {
+		g_autofree char *name = g_strdup_printf("lock_%zu", i);
+
+		lock_events(name, SAMPTRACE_LOCK_MUTEX, STACK(kernel("caller")), 1, 2,
+			    NS_PER_MS + 1000 * i);
+	}
+}
+
+static void write_events(const char *kind, struct run *run)
+{
+	bool is_new = g_str_equal(kind, "new");
+	size_t steps = is_new ? STEPS / 2 : STEPS;
+
+	for (size_t step = 0; step < steps; step++) {
+		now = step * STEP_NS + STEP_NS / 2;
+		if (g_str_equal(kind, "crowd"))
+			crowd_step(step);
+		else if (!g_str_equal(kind, "awkward"))
+			usual_step(is_new);
+		else if (step == STEPS / 2)
+			awkward_events();
+	}
+	run->duration = steps * STEP_NS;
+}
+
+int main(int argc, char **argv)
+{
+	struct run run = { "example", "6.12.0", SAMPTRACE_VERSION, .started = 1700000000,
+			   .cpus = 2 };
+	g_autoptr(GError) error = NULL;
+
+	if (argc != 3) {
+		fprintf(stderr, "usage: make-example old|new|awkward|crowd FILE\n");
+		return 2;
+	}
+	for (size_t id = 0; id < SAMPTRACE_PROBES; id++) {
+		if (id != SAMPTRACE_PROBE_HOLD)
+			run.probes[id] = (struct run_probe){ RATE, RATE };
+	}
+	if (g_str_equal(argv[1], "awkward")) {
+		run.host = run.kernel = run.scope =
+			g_strjoinv(" ", (char *[]){ (char *)awkward_names[3],
+						    (char *)awkward_names[5], NULL });
+		run_warn(&run, "%s %s %s", awkward_names[4], awkward_names[2], run.host);
+		run.produced = 1000;
+		run.dropped = 7;
+		run.missed = 2;
+	}
+	writer = recording_create(argv[2], true, &error);
+	if (writer && recording_checkpoint(writer, &run, &error)) {
+		write_events(argv[1], &run);
+		if (recording_finish(writer, &run, &error))
+			return 0;
+	}
+	fprintf(stderr, "make-example: %s\n", error->message);
+	return 1;
+}

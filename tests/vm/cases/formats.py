@@ -1,0 +1,91 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The output formats, on the module's own totals."""
+
+import os
+import re
+import shlex
+
+from harness import Worker, blocked, ctl, fixture, load, load_fixture, read, run, sleeper, write
+
+SERVICE = "/mnt/src/packaging/systemd/samptrace-prometheus.service"
+MUTEX = '{lock="fixture:fixture_mutex",type="mutex"}'
+COMM = '=1;"\n\x1b</a>'
+
+
+def run_service():
+    """Its command with its capabilities, since the guest has no systemd."""
+    unit = dict(re.findall(r"^(\w+)=(.*)", read(SERVICE), re.M))
+    kept = unit["CapabilityBoundingSet"].lower().replace("cap_", ",+").replace(" ", "")
+    words = shlex.split(unit["ExecStart"].replace("${TEXTFILE_DIRECTORY}", os.getcwd()))
+    run("setpriv", f"--bounding-set=-all{kept}", "samptrace-ctl", *words[1:], umask=0o077)
+    assert os.stat("samptrace.prom").st_mode & 0o777 == 0o644
+    lines = [line for line in read("samptrace.prom").splitlines() if line[0] != "#"]
+    values = {name: float(value) for name, value in (line.rsplit(" ", 1) for line in lines)}
+    assert len(values) == len(lines) < 2500 and not any("pid=" in name for name in values)
+    return values
+
+
+def test_prometheus_counters_never_fall():
+    highest = {}
+
+    def scrape():
+        values = run_service()
+        counters = {name: value for name, value in values.items() if re.match(r"\w+_total\b", name)}
+        assert all(value >= highest.get(name, 0) for name, value in counters.items()), [
+            (name, highest[name]) for name in counters if counters[name] < highest.get(name, 0)
+        ]
+        assert all(name in counters for name in highest if "_top_" not in name)
+        highest.update(counters)
+        return values
+
+    load()
+    load_fixture()
+    assert scrape()["samptrace_warnings"] == 1
+    ctl("set-rate", 1, "mutex")
+    ctl("set-rate", 16, "spinlock", "mmap", "switch", "syscall")
+    fixture("pairs", "mutex", 1000)
+    with blocked("mutex"):
+        waiter = sleeper("mutex")
+        assert scrape()["samptrace_locks_oldest_wait_seconds"] > 0
+    waiter.finish()
+    run("hackbench", "-g", 1, "-f", 4, "-l", 20)
+    values = scrape()
+    assert values[f"samptrace_top_locks_acquisitions_total{MUTEX}"] == 1002
+    assert values[f"samptrace_top_locks_contended_total{MUTEX}"] == 1
+    assert any('lock="rq_lock"' in name for name in values)
+
+    # More names than there are series, or rows in the module, at another rate.
+    ctl("set-rate", 1, "spinlock")
+    Worker("classes", cpu=1).finish()
+    ctl("set-rate", "off")
+    values = scrape()
+    assert values['samptrace_totals_full{view="locks"}'] == 1
+    assert values['samptrace_top_rows_left_out{view="locks"}'] > 4000
+    run("rmmod", "fixture")
+    kinds = {name: value for name, value in values.items() if name.startswith("samptrace_locks_")}
+    assert kinds.items() <= scrape().items()
+
+    ctl("reset")
+    assert run_service()["samptrace_armed_seconds_total"] == 0
+
+
+def test_every_format_reads_the_totals():
+    load()
+    load_fixture()
+    ctl("set-rate", 1, "mutex", "mmap")
+    fixture("pairs", "mutex", 1000)
+    write("script", 'printf %s "$1" >/proc/self/comm; text=$(printf %0999999d 1)')
+    run("bash", "script", COMM)
+    ctl("set-rate", "off")
+
+    def text(name, *words):
+        return ctl("report", "--format", name, *words).stdout
+
+    path = "locks acquisitions;fixture:fixture_mutex;mutex;fixture_pairs 1000\n"
+    assert path in text("folded", "--sort", "acquisitions")
+    assert r'mmap mapped_bytes;=1\x3b"\x0a\x1b</a>;mmap ' in text("folded", "mmap")
+    assert '''"'=1;""''' + r'\x0a\x1b</a>"' in text("csv")
+    assert r'{comm="=1;\"\\x0a\\x1b</a>"}' in text("prometheus")
+    assert r'"=1;\"\\x0a\\x1b\u003c/a>"' in text("html")
+    text("pprof", "-o", "profile")
+    assert "fixture_pairs" in run("gzip", "-dc", "profile").stdout
