@@ -21,6 +21,9 @@ enum {
 	HOLD_TIMES
 };
 
+/* From this length, the module takes the stack of every wait. */
+#define LONG_WAIT_NS 100000
+
 static bool is_sampled_type(enum samptrace_lock_type type)
 {
 	return type < SAMPTRACE_LOCK_RTMUTEX;
@@ -159,16 +162,29 @@ static bool knows_fast_path(const struct row_facts *row)
 		row->query->grouping == GROUP_STACKS);
 }
 
-/* Every wait is counted, so these are exact unless they go by stack. */
-static struct cell waits(const struct row_facts *row, unsigned int sum)
+/* Every wait is counted, so sums of them are exact unless they go by stack. */
+static double unseen_waits(const struct row_facts *row)
 {
-	return sum_estimate(&row->tally->sums[sum],
-			    row->keys & BIT(KEY_STACK) ? row_unseen(row) : 0);
+	/* A semaphore's row is subject to no probe's sampling, but its stacks are. */
+	static const struct tally of_any_type = { .probes = SAMPTRACE_LOCK_PROBES };
+	struct row_facts facts = *row;
+
+	if (!row->tally->probes)
+		facts.tally = &of_any_type;
+	return row->keys & BIT(KEY_STACK) ? row_unseen(&facts) : 0;
 }
 
+static struct cell waits(const struct row_facts *row, unsigned int sum)
+{
+	return sum_estimate(&row->tally->sums[sum], unseen_waits(row));
+}
+
+/* A stack seen only in long waits may have had short ones too. */
 static struct cell wait_time(const struct row_facts *row, unsigned int sum)
 {
-	return sum_estimate(&row->tally->sums[sum], 0);
+	const struct sum *time = &row->tally->sums[sum];
+
+	return sum_estimate(time, time->scaled > 0 ? 0 : unseen_waits(row) * LONG_WAIT_NS);
 }
 
 static struct cell samples(const struct row_facts *row, unsigned int sum)

@@ -115,7 +115,7 @@ def test_differential_flame_graph():
     shown = page("diff", example("old"), example("new"))
     assert {"UP", "GONE", "noise"} <= set(shown.each(".verdict"))
     assert tooltip(shown, ".box", "vm_mmap_pgoff")[1:] == [
-        "20 ms/s → 200 ms/s",
+        "~20 ms/s → ~200 ms/s",
         "Holds a significant change",
     ]
     colour = r"getComputedStyle(node).backgroundColor.match(/\d+/g).map(Number)"
