@@ -41,7 +41,7 @@ function stackCell(frames) {
 
 function tableCell(cell, column, scale) {
 	if (cell === null)
-		return element("td", isName(column) ? "name faint" : "faint", "-");
+		return element("td", isName(column) ? "name faint" : scale ? "bar faint" : "faint", "-");
 	if (column.unit === "stack")
 		return stackCell(cell);
 	if (column.name === "verdict")
@@ -53,7 +53,7 @@ function tableCell(cell, column, scale) {
 	node.lines = [intervalOf(cell, column.unit)];
 	if (scale) {
 		node.className = "bar";
-		node.style.setProperty("--share", percent(Math.abs(cell[1]) / scale));
+		node.style.setProperty("--share", Math.abs(cell[1]) / scale);
 	}
 	return node;
 }
@@ -103,6 +103,7 @@ class SortableTable {
 		const node = element("th", isName(column) ? "name" : "",
 			button(titleOf(column), () => this.sortBy(index)));
 
+		node.classList.toggle("bar", index === this.barred);
 		if (index === this.sorted)
 			node.setAttribute("aria-sort", this.direction > 0 ? "ascending" : "descending");
 		return node;
@@ -119,7 +120,7 @@ class SortableTable {
 		const rows = this.filter ? this.rows.filter((row) => this.passes(row)) : this.rows;
 		const scale = largest(rows.map((row) => Math.abs(row[this.barred]?.[1] ?? 0)));
 		const line = (row) => element("tr", "", ...shown.map((index) =>
-			tableCell(row[index], columns[index], index === this.barred && scale)));
+			tableCell(row[index], columns[index], index === this.barred && (scale || 1))));
 
 		this.grid.replaceChildren(
 			element("thead", "", element("tr", "", ...shown.map((index) => this.heading(index)))),
