@@ -19,7 +19,9 @@ struct writer {
 	GArray *frames, *labels;
 };
 
-G_GNUC_PRINTF(2, 3) static void put_comment(struct writer *writer, const char *format, ...)
+static void put_comment(struct writer *writer, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+static void put_comment(struct writer *writer, const char *format, ...)
 {
 	Pprof__Profile part = PPROF__PROFILE__INIT;
 	g_autofree char *text = NULL;

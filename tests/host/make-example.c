@@ -95,6 +95,7 @@ static void call_events(const char *function, uint32_t stack)
 					  EVENT_FUNC };
 	static uint64_t address;
 
+	address += 4096;
 	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
 		emit(1, stack,
 		     (struct event){
@@ -103,7 +104,7 @@ static void call_events(const char *function, uint32_t stack)
 			     .stack_weight = RATE,
 			     .duration = 5000,
 			     .size = 4096,
-			     .address = address += 4096,
+			     .address = address,
 			     .syscall = string_id("read"),
 			     .name = kinds[i] == EVENT_FUNC ? string_id(function) : 0,
 		     });

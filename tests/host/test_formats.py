@@ -12,6 +12,7 @@ import struct
 import subprocess
 import termios
 import unicodedata
+from xml.etree import ElementTree
 
 from hosting import (
     AWKWARD,
@@ -200,6 +201,14 @@ def test_folded_gives_stacks_by_default():
     }
 
 
+def test_long_waits_alone_do_not_make_a_stack_exact():
+    for lock, total in ("mmap_lock", 200e6), ("console_sem", 100e6):
+        words = report("old", "locks", "--lock", lock)
+        assert [path.split(";")[0] for path in folded(*words)] == ["locks ~wait_total_ns"]
+        [row] = as_json(*words, "--by", "stack")["locks"]
+        assert row["wait_total_ns_low"] == row["wait_total_ns"] == total < row["wait_total_ns_high"]
+
+
 def test_folded_falls_back_on_callers():
     stacks = folded(*report("old", "locks", "--sort", "acquisitions"))
     assert stacks["locks ~acquisitions;rq_lock;spinlock;try_to_wake_up"] == [100 * 20 * 8]
@@ -230,6 +239,19 @@ def test_folded_diff():
     assert stacks[f"locks ~wait_total_ns/s;{path}"] == [20e6, 200e6]
     stacks = folded(*diff("--metric", "contended", "--by", "lock", "--totals"))
     assert stacks["locks contended;console_sem"] == [100, 0]
+
+
+def test_flamegraph_pl_draws_reports_and_diffs():
+    def titles(*words):
+        stacks = ctl(*words, "--format", "folded").stdout
+        result = run("perl", tool("flamegraph.pl"), input=stacks)
+        assert not result.stderr, result.stderr
+        return [node.text for node in ElementTree.fromstring(result.stdout).iterfind(".//{*}title")]
+
+    boxes = titles(*report("awkward", "mmap"))
+    assert "all (360,448 samples, 100%)" in boxes and not any("warning" in box for box in boxes)
+    assert f"{AWKWARD[4]} (32,768 samples, 9.09%)" in boxes, boxes
+    assert any(re.match(r"vm_mmap_pgoff .*; \+89.64%", box) for box in titles(*diff("locks")))
 
 
 def profile(*words):

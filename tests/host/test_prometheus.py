@@ -97,7 +97,7 @@ def test_the_file_is_replaced_whole_and_is_public():
     path, link = scratch("files/samptrace.prom"), scratch("link.prom")
     write("old", "-o", path, umask=0o077)
     assert path.stat().st_mode & 0o777 == 0o644
-    owners = (65534, 65534) if NOBODY else (os.geteuid(), os.getgroups()[-1])
+    owners = (65534, 65534) if NOBODY else (os.geteuid(), os.getegid())
     os.chown(path, *owners)
     path.chmod(0o640)
     with open(path) as reader:

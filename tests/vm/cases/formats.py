@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """The output formats, on the module's own totals."""
 
+import mmap
 import os
 import re
 import shlex
 
-from harness import Worker, blocked, ctl, fixture, load, load_fixture, read, run, sleeper, write
+from harness import Worker, blocked, ctl, fixture, load, load_fixture, read, run, setting, sleeper
 
 SERVICE = "/mnt/src/packaging/systemd/samptrace-prometheus.service"
 MUTEX = '{lock="fixture:fixture_mutex",type="mutex"}'
@@ -74,8 +75,8 @@ def test_every_format_reads_the_totals():
     load_fixture()
     ctl("set-rate", 1, "mutex", "mmap")
     fixture("pairs", "mutex", 1000)
-    write("script", 'printf %s "$1" >/proc/self/comm; text=$(printf %0999999d 1)')
-    run("bash", "script", COMM)
+    with setting("/proc/self/comm", COMM, back="python3"):
+        mmap.mmap(-1, 1).close()
     ctl("set-rate", "off")
 
     def text(name, *words):
