@@ -8,14 +8,17 @@
 #include "caller.h"
 #include "compat.h"
 
-/* Ordinary functions that take a lock for their caller, who says more about it. */
+/* Functions that take a lock for their caller, who says more about it. No kernel has all. */
 static struct st_hook helpers[] __initdata = {
 	{ "__schedule" },
 	{ "_raw_spin_rq_lock_irqsave" },
 	{ "raw_spin_rq_lock_nested" },
 	{ "raw_spin_rq_trylock" },
 	{ "task_rq_lock" },
+	{ "_task_rq_lock" },
 	{ "__task_rq_lock" },
+	{ "___task_rq_lock" },
+	{ "atomic_dec_and_lock" },
 	{ "_atomic_dec_and_lock" },
 #ifdef CONFIG_DEBUG_SPINLOCK
 	{ "do_raw_spin_lock" },
@@ -208,12 +211,12 @@ static bool copy_frame(void *data, unsigned long address)
 	return copy->count < SAMPTRACE_MAX_FRAMES;
 }
 
-unsigned int st_stack_from(unsigned long first, u64 *frames)
+unsigned int st_stack_from(const struct st_call *call, unsigned long first, u64 *frames)
 {
 	struct stack_copy copy = { first, frames };
 
 	if (first)
-		st_arch_walk_stack(NULL, copy_frame, &copy);
+		st_arch_walk_stack(call, copy_frame, &copy);
 	return copy.count;
 }
 

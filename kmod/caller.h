@@ -25,8 +25,9 @@ unsigned long st_first_outside_lock_code(const u64 *frames, unsigned int count);
 /*
  * Stores up to SAMPTRACE_MAX_FRAMES return addresses of the current stack, from
  * @first on, and returns how many. It costs about 500 instructions a frame.
+ * @call is one that is entering, or NULL.
  */
-unsigned int st_stack_from(unsigned long first, u64 *frames);
+unsigned int st_stack_from(const struct st_call *call, unsigned long first, u64 *frames);
 
 /* Likewise for a thread that is asleep; @first may be 0 for all. No lock may be held. */
 unsigned int st_sleeper_stack_from(pid_t tid, unsigned long first, u64 *frames);

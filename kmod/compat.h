@@ -61,8 +61,10 @@
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 18, 0)
 #define st_unbound_wq system_unbound_wq
+#define st_clone_flags_t unsigned long
 #else
 #define st_unbound_wq system_dfl_wq
+#define st_clone_flags_t u64
 #endif
 
 /* task_struct.curr_ret_stack with nothing on the graph tracer's stack. */

@@ -16,9 +16,9 @@ DECLARE_PER_CPU(bool, st_in_handler);
 /* Fails in an NMI that interrupted a handler. */
 static __always_inline bool st_handler_begin(unsigned long *flags)
 {
-	raw_local_irq_save(*flags);
+	local_irq_save(*flags);
 	if (unlikely(__this_cpu_read(st_in_handler))) {
-		raw_local_irq_restore(*flags);
+		local_irq_restore(*flags);
 		return false;
 	}
 	__this_cpu_write(st_in_handler, true);
@@ -30,7 +30,7 @@ static __always_inline void st_handler_end(unsigned long flags)
 {
 	barrier();
 	__this_cpu_write(st_in_handler, false);
-	raw_local_irq_restore(flags);
+	local_irq_restore(flags);
 }
 
 static inline u64 st_now(void)

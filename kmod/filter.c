@@ -6,6 +6,7 @@
 #include <linux/vmalloc.h>
 #include <net/netlink.h>
 
+#include "compat.h"
 #include "filter.h"
 #include "refuse.h"
 #include "samptrace_netlink.h"
@@ -103,15 +104,15 @@ static void forget_id(u32 *ids, unsigned int count, u32 id)
 }
 
 /* Before the child runs. Whoever had its number before has gone, and it is not that task. */
-static void on_fork(void *data, struct task_struct *parent, struct task_struct *child)
+static void on_fork(void *data, struct task_struct *child, st_clone_flags_t flags)
 {
 	forget_id(filter.pids, filter.pid_count, child->pid);
 	forget_id(filter.tids, filter.tid_count, child->pid);
 	if (filter.followed && thread_group_leader(child))
-		assign_bit(child->tgid, filter.followed, test_bit(parent->tgid, filter.followed));
+		assign_bit(child->tgid, filter.followed, test_bit(current->tgid, filter.followed));
 }
 
-static struct st_tracepoint fork_point = { "sched_process_fork", on_fork };
+static struct st_tracepoint fork_point = { "task_newtask", on_fork };
 
 static int follow(u32 pid, struct netlink_ext_ack *extack)
 {

@@ -35,7 +35,7 @@ static const struct locked_struct locked_structs[] = {
 	{ "workqueue_struct", "__flush_workqueue drain_workqueue" },
 	{ "super_block",
 	  "inode_sb_list_add new_inode evict evict_inodes invalidate_inodes drop_pagecache_sb "
-	  "lock_rename lock_rename_child sb_mark_inode_writeback sb_clear_inode_writeback "
+	  "do_renameat2 lock_rename lock_rename_child sb_mark_inode_writeback sb_clear_inode_writeback "
 	  "wait_sb_inodes sync_inodes_sb iterate_supers trylock_super super_trylock_shared" },
 	{ "shmem_sb_info",
 	  "shmem_reserve_inode shmem_free_inode shmem_get_inode __shmem_get_inode shmem_link "

@@ -5,6 +5,8 @@
 
 #include <linux/rwbase_rt.h>
 
+#include "samptrace_record.h"
+
 /*
  * From the arguments of contention_begin: the type of a sleeping lock, or -1 for
  * a spinning one. It moves @lock from an inner rtmutex to the lock around that.
@@ -16,11 +18,19 @@ bool st_contention_is_spurious(unsigned long lock, unsigned int kind);
 
 #define ST_INNER_RTMUTEX offsetof(struct rwbase_rt, rtmutex)
 
-/* Whether an event at @address belongs to a wait for @lock. */
-static inline bool st_contention_is_for(unsigned long lock, unsigned long address)
+/* On PREEMPT_RT. */
+static inline bool st_has_inner_rtmutex(enum samptrace_lock_type type)
 {
-	return address == lock ||
-	       (IS_ENABLED(CONFIG_PREEMPT_RT) && address == lock + ST_INNER_RTMUTEX);
+	return type == SAMPTRACE_LOCK_RWLOCK_READ || type == SAMPTRACE_LOCK_RWLOCK_WRITE ||
+	       type == SAMPTRACE_LOCK_RWSEM_READ || type == SAMPTRACE_LOCK_RWSEM_WRITE;
+}
+
+/* Whether an event at @address belongs to a wait for @lock. */
+static inline bool st_contention_is_for(unsigned long lock, enum samptrace_lock_type type,
+					unsigned long address)
+{
+	return address == lock || (IS_ENABLED(CONFIG_PREEMPT_RT) && st_has_inner_rtmutex(type) &&
+				   address == lock + ST_INNER_RTMUTEX);
 }
 
 #endif

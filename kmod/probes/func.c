@@ -40,7 +40,8 @@ static struct st_table table = {
 	.forget = forget,
 };
 
-static noinline void send(const struct samptrace_func_key *key, u32 weight)
+static noinline void send(const struct st_call *call, const struct samptrace_func_key *key,
+			  u32 weight)
 {
 	struct samptrace_func_event event = {
 		.header = { .type = SAMPTRACE_RECORD_FUNC, .time = st_now() },
@@ -51,7 +52,7 @@ static noinline void send(const struct samptrace_func_key *key, u32 weight)
 
 	st_describe_task(&event.task, current);
 	st_stream_write(&event.header, sizeof(event),
-			&(struct st_stacks){ frames, st_stack_from(key->caller, frames) });
+			&(struct st_stacks){ frames, st_stack_from(call, key->caller, frames) });
 }
 
 static bool enter(struct st_call *call)
@@ -74,7 +75,7 @@ static bool enter(struct st_call *call)
 		st_row_end(row);
 	}
 	if (outputs & ST_TO_STREAM)
-		send(&key, weight);
+		send(call, &key, weight);
 	return false;
 }
 

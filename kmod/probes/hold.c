@@ -270,9 +270,9 @@ static void leave(struct st_call *call)
 
 	st_describe_task(&event.task, current);
 	if (st_outputs(SAMPTRACE_PROBE_HOLD) & ST_TO_STREAM)
-		st_stream_write(
-			&event.header, sizeof(event),
-			&(struct st_stacks){ frames, st_stack_from(release->caller, frames) });
+		st_stream_write(&event.header, sizeof(event),
+				&(struct st_stacks){
+					frames, st_stack_from(NULL, release->caller, frames) });
 }
 
 static int open(void)

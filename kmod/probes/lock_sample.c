@@ -60,7 +60,7 @@ static noinline void send(const struct sample *sample)
 
 	st_describe_task(&event.task, current);
 	if (st_stream_options.sample_stacks) {
-		stacks.count = st_stack_from(event.key.caller, frames);
+		stacks.count = st_stack_from(NULL, event.key.caller, frames);
 		event.stack_weight = event.weight;
 	}
 	st_stream_write(&event.header, sizeof(event), &stacks);

@@ -241,6 +241,8 @@ static struct st_hook hooks[] = {
 	CALL(ST_COMPAT_SYSCALL("munmap"), SAMPTRACE_CALL_MUNMAP),
 	CALL(ST_COMPAT_SYSCALL("mremap"), SAMPTRACE_CALL_MREMAP),
 	CALL(ST_COMPAT_SYSCALL("brk"), SAMPTRACE_CALL_BRK),
+#elif defined(CONFIG_ARM64) && defined(CONFIG_COMPAT)
+	CALL("__arm64_compat_sys_aarch32_mmap2", SAMPTRACE_CALL_MMAP),
 #endif
 	{ "exit_mmap", enter_exit_mmap, .sleeps = true },
 };

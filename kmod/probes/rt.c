@@ -170,7 +170,7 @@ int st_rt_contention_type(unsigned long *lock, unsigned int kind)
 	st_arch_walk_stack(NULL, find_type, &search);
 	if (search.type == SAMPTRACE_LOCK_MUTEX)
 		return st_wait_has_mark(rtmutex_mark(*lock)) ? SAMPTRACE_LOCK_RTMUTEX : search.type;
-	if (search.type != SAMPTRACE_LOCK_SPINLOCK && kind == LCB_F_RT)
+	if (st_has_inner_rtmutex(search.type) && kind == LCB_F_RT)
 		*lock -= ST_INNER_RTMUTEX;
 	return search.type;
 }

@@ -151,7 +151,7 @@ static void on_contention_begin(void *data, void *lock, unsigned int kind)
 		state->lock_type = type;
 		state->lock_since = st_now();
 		state->inner_ends = 0;
-	} else if (state && st_contention_is_for(state->lock, address)) {
+	} else if (state && st_contention_is_for(state->lock, state->lock_type, address)) {
 		/* A semaphore's and an rtmutex's own spinlock has their address. */
 		state->inner_ends++;
 	}
@@ -166,7 +166,7 @@ static void on_contention_end(void *data, void *lock, int error)
 	if (!st_handler_begin(&flags))
 		return;
 	state = st_task_state_find(current);
-	if (state && st_contention_is_for(state->lock, (unsigned long)lock)) {
+	if (state && st_contention_is_for(state->lock, state->lock_type, (unsigned long)lock)) {
 		if (state->inner_ends)
 			state->inner_ends--;
 		else
@@ -233,7 +233,7 @@ static void leave(struct st_call *call)
 		outputs &= ~ST_TO_STREAM;
 	if (!outputs)
 		return;
-	stacks.count = st_stack_from(absence->scheduler, frames);
+	stacks.count = st_stack_from(NULL, absence->scheduler, frames);
 	describe(&event, absence, &stacks);
 	/* The task has not left the lock's slow path, so the lock still exists. */
 	if (event.timed.cause == SAMPTRACE_CAUSE_LOCK)
@@ -269,13 +269,10 @@ void st_switches_send_absent(void)
 	st_wait_for_handlers();
 	rcu_read_lock();
 	for_each_process_thread(process, thread) {
-		/* This handler takes a lock, so lockdep must know that interrupts are off. */
-		local_irq_disable();
 		if (st_handler_begin(&flags)) {
 			send_absent(thread);
 			st_handler_end(flags);
 		}
-		local_irq_enable();
 	}
 	rcu_read_unlock();
 	st_stream_freeze();

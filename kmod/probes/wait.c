@@ -57,7 +57,7 @@ static void begin(struct st_wait *wait, unsigned long lock, enum samptrace_lock_
 	wait->in_interrupt = !in_task();
 	wait->stack_weight = outputs & ST_TO_STREAM ? st_sample_one_in(sampler, sampler->rate) : 0;
 	wait->frame_count =
-		wait->stack_weight ? st_stack_from(wait->use.key.caller, wait->frames) : 0;
+		wait->stack_weight ? st_stack_from(call, wait->use.key.caller, wait->frames) : 0;
 	smp_store_release(&wait->start, start);
 }
 
@@ -92,7 +92,7 @@ static noinline void send(struct st_wait *wait, u64 now, u32 flags)
 	if (event.duration >= LONG_WAIT_NS) {
 		event.stack_weight = 1;
 		if (!stacks.count)
-			stacks.count = st_stack_from(wait->use.key.caller, wait->frames);
+			stacks.count = st_stack_from(NULL, wait->use.key.caller, wait->frames);
 	}
 	st_stream_write(&event.header, sizeof(event), &stacks);
 }
@@ -160,6 +160,10 @@ static bool begin_sleep(unsigned long lock, enum samptrace_lock_type type,
 
 	if (!outputs)
 		return false;
+	wait = st_sleep_slot_find(lock, false);
+	/* Only a writer pauses, so this one's call was not wrapped, and has returned. */
+	if (wait && wait->paused && wait->use.key.type != type)
+		st_sleep_wait_abandon(lock);
 	/* A mutex announces each turn between spinning and sleeping. */
 	wait = st_sleep_slot_find(lock, false);
 	if (wait && !st_wait_is_stale(wait)) {

@@ -160,9 +160,10 @@ struct st_wait *st_sleep_slot_find(unsigned long address, bool or_inside)
 
 		if (READ_ONCE(wait->owner) != current)
 			continue;
-		if (or_inside ? address - wait->use.address < lock_sizes[wait->use.key.type] &&
-					!st_wait_is_stale(wait) :
-				st_contention_is_for(wait->use.address, address))
+		if (or_inside ?
+			    address - wait->use.address < lock_sizes[wait->use.key.type] &&
+				    !st_wait_is_stale(wait) :
+			    st_contention_is_for(wait->use.address, wait->use.key.type, address))
 			return wait;
 	}
 	return NULL;

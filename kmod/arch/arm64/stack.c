@@ -28,8 +28,6 @@ void st_arch_walk_stack(const struct st_call *call, st_frame_visitor *visit, voi
 			return;
 		while (first < count && frames[first++] != call->hook->site)
 			;
-		/* Later kernels report the link register too. */
-		first += first < count && frames[first] == caller;
 	}
 	visit_all(frames + first, count - first, visit, data);
 }
