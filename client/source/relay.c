@@ -82,14 +82,25 @@ void relay_close(struct relay *relay)
 	*relay = (struct relay){ 0 };
 }
 
-static void add_chunk(struct relay_cpu *cpu, const uint8_t *data, size_t size, struct batch *batch)
+/* Whether the record that starts at @offset, whole or not, may be one that the module wrote. */
+static bool has_possible_size(const GByteArray *chunk, size_t offset)
+{
+	const struct samptrace_header *record = (const void *)(chunk->data + offset);
+
+	return chunk->len - offset < sizeof(*record) ||
+	       (record->size >= sizeof(*record) && record->size <= SAMPTRACE_MIN_BUFFER &&
+		record->size % sizeof(uint64_t) == 0);
+}
+
+/* Returns false at a record of an impossible size, after which no other can be found. */
+static bool add_chunk(struct relay_cpu *cpu, const uint8_t *data, size_t size, struct batch *batch)
 {
 	GByteArray *chunk = g_byte_array_append(cpu->partial, data, size);
 	const struct samptrace_header *record;
 	uint64_t last = 0;
 	size_t whole = 0;
 
-	while ((record = next_record(chunk, &whole)))
+	while (has_possible_size(chunk, whole) && (record = next_record(chunk, &whole)))
 		last = record->time;
 	/* There is more where this came from. */
 	if (size == READ_SIZE)
@@ -98,6 +109,7 @@ static void add_chunk(struct relay_cpu *cpu, const uint8_t *data, size_t size, s
 		g_byte_array_append(g_byte_array_new(), chunk->data + whole, chunk->len - whole);
 	g_ptr_array_add(batch->chunks, g_byte_array_set_size(chunk, whole));
 	batch->size += whole;
+	return has_possible_size(cpu->partial, 0);
 }
 
 bool relay_read(struct relay *relay, struct batch *batch, GError **error)
@@ -120,8 +132,11 @@ bool relay_read(struct relay *relay, struct batch *batch, GError **error)
 			return fail(error,
 				    "cannot read %s/cpu%u: %s; run as root, with debugfs mounted",
 				    relay->directory, number, g_strerror(errno));
-		if (size)
-			add_chunk(cpu, relay->scratch, size, batch);
+		if (size && !add_chunk(cpu, relay->scratch, size, batch))
+			return fail(
+				error,
+				"%s/cpu%u gave a record of an impossible size; reload the module, and report this as a bug",
+				relay->directory, number);
 	}
 	return true;
 }

@@ -34,7 +34,7 @@ struct relay {
 bool relay_locate(struct relay *relay, GError **error);
 void relay_close(struct relay *relay);
 
-/* Also opens the files of CPUs that have come online. */
+/* Also opens the files of CPUs that have come online. A failure leaves whole records in @batch. */
 bool relay_read(struct relay *relay, struct batch *batch, GError **error);
 
 /* Holds records back until no older one can come. */

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "checks.h"
+#include "property.h"
 #include "source/relay.h"
 
 #define CPUS 4
@@ -63,7 +64,7 @@ static void holds_records_until_their_time_is_complete(void **state)
 static void merge_random_rounds(uint32_t delay)
 {
 	g_autoptr(GArray) seen = g_array_new(FALSE, FALSE, sizeof(struct samptrace_header));
-	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	g_autoptr(GRand) random = seeded_random();
 	struct merger merger = { .take = note, .context = seen };
 	uint32_t written = 0;
 	g_autofree bool *found = NULL;
@@ -106,32 +107,112 @@ static void orders_records_that_were_overtaken_on_their_cpu(void **state)
 	merge_random_rounds(15);
 }
 
-static void reads_records_that_come_in_parts(void **state)
+/* Pipes stand for the files. @inputs gets the end of each that is written. */
+static struct relay relay_of_pipes(int *inputs)
 {
-	g_autoptr(GArray) seen = g_array_new(FALSE, FALSE, sizeof(struct samptrace_header));
-	g_autoptr(GByteArray) bytes = g_byte_array_new();
-	struct merger merger = { .take = note, .context = seen };
-	struct relay relay = { .cpu_count = 1,
-			       .cpus = g_new(struct relay_cpu, 1),
-			       .scratch = g_malloc(8 << 20) };
+	struct relay relay = { g_strdup("pipes"), g_new(struct relay_cpu, CPUS), CPUS,
+			       g_malloc(8 << 20) };
 	int ends[2];
 
-	assert_int_equal(pipe(ends), 0);
-	relay.cpus[0] = (struct relay_cpu){ ends[0], g_byte_array_new() };
-	for (uint32_t i = 0; i < 50; i++)
-		append_record(bytes, 0, i, i);
-	for (size_t at = 0; at < bytes->len; at += 13) {
+	for (size_t cpu = 0; cpu < CPUS; cpu++) {
+		assert_int_equal(pipe(ends), 0);
+		relay.cpus[cpu] = (struct relay_cpu){ ends[0], g_byte_array_new() };
+		inputs[cpu] = ends[1];
+	}
+	return relay;
+}
+
+/* Each pipe is closed once it has had all of its bytes, and then reads as empty. */
+static bool feed(GRand *random, int *inputs, GByteArray **bytes)
+{
+	bool any = false;
+
+	for (size_t cpu = 0; cpu < CPUS; cpu++) {
+		size_t size = 1 + random_bits(random, random_below(random, 9));
+
+		size = MIN(size, bytes[cpu]->len);
+		if (size) {
+			assert_int_equal(write(inputs[cpu], bytes[cpu]->data, size), size);
+			g_byte_array_remove_range(bytes[cpu], 0, size);
+			any = true;
+		} else if (inputs[cpu] >= 0) {
+			close(inputs[cpu]);
+			inputs[cpu] = -1;
+		}
+	}
+	return any;
+}
+
+/* Frees @bytes. Returns the headers that came through, in the order of their times. */
+static GArray *read_in_parts(GRand *random, GByteArray **bytes, GError **error)
+{
+	GArray *seen = g_array_new(FALSE, FALSE, sizeof(struct samptrace_header));
+	struct merger merger = { .take = note, .context = seen };
+	int inputs[CPUS];
+	struct relay relay = relay_of_pipes(inputs);
+
+	while (!*error && feed(random, inputs, bytes)) {
 		struct batch *batch = batch_new();
 
-		assert_true(write(ends[1], bytes->data + at, MIN(13, bytes->len - at)) > 0);
-		assert_true(relay_read(&relay, batch, NULL));
-		merge(&merger, batch, UINT64_MAX);
+		relay_read(&relay, batch, error);
+		merge(&merger, batch, 0);
 	}
-	assert_int_equal(seen->len, 50);
-	for (size_t i = 0; i < seen->len; i++)
-		assert_int_equal(RECORD(seen, i).sequence, i);
-	close(ends[1]);
+	merge(&merger, batch_new(), UINT64_MAX);
+	for (size_t cpu = 0; cpu < CPUS; cpu++) {
+		close(inputs[cpu]);
+		g_byte_array_unref(bytes[cpu]);
+	}
 	relay_close(&relay);
+	return seen;
+}
+
+static void reads_records_however_they_are_split(void **state)
+{
+	g_autoptr(GRand) random = seeded_random();
+
+	for (uint32_t count = 0; count < 100; count++) {
+		GByteArray *bytes[CPUS];
+		g_autoptr(GArray) seen = NULL;
+		GError *error = NULL;
+
+		for (size_t cpu = 0; cpu < CPUS; cpu++)
+			bytes[cpu] = g_byte_array_new();
+		for (uint32_t i = 0; i < count; i++)
+			append_record(random_item(random, bytes), 0, i, 1 + i);
+		seen = read_in_parts(random, bytes, &error);
+		assert_null(error);
+		assert_int_equal(seen->len, count);
+		for (size_t i = 0; i < count; i++)
+			assert_int_equal(RECORD(seen, i).sequence, i);
+	}
+}
+
+/* Waiting for the rest of such a record would lose all that follows, without a word. */
+static void refuses_a_record_of_an_impossible_size(void **state)
+{
+	static const uint32_t sizes[] = { 0, 8, 16, 23, 25, 28, 1 << 20, UINT32_MAX - 7 };
+	g_autoptr(GRand) random = seeded_random();
+
+	for (EACH(size, sizes)) {
+		uint32_t good = random_below(random, 20);
+		g_autoptr(GError) error = NULL;
+		g_autoptr(GArray) seen = NULL;
+		GByteArray *bytes[CPUS];
+
+		for (size_t cpu = 0; cpu < CPUS; cpu++)
+			bytes[cpu] = g_byte_array_new();
+		for (uint32_t i = 0; i < 30; i++) {
+			size_t start = bytes[2]->len;
+
+			append_record(bytes[2], 2, i, 1 + i);
+			if (i == good)
+				memcpy(bytes[2]->data + start, size, sizeof(*size));
+		}
+		seen = read_in_parts(random, bytes, &error);
+		assert_non_null(error);
+		assert_contains(error->message, "pipes/cpu2 gave a record of an impossible size; ");
+		assert_int_equal(seen->len, good);
+	}
 }
 
 int main(void)
@@ -140,7 +221,8 @@ int main(void)
 		cmocka_unit_test(holds_records_until_their_time_is_complete),
 		cmocka_unit_test(gives_each_record_once_and_in_order),
 		cmocka_unit_test(orders_records_that_were_overtaken_on_their_cpu),
-		cmocka_unit_test(reads_records_that_come_in_parts),
+		cmocka_unit_test(reads_records_however_they_are_split),
+		cmocka_unit_test(refuses_a_record_of_an_impossible_size),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
