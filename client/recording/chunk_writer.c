@@ -7,6 +7,13 @@
 /* The recorder competes with what it measures, so speed matters more than size. */
 #define COMPRESSION_LEVEL 1
 
+/*
+ * A zstd block is no larger than the window and takes 4 bytes or more, so no
+ * checkpoint passes MAX_EXPANSION, however much it repeats itself.
+ */
+#define CHECKPOINT_WINDOW_LOG 10
+
+G_STATIC_ASSERT((1 << CHECKPOINT_WINDOW_LOG) / 4 <= MAX_EXPANSION);
 G_STATIC_ASSERT(ZSTD_COMPRESSBOUND(MAX_CHUNK_SIZE) <= MAX_STORED_SIZE);
 
 struct packed_chunk {
@@ -28,8 +35,10 @@ static struct packed_chunk *pack(struct chunk_writer *chunks, uint32_t type, con
 	size_t room = ZSTD_compressBound(size), stored;
 	struct packed_chunk *chunk = g_malloc(sizeof(*chunk) + room);
 
-	stored =
-		ZSTD_compressCCtx(chunks->zstd, chunk->stored, room, data, size, COMPRESSION_LEVEL);
+	ZSTD_CCtx_setParameter(chunks->zstd, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+	ZSTD_CCtx_setParameter(chunks->zstd, ZSTD_c_windowLog,
+			       type == CHUNK_RUN ? CHECKPOINT_WINDOW_LOG : 0);
+	stored = ZSTD_compress2(chunks->zstd, chunk->stored, room, data, size);
 	if (ZSTD_isError(stored)) {
 		fail(&chunks->error, "cannot compress the recording: %s; free some memory",
 		     ZSTD_getErrorName(stored));

@@ -26,6 +26,11 @@
 #define MAX_NAMES (4 << 20) /* strings, frames, stacks and tasks together */
 #define MAX_NAME_BYTES (256 << 20) /* chunks of strings and of stacks together */
 
+/* Keeps the work of reading in proportion to a file's size. See expansion_of() in reader.c. */
+#define FREE_EXPANSION (8 << 20)
+#define MAX_EXPANSION 256 /* for each byte of the file */
+#define TABLE_BYTES_PER_ROW 128 /* more than any row that is written has */
+
 enum chunk_type {
 	CHUNK_RUN = 1,
 	CHUNK_STRINGS,

@@ -19,6 +19,7 @@ struct reader {
 	bool unknown_events;
 	uint64_t delivered;
 	uint64_t latest; /* the greatest time of those */
+	uint64_t expansion;
 };
 
 static const char *take_run(struct reader *reader)
@@ -69,10 +70,30 @@ static const char *take_names(struct reader *reader, enum field_type type)
 	return name_reader_take(&reader->names, type, reader->chunks.data, reader->chunks.size);
 }
 
+static uint64_t expansion_of(const struct chunk_reader *chunk)
+{
+	uint32_t rows = chunk->size < sizeof(rows) ? 0 : load_le32(chunk->data);
+
+	switch (chunk->type) {
+	case CHUNK_STRINGS:
+	case CHUNK_STACKS:
+		return 0; /* MAX_NAME_BYTES bounds these */
+	case CHUNK_FRAMES:
+	case CHUNK_TASKS:
+	case CHUNK_EVENTS:
+		return MAX(MIN(rows, MAX_TABLE_ROWS), chunk->size / TABLE_BYTES_PER_ROW);
+	default:
+		return chunk->size;
+	}
+}
+
 static const char *take_chunk(struct reader *reader)
 {
 	if (!reader->has_run && reader->chunks.type != CHUNK_RUN)
 		return "the first chunk is not a checkpoint";
+	reader->expansion += expansion_of(&reader->chunks);
+	if (reader->expansion > FREE_EXPANSION + MAX_EXPANSION * reader->chunks.position)
+		return "the chunks unpack to more than the format allows for a file of this size";
 
 	switch (reader->chunks.type) {
 	case CHUNK_RUN:

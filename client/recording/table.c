@@ -4,6 +4,7 @@
 #include "recording/format.h"
 
 G_STATIC_ASSERT(TABLE_WRITE_ROWS <= MAX_TABLE_ROWS);
+G_STATIC_ASSERT(TABLE_WRITE_ROWS / sizeof(struct chunk_header) <= MAX_EXPANSION);
 G_STATIC_ASSERT(4 + MAX_FIELDS * (sizeof(struct column_header) + TABLE_WRITE_ROWS * 8) <=
 		MAX_CHUNK_SIZE);
 

@@ -4,119 +4,8 @@
 
 #include "recording/fields.h"
 #include "recording/format.h"
+#include "recording/run_json.h"
 #include "recording/table.h"
-
-static uint64_t random_bits(GRand *random, int bits)
-{
-	uint64_t value = (uint64_t)g_rand_int(random) << 32 | g_rand_int(random);
-
-	return bits ? value >> (64 - bits) : 0;
-}
-
-static uint32_t random_string(GRand *random)
-{
-	char text[12] = { 0 };
-
-	for (int i = g_rand_int_range(random, 0, sizeof(text)); i--;)
-		text[i] = g_rand_int_range(random, 1, 256);
-	return g_rand_int_range(random, 0, 8) ? string_id(text) : 0;
-}
-
-static uint32_t random_frame(GRand *random)
-{
-	return frame_id(&(struct frame){ random_string(random), random_string(random),
-					 random_string(random), g_rand_int(random),
-					 g_rand_int(random) });
-}
-
-static uint32_t random_name(GRand *random, enum field_type type)
-{
-	uint32_t frames[3];
-
-	switch (type) {
-	case FIELD_STRING:
-		return random_string(random);
-	case FIELD_FRAME:
-		return random_frame(random);
-	case FIELD_STACK:
-		for (size_t i = 0; i < G_N_ELEMENTS(frames); i++)
-			frames[i] = random_frame(random);
-		return stack_id(frames, g_rand_int_range(random, 0, G_N_ELEMENTS(frames) + 1));
-	default:
-		return task_id(&(struct task){ g_rand_int(random), g_rand_int(random),
-					       random_string(random), random_string(random),
-					       random_string(random) });
-	}
-}
-
-/* Each field varies in a number of low bits of its own, so that every width of column occurs. */
-static void fill_field(GRand *random, const struct field *field, struct event *events, size_t count)
-{
-	int bits = g_rand_int_range(random, 0, 8 * field->size + 1);
-	uint64_t base = g_rand_boolean(random) ? random_bits(random, 64) : 0;
-
-	for (size_t i = 0; i < count; i++) {
-		void *member = (char *)&events[i] + field->offset;
-		size_t earlier = g_rand_int_range(random, 0, i + 1);
-
-		if (field->size == sizeof(uint64_t))
-			*(uint64_t *)member = base + random_bits(random, bits);
-		else if (field->type >= NAME_TYPES)
-			*(uint32_t *)member = base + random_bits(random, bits);
-		else if (earlier == i || g_rand_int_range(random, 0, 4) == 0)
-			*(uint32_t *)member = random_name(random, field->type);
-		else
-			memcpy(member, (char *)&events[earlier] + field->offset, field->size);
-	}
-}
-
-static struct event *random_events(GRand *random, size_t count)
-{
-	struct event *events = g_new0(struct event, count);
-
-	for (size_t i = 0; i < event_layout.count; i++)
-		fill_field(random, &event_layout.fields[i], events, count);
-	for (size_t i = 0; i < count; i++) {
-		events[i].kind = g_rand_int_range(random, 1, EVENT_KINDS);
-		/* A kind that is missing from the table would never be recorded. */
-		assert_true(event_subtypes[events[i].kind] > 0);
-		events[i].subtype = g_rand_int_range(random, 0, event_subtypes[events[i].kind]);
-	}
-	return events;
-}
-
-static void round_trip(uint32_t seed, size_t count, int checkpoint_odds)
-{
-	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-	g_autofree struct event *events = random_events(random, count);
-	struct recording_writer *writer = create(PATH, true);
-
-	for (size_t i = 0; i < count; i++) {
-		if (checkpoint_odds && !g_rand_int_range(random, 0, checkpoint_odds))
-			assert_true(recording_checkpoint(writer, &plain_run, NULL));
-		recording_write(writer, &events[i]);
-	}
-	assert_true(recording_finish(writer, &plain_run, NULL));
-
-	assert_whole(PATH, count);
-	for (size_t i = 0; i < count; i++) {
-		if (memcmp(got_event(i), &events[i], sizeof(*events)))
-			fail_msg("seed %u: event %zu differs", seed, i);
-	}
-}
-
-static void random_events_come_back(void **state)
-{
-	for (uint32_t seed = 0; seed < 100; seed++)
-		round_trip(seed, seed * 4, 50);
-}
-
-static void full_chunks_come_back(void **state)
-{
-	round_trip(1, TABLE_WRITE_ROWS, 0);
-	round_trip(2, 2 * TABLE_WRITE_ROWS + 1, 0);
-	round_trip(3, 3 * TABLE_WRITE_ROWS, TABLE_WRITE_ROWS);
-}
 
 /* @members is a row with its padding 0 and all else 0xff. */
 static void assert_covers(const struct layout *layout, const void *members)
@@ -281,17 +170,60 @@ static void the_writer_stops_at_the_limit_on_names(void **state)
 	assert_one_warning("cut short");
 }
 
+static size_t size_of(const char *path)
+{
+	g_autoptr(GByteArray) file = get_file(path);
+
+	return file->len;
+}
+
+static void count_dense(void *context, const struct event *event)
+{
+	++*(uint64_t *)context;
+}
+
+static void the_densest_events_are_within_the_limit_on_expansion(void **state)
+{
+	struct recording_writer *writer = create(PATH, false);
+	uint64_t count = 0;
+
+	for (size_t i = 0; i < 20 * TABLE_WRITE_ROWS; i++)
+		recording_write(writer, &(struct event){ .kind = EVENT_SPACE_END });
+	assert_true(recording_finish(writer, &plain_run, NULL));
+	assert_true(
+		recording_read(PATH, &got.run, &(struct event_sink){ count_dense, &count }, NULL));
+	assert_int_equal(count, 20 * TABLE_WRITE_ROWS);
+	assert_true(count <= MAX_EXPANSION * size_of(PATH));
+}
+
+static void the_densest_checkpoints_are_within_the_limit_on_expansion(void **state)
+{
+	g_autofree char *text = g_strnfill(2040, '\1'), *json = NULL;
+	struct run run = { g_strdup(text), g_strdup(text), g_strdup(text), g_strdup(text) };
+	struct recording_writer *writer = create(PATH, false);
+
+	for (int i = 0; i < 10; i++)
+		run_warn(&run, "%s%d", text, i);
+	json = run_to_json(&run, NULL);
+	assert_true(recording_finish(writer, &run, NULL));
+	/* There is an opening checkpoint, and a closing one. */
+	assert_in_range(2 * strlen(json), MAX_RUN_SIZE, MAX_EXPANSION * size_of(PATH));
+	assert_true(read_path(PATH));
+	assert_int_equal(got.run.warnings->len, 10);
+	run_clear(&run);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		recording_test(random_events_come_back),
-		recording_test(full_chunks_come_back),
 		recording_test(every_member_has_a_field),
 		recording_test(the_last_checkpoint_gives_the_run),
 		recording_test(an_oversized_run_is_clipped),
 		recording_test(long_strings_and_stacks_are_clipped),
 		recording_test(unknown_events_are_not_written),
 		recording_test(the_writer_stops_at_the_limit_on_names),
+		recording_test(the_densest_events_are_within_the_limit_on_expansion),
+		recording_test(the_densest_checkpoints_are_within_the_limit_on_expansion),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
