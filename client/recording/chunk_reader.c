@@ -84,6 +84,18 @@ static bool fits_magic(struct file_header header)
 	return header.checksum == header_checksum(&header);
 }
 
+/* @start is what has been read. */
+static bool fail_foreign(struct chunk_reader *chunks, const void *start, size_t size,
+			 GError **error)
+{
+	char sample[FOREIGN_SAMPLE_SIZE];
+	ssize_t more = io_read(chunks->fd, sample + size, sizeof(sample) - size);
+	g_autofree char *description =
+		foreign_describe(memcpy(sample, start, size), size + MAX(more, 0));
+
+	return fail(error, "%s %s", chunks->label, description);
+}
+
 static bool read_file_header(struct chunk_reader *chunks, GError **error)
 {
 	struct file_header header = { 0 };
@@ -96,8 +108,7 @@ static bool read_file_header(struct chunk_reader *chunks, GError **error)
 			    chunks->label);
 	if (memcmp(&header, RECORDING_MAGIC, MIN((size_t)size, RECORDING_MAGIC_SIZE)) &&
 	    !fits_magic(header))
-		return fail(error, "%s %s", chunks->label,
-			    foreign_describe((const char *)&header, size));
+		return fail_foreign(chunks, &header, size, error);
 	if (size != sizeof(header))
 		return chunk_reader_fail_no_data(chunks, error);
 	if (header.checksum != header_checksum(&header) || !header.version)

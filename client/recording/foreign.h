@@ -4,10 +4,13 @@
 
 #include <stddef.h>
 
+/* How much of a file is worth looking at. */
+#define FOREIGN_SAMPLE_SIZE 4096
+
 /*
  * Says what a file is that starts with these bytes instead of the magic, as
- * "is ...; cure". @size is not 0.
+ * "is ...; cure". @size is not 0. For g_free().
  */
-const char *foreign_describe(const char *start, size_t size);
+char *foreign_describe(const char *start, size_t size);
 
 #endif
