@@ -5,6 +5,8 @@
 #include "transport/module.h"
 #include "util/parse.h"
 
+#define MAX_RATE_WORDS 4 /* 1 in 2 k */
+
 /* "-1" is a bad rate, and not an unknown option. */
 static bool precheck(char **argv, GError **error)
 {
@@ -14,18 +16,51 @@ static bool precheck(char **argv, GError **error)
 	       parse_rate(argv[1], &rate, error);
 }
 
+/* Returns how many words the rate takes, since "1 in 128" may come without quotes; or 0. */
+static size_t take_rate(const GPtrArray *words, uint32_t *rate, GError **error)
+{
+	const char *first = words->pdata[0];
+	g_autoptr(GString) text = g_string_new(NULL);
+	size_t taken = 0;
+
+	if (parse_name("", first, (const char *[]){ "off" }, 1, NULL) == 0)
+		return 1;
+	for (size_t i = 0; i < MIN(words->len, MAX_RATE_WORDS); i++) {
+		g_auto(GStrv) parts = parse_list("", words->pdata[i], NULL);
+
+		/* An empty word may be an unset variable that was meant to name the probes. */
+		if (!parts)
+			break;
+		g_string_append_printf(text, "%s ", (const char *)words->pdata[i]);
+		if (parse_rate(text->str, rate, NULL))
+			taken = i + 1;
+	}
+	if (taken)
+		return taken;
+	if (parse_probes(first, &(uint32_t){ 0 }, NULL) || g_str_has_prefix(first, "func:"))
+		return fail_usage(
+			error, "the rate comes before the probes; write 'set-rate 128 %s'", first);
+	if (g_str_equal(first, "0"))
+		return fail_usage(error,
+				  "'0' is not a rate; give one from 1 to %d, or 'off' to stop",
+				  SAMPTRACE_MAX_RATE);
+	return parse_rate(first, rate, error);
+}
+
 static bool run(struct options *options, GError **error)
 {
 	char **words = (char **)options->words->pdata;
 	g_autoptr(module_t) module = NULL;
 	uint32_t rate = 0, probes = 0;
+	size_t rate_words;
 
 	if (!options->words->len)
 		return fail_usage(error,
 				  "set-rate needs a rate; try 'set-rate 128' or 'set-rate off'");
-	if (g_ascii_strcasecmp(words[0], "off") && !parse_rate(words[0], &rate, error))
+	rate_words = take_rate(options->words, &rate, error);
+	if (!rate_words)
 		return false;
-	for (size_t i = 1; i < options->words->len; i++) {
+	for (size_t i = rate_words; i < options->words->len; i++) {
 		if (!parse_probes_and_functions(words[i], &probes, options->functions, error))
 			return false;
 	}

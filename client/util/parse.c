@@ -8,17 +8,33 @@
 
 #define MAX_DURATION (366.0 * 24 * 3600 * NS_PER_SECOND)
 #define MAX_NAME 64
+#define DIGITS "0123456789."
 
 struct suffix {
 	const char *text;
 	double factor;
 };
 
+/* Pasted text brings no-break spaces, and a script from Windows a carriage return. */
+static char *with_plain_spaces(const char *text)
+{
+	GString *plain = g_string_new(NULL);
+
+	while (*text) {
+		gunichar c = g_utf8_get_char_validated(text, -1);
+		bool is_space = g_unichar_validate(c) && g_unichar_isspace(c);
+
+		g_string_append_c(plain, is_space ? ' ' : *text);
+		text = is_space ? g_utf8_next_char(text) : text + 1;
+	}
+	return g_strstrip(g_string_free(plain, FALSE));
+}
+
 /* Digits with at most one point, in any locale, and one of @suffixes in any case. */
 static bool parse_scaled(const char *text, const struct suffix *suffixes, double *value)
 {
-	g_autofree char *copy = g_strstrip(g_strdup(text));
-	size_t length = strspn(copy, "0123456789.");
+	g_autofree char *copy = with_plain_spaces(text);
+	size_t length = strspn(copy, DIGITS);
 	g_autofree char *digits = g_strndup(copy, length);
 	const char *unit = copy + length + strspn(copy + length, " ");
 	char *end;
@@ -50,7 +66,7 @@ static bool parse_whole(const char *text, const struct suffix *suffixes, uint32_
 /* What follows "1/", "1:" or "1 in", as reports print it; or else all of @text. */
 static const char *skip_one_in(const char *text)
 {
-	const char *rest = text + strspn(text, " ");
+	const char *rest = text;
 
 	if (*rest++ != '1')
 		return text;
@@ -63,41 +79,74 @@ static const char *skip_one_in(const char *text)
 bool parse_rate(const char *text, uint32_t *rate, GError **error)
 {
 	static const struct suffix suffixes[] = { { "", 1 }, { "k", 1e3 }, { "m", 1e6 }, {} };
-	const char *number = skip_one_in(text);
+	g_autofree char *plain = with_plain_spaces(text);
+	const char *number = skip_one_in(plain);
 
 	/* "1.000" is one to some and a thousand to others. */
 	if ((strchr(number, '.') && !strpbrk(number, "kKmM")) ||
 	    !parse_whole(number, suffixes, 1, SAMPTRACE_MAX_RATE, rate))
 		return fail_usage(
 			error,
-			"'%s' is not a rate; to sample 1 in N, give a whole number N from 1 to %d, such as 128",
-			text, SAMPTRACE_MAX_RATE);
+			"'%s' is not a rate; to sample 1 in N, give a whole number N from 1 to %d, %s",
+			text, SAMPTRACE_MAX_RATE,
+			strpbrk(number, ".,") ? "without a comma or a point" : "such as 128");
+	return true;
+}
+
+/* "1,500" is one and a half to some and fifteen hundred to others. */
+static bool refuse_comma(const char *what, const char *text, const char *kind, const char *example,
+			 GError **error)
+{
+	return fail_usage(
+		error,
+		"%s '%s' is not a %s, since it has a comma; write decimals with a point in every locale, as in %s, and do not group digits",
+		what, text, kind, example);
+}
+
+/* clang-format off */
+static const struct suffix time_units[] = {
+	{ "", 1e9 }, /* first, so that it can be left out */
+	{ "ns", 1 }, { "nsec", 1 },
+	{ "us", 1e3 }, { "usec", 1e3 }, { "\u00b5s", 1e3 }, { "\u03bcs", 1e3 },
+	{ "ms", 1e6 }, { "msec", 1e6 },
+	{ "s", 1e9 }, { "sec", 1e9 }, { "secs", 1e9 }, { "second", 1e9 }, { "seconds", 1e9 },
+	{ "m", 60e9 }, { "min", 60e9 }, { "mins", 60e9 }, { "minute", 60e9 }, { "minutes", 60e9 },
+	{ "h", 3600e9 }, { "hr", 3600e9 }, { "hour", 3600e9 }, { "hours", 3600e9 },
+	{ "d", 86400e9 }, { "day", 86400e9 }, { "days", 86400e9 },
+	{},
+};
+/* clang-format on */
+
+/* "1m30s". Each part needs its unit, since the 30 of "1h30" would be taken for seconds. */
+static bool parse_time_parts(const char *text, double *ns)
+{
+	*ns = 0;
+	do {
+		size_t length = strspn(text, DIGITS);
+		g_autofree char *part = NULL;
+		double value;
+
+		length += strcspn(text + length, DIGITS);
+		part = g_strndup(text, length);
+		if (!parse_scaled(part, time_units + 1, &value))
+			return false;
+		*ns += value;
+		text += length;
+	} while (*text);
 	return true;
 }
 
 bool parse_duration(const char *what, const char *text, uint64_t *ns, GError **error)
 {
-	static const struct suffix suffixes[] = {
-		{ "", 1e9 },
-		{ "ns", 1 },
-		{ "us", 1e3 },
-		{ "\u00b5s", 1e3 },
-		{ "\u03bcs", 1e3 },
-		{ "ms", 1e6 },
-		{ "s", 1e9 },
-		{ "sec", 1e9 },
-		{ "m", 60e9 },
-		{ "min", 60e9 },
-		{ "h", 3600e9 },
-		{ "d", 86400e9 },
-		{},
-	};
+	g_autofree char *plain = with_plain_spaces(text);
 	double value;
 
-	if (!parse_scaled(text, suffixes, &value))
-		return fail_usage(error,
-				  "%s '%s' is not a duration; write it like 10, 1.5s, 500ms or 2m",
-				  what, text);
+	if (strchr(text, ','))
+		return refuse_comma(what, text, "duration", "1.5s", error);
+	if (!parse_scaled(plain, time_units, &value) && !parse_time_parts(plain, &value))
+		return fail_usage(
+			error, "%s '%s' is not a duration; write it like 10, 1.5s, 500ms or 1m30s",
+			what, text);
 	if (value > MAX_DURATION)
 		return fail_usage(error, "%s '%s' is over a year; give a shorter one", what, text);
 	*ns = llround(value);
@@ -111,10 +160,13 @@ bool parse_size(const char *what, const char *text, uint32_t min, uint32_t max, 
 		{ "", 1 },	  { "k", 1 << 10 },  { "kb", 1 << 10 },	 { "kib", 1 << 10 },
 		{ "m", 1 << 20 }, { "mb", 1 << 20 }, { "mib", 1 << 20 }, {},
 	};
+	bool in_mib = max >= 1 << 20;
 
+	if (strchr(text, ','))
+		return refuse_comma(what, text, "size", "1.5M", error);
 	if (!parse_whole(text, suffixes, min, max, bytes))
-		return fail_usage(error, "%s cannot be '%s'; give a size from %uk to %uk", what,
-				  text, min >> 10, max >> 10);
+		return fail_usage(error, "%s cannot be '%s'; give a size from %uk to %u%c", what,
+				  text, min >> 10, max >> (in_mib ? 20 : 10), in_mib ? 'M' : 'k');
 	return true;
 }
 
@@ -131,7 +183,8 @@ bool parse_number(const char *what, const char *text, uint32_t min, uint32_t max
 
 char **parse_list(const char *what, const char *text, GError **error)
 {
-	char **items = g_strsplit_set(text, ", \t\r\n", -1);
+	g_autofree char *plain = with_plain_spaces(text);
+	char **items = g_strsplit_set(plain, ", ", -1);
 	size_t count = 0;
 
 	for (size_t i = 0; items[i]; i++) {
@@ -179,6 +232,21 @@ static unsigned int distance(const char *a, const char *b)
 	return cost[rows][columns];
 }
 
+/* The name that starts with @text, if there is only one. */
+static const char *completion(const char *text, const char *const *names, size_t count)
+{
+	const char *found = NULL;
+
+	for (size_t i = 0; *text && i < count; i++) {
+		if (!names[i] || g_ascii_strncasecmp(names[i], text, strlen(text)))
+			continue;
+		if (found)
+			return NULL;
+		found = names[i];
+	}
+	return found;
+}
+
 const char *nearest_name(const char *text, const char *const *names, size_t count)
 {
 	unsigned int best = strlen(text) > 4 ? 3 : 2;
@@ -190,23 +258,42 @@ const char *nearest_name(const char *text, const char *const *names, size_t coun
 			nearest = names[i];
 		}
 	}
-	return nearest;
+	return nearest ?: completion(text, names, count);
+}
+
+/* What a word processor makes of a pasted command line. */
+static bool has_typography(const char *text)
+{
+	if (!g_utf8_validate(text, -1, NULL))
+		return false;
+	for (const char *c = text; *c; c = g_utf8_next_char(c)) {
+		GUnicodeType type = g_unichar_type(g_utf8_get_char(c));
+
+		if ((type == G_UNICODE_DASH_PUNCTUATION && *c != '-') ||
+		    type == G_UNICODE_INITIAL_PUNCTUATION || type == G_UNICODE_FINAL_PUNCTUATION)
+			return true;
+	}
+	return false;
 }
 
 int parse_name(const char *what, const char *text, const char *const *names, size_t count,
 	       GError **error)
 {
-	const char *nearest = nearest_name(text, names, count);
+	g_autofree char *plain = with_plain_spaces(text);
+	const char *nearest = nearest_name(plain, names, count);
 	g_autoptr(GString) all = g_string_new(NULL);
 
 	for (size_t i = 0; i < count; i++) {
 		if (!names[i])
 			continue;
-		if (!distance(text, names[i]))
+		if (!distance(plain, names[i]))
 			return (int)i;
 		g_string_append_printf(all, "%s%s", all->len ? ", " : "", names[i]);
 	}
-	if (nearest)
+	if (has_typography(text))
+		fail_usage(error, "'%s' has a typographic dash or quote; type it with plain ones",
+			   text);
+	else if (nearest)
 		fail_usage(error, "unknown %s '%s' (did you mean '%s'?); choose from %s", what,
 			   text, nearest, all->str);
 	else

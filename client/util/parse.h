@@ -13,7 +13,7 @@
 /* "128", "1/128", "1:128", "1k", "1M". */
 bool parse_rate(const char *text, uint32_t *rate, GError **error);
 
-/* "10" (seconds), "1.5s", "500ms", "2m", "1h". */
+/* "10" (seconds), "1.5s", "500ms", "2m", "1h", "1m30s". */
 bool parse_duration(const char *what, const char *text, uint64_t *ns, GError **error);
 
 /* "4096", "16k", "8M", "8MiB". */
@@ -33,7 +33,7 @@ char **parse_list(const char *what, const char *text, GError **error);
 int parse_name(const char *what, const char *text, const char *const *names, size_t count,
 	       GError **error);
 
-/* The name that @text is probably a misspelling of, or NULL. */
+/* The name that @text is probably a misspelling or the start of, or NULL. */
 const char *nearest_name(const char *text, const char *const *names, size_t count);
 
 #endif

@@ -10,10 +10,23 @@ struct reading {
 static void rates(void **state)
 {
 	static const struct reading good[] = {
-		{ "1", 1 },	   { "128", 128 },	   { "0128", 128 },    { "1/128", 128 },
-		{ "1:128", 128 },  { " 1/128 ", 128 },	   { "1 / 128", 128 }, { "1 in 128", 128 },
-		{ "1k", 1000 },	   { "1/1K", 1000 },	   { "1.1k", 1100 },   { "1 k", 1000 },
-		{ "1M", 1000000 }, { "1000000", 1000000 }, { "1/1", 1 },
+		{ "1", 1 },
+		{ "128", 128 },
+		{ "0128", 128 },
+		{ "1/128", 128 },
+		{ "1:128", 128 },
+		{ " 1/128 ", 128 },
+		{ "1 / 128", 128 },
+		{ "1 in 128", 128 },
+		{ "1k", 1000 },
+		{ "1/1K", 1000 },
+		{ "1.1k", 1100 },
+		{ "1 k", 1000 },
+		{ "1M", 1000000 },
+		{ "1000000", 1000000 },
+		{ "1/1", 1 },
+		{ "128\r", 128 },
+		{ "1\u00a0in\u00a0128", 128 },
 	};
 	static const char *const bad[] = {
 		"",	      "0",	 "-1",	  "0.5",   "0,5",   "abc", "2^40",  "1099511627776",
@@ -57,9 +70,12 @@ static void durations(void **state)
 		{ "7ns", 7 },
 		{ "0", 0 },
 		{ "4.35", 4350000000 },
+		{ "1m30s", 90000000000 },
+		{ "1 hour 30 mins", 5400000000000 },
+		{ "10\u202fseconds\r", 10000000000 },
 	};
-	static const char *const bad[] = { "",	  "s",	  ".",	 "-1",	  "1,5",  "1,5s", "1.2.3",
-					   "abc", "2^40", "1e3", "1m30s", "1:30", "inf",  "10x" };
+	static const char *const bad[] = { "",	  "s",	  ".",	 "-1",	 "1h30", "m30s", "1.2.3",
+					   "abc", "2^40", "1e3", "1 2s", "1:30", "inf",	 "10x" };
 	g_autofree char *huge = g_strnfill(400, '9');
 	GError *error = NULL;
 	uint64_t ns;
@@ -72,6 +88,8 @@ static void durations(void **state)
 		assert_false(parse_duration("-d", *text, &ns, &error));
 		assert_usage_error(&error, "1.5s");
 	}
+	assert_false(parse_duration("-d", "1,5s", &ns, &error));
+	assert_usage_error(&error, "has a comma");
 	assert_false(parse_duration("-d", "1099511627776", &ns, &error));
 	assert_usage_error(&error, "over a year");
 	assert_false(parse_duration("-d", huge, &ns, &error));
@@ -85,7 +103,7 @@ static void sizes(void **state)
 					       { "16KB", 16384 },
 					       { "1.5M", 1572864 },
 					       { "8 MiB", 8 << 20 } };
-	static const char *const bad[] = { "1023", "9M", "4097M", "1,5M", "-1k", "2048.5", "M" };
+	static const char *const bad[] = { "1023", "9M", "4097M", "-1k", "2048.5", "M" };
 	GError *error = NULL;
 	uint32_t bytes;
 
@@ -95,8 +113,10 @@ static void sizes(void **state)
 	}
 	for (EACH(text, bad)) {
 		assert_false(parse_size("--buffer", *text, 1024, 8 << 20, &bytes, &error));
-		assert_usage_error(&error, "from 1k to 8192k");
+		assert_usage_error(&error, "from 1k to 8M");
 	}
+	assert_false(parse_size("--buffer", "1,5M", 1024, 8 << 20, &bytes, &error));
+	assert_usage_error(&error, "has a comma");
 }
 
 static void numbers(void **state)
@@ -115,7 +135,7 @@ static void numbers(void **state)
 
 static void lists(void **state)
 {
-	g_auto(GStrv) items = parse_list("--by", " a, b\tc,,d\r\n", NULL);
+	g_auto(GStrv) items = parse_list("--by", " a,\u00a0b\tc,,d\r\n", NULL);
 	GError *error = NULL;
 
 	assert_makes(g_strjoinv("|", items), "a|b|c|d");
@@ -132,6 +152,11 @@ static void names(void **state)
 
 	assert_int_equal(parse_name("key", "MUTEX", choices, 4, NULL), 0);
 	assert_int_equal(parse_name("key", "Wait-Max", choices, 4, NULL), 2);
+	assert_int_equal(parse_name("key", " cpu\r", choices, 4, NULL), 3);
+	assert_int_equal(parse_name("key", "\u201ccpu\u201d", choices, 4, &error), -1);
+	assert_usage_error(&error, "typographic dash or quote");
+	assert_string_equal(nearest_name("wait", choices, 4), "wait_max");
+	assert_null(nearest_name("wait", (const char *[]){ "wait_min", "wait_max" }, 2));
 	for (EACH(slip, slips)) {
 		assert_int_equal(parse_name("key", *slip, choices, 4, &error), -1);
 		assert_usage_error(&error, "did you mean 'mutex'");

@@ -1,0 +1,159 @@
+#!/usr/bin/python3 -B
+# SPDX-License-Identifier: GPL-2.0
+"""What people type works, or gets a message that names the cause."""
+
+import os
+import pathlib
+import subprocess
+
+import crafting
+from crafting import SECOND
+from typed import ctl, main, output, refuses, report
+
+REPORT = "report", "-i", "sample"
+
+# set-rate refuses this probe last of all, and before it would open the module.
+UNDERSTOOD = "the malloc probe is for chosen processes"
+
+
+def test_rates():
+    for rate in "128", "1/128", "1:128", "1k", "1K", "1M", "1 in 128", "128\r", "OFF", "off\r":
+        refuses(["set-rate", rate, "malloc"], UNDERSTOOD)
+    for words in "1 in 128", "1 / 128", "1/ 128", "1 k", "1 in 2 k":
+        refuses(["set-rate", *words.split(), "malloc"], UNDERSTOOD)
+    for rate in "1/128", "1k":
+        refuses([*REPORT, "--rate", rate], "--rate is for a watch")
+
+
+def test_bad_rates():
+    for rate, cause in [
+        ("0", "or 'off' to stop"),
+        ("-1", "from 1 to 1000000"),
+        ("2M", "from 1 to 1000000"),
+        ("1%", "to sample 1 in N"),
+        ("1,000", "without a comma or a point"),
+        ("0.01", "without a comma or a point"),
+        ("mutex", "the rate comes before the probes"),
+    ]:
+        refuses(["set-rate", rate, "malloc"], cause)
+    refuses(["set-rate", "1", "000", "malloc"], "unknown probe '000'")
+    refuses(["set-rate", "1", "", "malloc"], "probe is empty")
+
+
+def test_durations():
+    for text, seconds in [
+        ("10", 10),
+        ("10s", 10),
+        ("10 seconds", 10),
+        ("10\u00a0s", 10),
+        ("500ms", 0.5),
+        (".5", 0.5),
+        ("2m", 120),
+        ("1m30s", 90),
+    ]:
+        timeline = report("funcs", "--interval", text)["funcs_timeline"]
+        assert timeline[1]["time_ns"] == seconds * SECOND, (text, timeline[:2])
+        refuses([*REPORT, "-d", text], "--duration is for a watch")
+    for text, cause in [
+        ("1,5", "has a comma"),
+        ("1:30", "write it like"),
+        ("1h30", "write it like"),
+        ("-1", "write it like"),
+        ("0", "1ms or more"),
+        ("999d", "over a year"),
+    ]:
+        refuses([*REPORT, "-d", text], cause)
+
+
+def test_sizes():
+    for text in "1M", "1mb", "1 MiB", "1024k", "1.5M", "1048576":
+        refuses([*REPORT, "--buffer", text], "--buffer is for a watch")
+    refuses([*REPORT, "--buffer", "1G"], "from 512k to 256M")
+    refuses([*REPORT, "--buffer", "1,5M"], "has a comma")
+
+
+def test_any_case():
+    rows = report("LOCKS", "--type", "MUTEX", "--by", "Type", "--sort", "Total Wait")["locks"]
+    assert [(row["type"], row["contended"]) for row in rows] == [("mutex", 2)], rows
+    refuses(["SET-RATE", "1", "MUTEX", "Malloc"], UNDERSTOOD)
+    assert output("Report", "-i", "sample", "--format", "JSON").startswith("{")
+
+
+def test_lists_with_spaces():
+    for option, items in ("--by", ["cpu", "type"]), ("--cpu", ["0", "2-3"]), ("--pid", ["1", "2"]):
+        wanted = report("locks", option, ",".join(items))["locks"]
+        assert wanted != report("locks", option, items[0])["locks"]
+        for between in ", ", " ", " , ", ",\u00a0", "\r\n":
+            assert report("locks", option, f" {between.join(items)},")["locks"] == wanted, between
+    assert report("--comm", "a, b")["locks"] == report("--comm", "a,b")["locks"]
+    refuses(["set-rate", "1", "mutex,", "rwsem", ",mmap, malloc"], UNDERSTOOD)
+    refuses([*REPORT, "--by", " , "], "--by is empty")
+
+
+def test_misspellings():
+    for words, meant in [
+        (["repot"], "'report'"),
+        (["recrod"], "'record'"),
+        (["setrate", "1"], "'set-rate'"),
+        (["set", "rate", "1"], "'set-rate'"),
+        (["help", "dif"], "'diff'"),
+        (["set-rate", "1", "mutexes"], "'mutex'"),
+        (["report", "lock", "-i", "sample"], "'locks'"),
+        ([*REPORT, "--by", "threads"], "'thread'"),
+        ([*REPORT, "--jsno"], "--json"),
+    ]:
+        refuses(words, f"did you mean {meant}?")
+    refuses(["frobnicate"], "choose from set-rate, report")
+    assert "\x1b" not in refuses(["\x1b[2J\n"], "unknown command")
+
+
+def test_pasted_command_lines():
+    refuses(["report", "\u2013json", "-i", "sample"], "typographic dash")
+    refuses([*REPORT, "--by", "\u201clock\u201d"], "typographic dash or quote")
+    assert report("locks\r") == report("locks")
+
+
+def test_a_comma_decimal_locale():
+    subprocess.run(["localedef", "-i", "de_DE", "-f", "UTF-8", "./de_DE.UTF-8"], check=True)
+    german = {**os.environ, "LOCPATH": os.getcwd(), "LC_ALL": "de_DE.UTF-8"}
+    assert subprocess.check_output(["locale", "decimal_point"], env=german) == b",\n"
+    for words in [
+        [*REPORT, "--wide", "--interval", "90.5s", "--from", "0.5", "--histogram"],
+        [*REPORT, "--json", "--to", "2.5m"],
+        ["diff", "sample", "sample", "--check", "--threshold", "2.5%"],
+        ["diff", "sample", "sample", "--json"],
+    ]:
+        assert output(*words, env=german) == output(*words, env={"LC_ALL": "C.UTF-8"}), words
+    refuses([*REPORT, "--from", "0,5"], "write decimals with a point", env=german)
+    refuses(["diff", "sample", "sample", "--check", "--threshold", "2,5"], "2.5%", env=german)
+
+
+def outputs():
+    """Commands that warn of nothing, with outputs from below a stream's buffer to far above it."""
+    rows = crafting.events(3000, kind=12, weight=1, cpu=range(3000))
+    pathlib.Path("long").write_bytes(crafting.pack([crafting.checkpoint(), rows, (7, b"")]))
+    yield from (["--help"], ["--version"], ["report", "--help"], ["diff", "long", "long", "--json"])
+    for top in "1", "100", "0":
+        yield ["report", "-i", "long", "--by", "cpu", "--top", top]
+        yield ["report", "-i", "long", "--by", "cpu", "--top", top, "--json"]
+
+
+def test_a_closed_pipe():
+    for words in outputs():
+        reader, writer = os.pipe()
+        os.close(reader)
+        result = ctl(*words, stdout=writer)
+        assert (result.returncode, result.stderr) == (0, ctl(*words).stderr), result
+        assert ctl(*words, stdout=writer, stderr=writer).returncode == 0
+        os.close(writer)
+
+
+def test_a_full_disk():
+    with open("/dev/full", "wb") as full:
+        for words in outputs():
+            result = ctl(*words, stdout=full)
+            assert result.returncode == 1 and b"No space left" in result.stderr, result
+
+
+if __name__ == "__main__":
+    main(globals())
