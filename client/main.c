@@ -107,6 +107,7 @@ int main(int argc, char **argv)
 	/* Both become errors of write(), which can be explained. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+	explain_lack_of_memory();
 	if (dispatch(argv + 1, &error) && finish_output(&error))
 		return EXIT_DONE;
 	if (error->code == EXIT_INCREASED && !finish_output(&unwritten)) {

@@ -201,9 +201,13 @@ static void add_empty_intervals(const struct aggregate *aggregate, const struct 
 	    (end - start) / interval > MAX_EMPTY_INTERVALS)
 		return;
 	/* A run ends a moment after its -d, which should not make an interval of its own. */
-	for (uint64_t time = start; time + interval / 20 < end; time += interval) {
-		struct row *row = (void *)intern(rows, &time, sizeof(time), NULL)->value;
+	for (uint64_t i = 0; i <= (end - start) / interval; i++) {
+		uint64_t time = start + i * interval;
+		struct row *row;
 
+		if (end - time <= interval / 20)
+			break;
+		row = (void *)intern(rows, &time, sizeof(time), NULL)->value;
 		row->tally.probes |= aggregate->view->probes & run_probes(run);
 	}
 }

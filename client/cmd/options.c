@@ -251,6 +251,35 @@ static bool refuse_option(int code, const char *word, unsigned int groups, const
 			  name, command);
 }
 
+/* getopt would take "-force" for -f -o rce. Two letters may well be two options. */
+static bool check_dashes(const char *word, unsigned int groups, GError **error)
+{
+	for (size_t i = 0; word && *word == '-' && i < INFOS; i++) {
+		size_t length = strlen(infos[i].name);
+
+		if (is_in(&infos[i], groups) && length > 2 &&
+		    !strncmp(word + 1, infos[i].name, length) && strchr("=", word[1 + length]))
+			return fail_usage(error, "%s has only one dash; write -%s", word, word);
+	}
+	return true;
+}
+
+/* The shell splits "--by lock, type", so a list that ends in a comma takes the next word too. */
+static bool apply_option(struct options *options, const struct option_info *info, char **argv,
+			 GError **error)
+{
+	const char *text = info->argument ? optarg : NULL;
+	bool is_list = text && (!strcmp(info->argument, "LIST") || strchr(info->argument, ','));
+
+	while (info->apply(options, info, text, error)) {
+		if (!is_list || !g_str_has_suffix(text, ",") || !argv[optind] ||
+		    *argv[optind] == '-')
+			return true;
+		text = argv[optind++];
+	}
+	return false;
+}
+
 static void describe_for_getopt(unsigned int groups, struct option *longs, GString *letters)
 {
 	for (size_t i = 0; i < INFOS; i++) {
@@ -269,7 +298,7 @@ bool options_parse(struct options *options, unsigned int groups, char **argv, GE
 	/* Words come back in their places, as code 1, and missing values as ':'. */
 	g_autoptr(GString) letters = g_string_new("-:");
 	struct option longs[INFOS + 1] = {};
-	int argc = 1, code;
+	int argc = 1;
 
 	*options = (struct options){
 		.words = g_ptr_array_new(),
@@ -292,21 +321,24 @@ bool options_parse(struct options *options, unsigned int groups, char **argv, GE
 
 	describe_for_getopt(groups, longs, letters);
 	optind = 0;
-	while ((code = getopt_long(argc, argv, letters->str, longs, NULL)) != -1) {
+	while (check_dashes(argv[MAX(optind, 1)], groups, error)) {
+		int code = getopt_long(argc, argv, letters->str, longs, NULL);
 		const struct option_info *info = info_for(code);
 
+		if (code == -1)
+			return true;
 		if (code != 1)
 			options->open_list = NULL;
 		if (code == 1)
 			g_ptr_array_add(options->open_list ?: options->words, optarg);
 		else if (!info)
 			return refuse_option(code, argv[optind - 1], groups, argv[0], error);
-		else if (!info->apply(options, info, info->argument ? optarg : NULL, error))
+		else if (!apply_option(options, info, argv, error))
 			return false;
 		else if (info->group == OPTIONS_WATCH)
 			options->watch_option = info->name;
 	}
-	return true;
+	return false;
 }
 
 void options_clear(struct options *options)

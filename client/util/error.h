@@ -23,4 +23,7 @@ bool fail_usage(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Likewise, for a command that did its work and has bad news. */
 bool fail_check(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* GLib aborts when an allocation fails. This makes that a failure like any other. */
+void explain_lack_of_memory(void);
+
 #endif

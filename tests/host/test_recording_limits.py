@@ -5,6 +5,7 @@ A recording at a limit of docs/recording-format.md is read, and one past it is r
 The client has 128 MiB of address space unless a test says otherwise, and a limit on CPU time.
 """
 
+import json
 import pathlib
 import re
 import struct
@@ -13,7 +14,7 @@ import zstandard
 
 from crafting import CHECKPOINT, END, EVENTS, FRAMES, STACKS, STRINGS, TASKS
 from crafting import checkpoint, events, pack, table
-from typed import MIB, main, output, refuses
+from typed import MIB, ctl, main, output, refuses
 
 UNKNOWN = 1000
 ROWS = 65536
@@ -96,6 +97,25 @@ def test_too_many_bytes_of_names():
     offset = refused(map(strings, range(0, 64 * 66, 64)), "take more bytes", memory=384 * MIB)
     assert offset < MIB
     refused([(STACKS, (struct.pack("<I", 4095) + bytes(4 * 4095)) * 256)] * 2000, "take more bytes")
+
+
+def test_a_timeline_to_the_end_of_time():
+    words = recording([checkpoint(duration_ns=2**64 - 1)])
+    rows = json.loads(output(*words, "funcs", "--interval", "100d", "--json"))["funcs_timeline"]
+    assert len(rows) == 2**64 // (100 * 86400 * 10**9), len(rows)
+
+
+def test_more_rows_than_memory():
+    for options, fields in [
+        (["--by", "cpu"], lambda part: dict(kind=12, cpu=range(part << 16, part + 1 << 16))),
+        (["--json"], lambda part: dict(kind=3)),
+        ([], lambda part: dict(kind=4, space=1 + part, address=range(ROWS), size=1)),
+    ]:
+        words = recording(events(ROWS, weight=1, **fields(part)) for part in range(100))
+        for memory in 64, 99, 128:
+            result = ctl(*words, *options, memory=memory * MIB)
+            assert result.returncode == 1 and not result.stdout, result
+            assert b"samptrace-ctl: out of memory; " in result.stderr, result
 
 
 if __name__ == "__main__":

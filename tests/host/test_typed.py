@@ -90,6 +90,19 @@ def test_lists_with_spaces():
     refuses([*REPORT, "--by", " , "], "--by is empty")
 
 
+def test_lists_that_the_shell_has_split():
+    assert report("--by", "cpu,", "type,", "lock", "locks") == report("locks", "--by=cpu,type,lock")
+    assert report("--pid", "1,", "2,", "--top", "1") == report("--pid", "1,2", "--top", "1")
+
+
+def test_long_options_with_one_dash():
+    for option in "-json", "-top=5", "-wide", "-all", "-lock":
+        refuses([*REPORT, option, "5"], f"write -{option}")
+    refuses(["record", "-force", "extra"], "write --force")
+    assert output(*REPORT, "--comm", "-json", "-to", "out") == ""
+    assert sorted(os.listdir()) == ["out", "sample"]
+
+
 def test_misspellings():
     for words, meant in [
         (["repot"], "'report'"),
