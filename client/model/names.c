@@ -7,6 +7,9 @@
 
 static struct interner strings, frames, stacks, tasks;
 
+/* user_caller() remembers frames by their numbers, so those are not given out again. */
+static uint32_t forgotten_frames;
+
 static uint32_t id_of(struct interner *table, const void *data, size_t size)
 {
 	return intern(table, data, size, NULL)->number + 1;
@@ -34,7 +37,7 @@ const char *string_get(uint32_t id)
 
 uint32_t frame_id(const struct frame *frame)
 {
-	return id_of(&frames, frame, sizeof(*frame));
+	return forgotten_frames + id_of(&frames, frame, sizeof(*frame));
 }
 
 uint32_t marker_frame_id(const char *remark)
@@ -46,7 +49,7 @@ const struct frame *frame_get(uint32_t id)
 {
 	static const struct frame none;
 
-	return id ? lookup(&frames, id)->key : &none;
+	return id ? lookup(&frames, id - forgotten_frames)->key : &none;
 }
 
 uint32_t stack_id(const uint32_t *ids, size_t count)
@@ -70,4 +73,13 @@ const struct task *task_get(uint32_t id)
 	static const struct task none;
 
 	return id ? lookup(&tasks, id)->key : &none;
+}
+
+void names_forget(void)
+{
+	forgotten_frames += interner_size(&frames);
+	interner_clear(&strings);
+	interner_clear(&frames);
+	interner_clear(&stacks);
+	interner_clear(&tasks);
 }

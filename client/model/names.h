@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Strings, frames, stacks and tasks, each stored once for the life of the
- * process and known by a number. Equal things have equal numbers, whichever
- * source they came from. Numbers count up from 1; 0 means "none".
+ * Strings, frames, stacks and tasks, each stored once until names_forget()
+ * and known by a number. Equal things have equal numbers, whichever source
+ * they came from. Numbers count up from 1; 0 means "none".
  *
  * For the main thread only.
  */
@@ -46,5 +46,8 @@ const uint32_t *stack_get(uint32_t id, size_t *count);
 
 uint32_t task_id(const struct task *task);
 const struct task *task_get(uint32_t id);
+
+/* Frees them all. Whatever holds a number or a pointer from before must be dropped first. */
+void names_forget(void);
 
 #endif

@@ -5,6 +5,11 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+/* An entry's places in the hash table and the array, and the allocator's header. */
+#define ENTRY_OVERHEAD 48
+
+static size_t total_bytes;
+
 static guint hash(gconstpointer data)
 {
 	const struct interned *entry = data;
@@ -30,6 +35,7 @@ struct interned *intern(struct interner *table, const void *key, size_t size, bo
 {
 	struct interned *entry = interner_find(table, key, size);
 	size_t words = (table->value_size + sizeof(uint64_t) - 1) / sizeof(uint64_t);
+	size_t bytes = sizeof(*entry) + words * sizeof(uint64_t) + size + 1;
 
 	if (added)
 		*added = !entry;
@@ -39,7 +45,9 @@ struct interned *intern(struct interner *table, const void *key, size_t size, bo
 		table->by_key = g_hash_table_new(hash, equal);
 		table->by_number = g_ptr_array_new_with_free_func(g_free);
 	}
-	entry = g_malloc0(sizeof(*entry) + words * sizeof(uint64_t) + size + 1);
+	table->bytes += bytes + ENTRY_OVERHEAD;
+	total_bytes += bytes + ENTRY_OVERHEAD;
+	entry = g_malloc0(bytes);
 	entry->key = memcpy(entry->value + words, key, size);
 	entry->key_size = size;
 	entry->number = table->by_number->len;
@@ -52,4 +60,11 @@ void interner_clear(struct interner *table)
 {
 	g_clear_pointer(&table->by_key, g_hash_table_unref);
 	g_clear_pointer(&table->by_number, g_ptr_array_unref);
+	total_bytes -= table->bytes;
+	table->bytes = 0;
+}
+
+size_t interned_bytes(void)
+{
+	return total_bytes;
 }

@@ -19,12 +19,16 @@ struct interner {
 	size_t value_size;
 	GHashTable *by_key;
 	GPtrArray *by_number;
+	size_t bytes;
 };
 
 /* Adds the key if it is new, and says so in @added, which may be NULL. */
 struct interned *intern(struct interner *table, const void *key, size_t size, bool *added);
 struct interned *interner_find(const struct interner *table, const void *key, size_t size);
 void interner_clear(struct interner *table);
+
+/* About how much memory all tables take. They are for the main thread only. */
+size_t interned_bytes(void);
 
 static inline size_t interner_size(const struct interner *table)
 {
