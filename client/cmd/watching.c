@@ -82,7 +82,7 @@ bool watch_with_options(const struct options *options, struct watch_plan *plan, 
 			GError **error)
 {
 	g_autoptr(GArray) cgroups = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-	struct progress progress = { plan, isatty(STDERR_FILENO) };
+	struct progress progress = { plan, !plan->controls && isatty(STDERR_FILENO) };
 	const struct filter *filter = &options->query.filter;
 	struct allocators allocators = { 0 };
 	struct watch_plan full = *plan;

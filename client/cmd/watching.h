@@ -6,7 +6,10 @@
 #include "cmd/options.h"
 #include "source/watch.h"
 
-/* Watches as @options say. @plan brings the probes, the sink and, optionally, the tick. */
+/*
+ * Watches as @options say. @plan brings the probes, the sink and, optionally, the
+ * tick and the controls. Without controls, a terminal gets a line of progress.
+ */
 bool watch_with_options(const struct options *options, struct watch_plan *plan, struct run *run,
 			GError **error);
 

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "source/collector.h"
 
+#include <errno.h>
 #include <poll.h>
-#include <signal.h>
+#include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -15,7 +16,7 @@
 /* Past this, the relay fills up instead, and the module counts what it drops. */
 #define MAX_QUEUED_KIB (512 << 10)
 
-static void ending_signals(sigset_t *signals)
+void collector_ending_signals(sigset_t *signals)
 {
 	struct sigaction hangup;
 
@@ -31,7 +32,7 @@ void collector_hold_signals(void)
 {
 	sigset_t signals;
 
-	ending_signals(&signals);
+	collector_ending_signals(&signals);
 	pthread_sigmask(SIG_BLOCK, &signals, NULL);
 }
 
@@ -59,6 +60,12 @@ static bool wait_for_round(struct collector *collector)
 	return !fds[0].revents && !fds[1].revents && !g_atomic_int_get(&collector->cancelled);
 }
 
+static void push(struct collector *collector, void *item)
+{
+	eventfd_write(collector->ready_fd, 1);
+	g_async_queue_push(collector->batches, item);
+}
+
 /* Returns the bytes read, or -1. */
 static ssize_t read_round(struct collector *collector)
 {
@@ -67,7 +74,7 @@ static ssize_t read_round(struct collector *collector)
 		relay_read(&collector->relay, batch, &collector->error) ? (ssize_t)batch->size : -1;
 
 	g_atomic_int_add(&collector->queued_kib, batch->size >> 10);
-	g_async_queue_push(collector->batches, batch);
+	push(collector, batch);
 	return size;
 }
 
@@ -83,6 +90,7 @@ static void *collect(void *data)
 		if (has_room(collector))
 			size = read_round(collector);
 	}
+	g_mutex_lock(&collector->watch_lock);
 	if (size >= 0 &&
 	    module_dump(collector->watch, SAMPTRACE_CMD_GET_WAITS, collector->waits,
 			&collector->error) &&
@@ -91,30 +99,64 @@ static void *collect(void *data)
 			;
 	}
 	last->complete_until = UINT64_MAX;
-	g_async_queue_push(collector->batches, last);
+	push(collector, last);
 
 	relay_close(&collector->relay);
 	g_clear_pointer(&collector->watch, module_close);
-	g_async_queue_push(collector->batches, collector);
+	g_mutex_unlock(&collector->watch_lock);
+	push(collector, collector);
 	return NULL;
 }
 
-void collector_start(struct collector *collector)
+bool collector_start(struct collector *collector, GError **error)
 {
 	sigset_t signals;
 
-	ending_signals(&signals);
+	collector_ending_signals(&signals);
 	collector->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	collector->ready_fd =
+		collector->signal_fd < 0 ? -1 : eventfd(0, EFD_CLOEXEC | EFD_SEMAPHORE);
+	if (collector->ready_fd < 0) {
+		fail(error, "cannot start to read: %s; raise 'ulimit -n'", g_strerror(errno));
+		if (collector->signal_fd >= 0)
+			close(collector->signal_fd);
+		return false;
+	}
+	g_mutex_init(&collector->watch_lock);
 	collector->batches = g_async_queue_new();
 	collector->waits = g_byte_array_new();
 	collector->thread = g_thread_new("samptrace-read", collect, collector);
+	return true;
+}
+
+bool collector_set_rate(struct collector *collector, uint32_t rate, GError **error)
+{
+	bool ok;
+
+	g_mutex_lock(&collector->watch_lock);
+	ok = !collector->watch || module_watch_set_rate(collector->watch, rate, error);
+	g_mutex_unlock(&collector->watch_lock);
+	return ok;
+}
+
+bool collector_get_waits(struct collector *collector, GByteArray *records, GError **error)
+{
+	bool ok;
+
+	g_mutex_lock(&collector->watch_lock);
+	ok = !collector->watch ||
+	     module_dump(collector->watch, SAMPTRACE_CMD_GET_WAITS, records, error);
+	g_mutex_unlock(&collector->watch_lock);
+	return ok;
 }
 
 struct batch *collector_next(struct collector *collector)
 {
 	void *item = g_async_queue_pop(collector->batches);
 	struct batch *batch = item;
+	eventfd_t one;
 
+	eventfd_read(collector->ready_fd, &one);
 	if (item == collector) {
 		g_thread_join(collector->thread);
 		return NULL;
@@ -129,11 +171,11 @@ void collector_cancel(struct collector *collector)
 }
 
 /* Signals that came during the watch have had their effect. */
-static void release_signals(void)
+void collector_release_signals(void)
 {
 	sigset_t signals;
 
-	ending_signals(&signals);
+	collector_ending_signals(&signals);
 	while (sigtimedwait(&signals, NULL, &(struct timespec){ 0 }) > 0)
 		;
 	pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
@@ -145,9 +187,10 @@ void collector_clear(struct collector *collector)
 	module_close(collector->watch);
 	if (collector->thread) {
 		close(collector->signal_fd);
+		close(collector->ready_fd);
+		g_mutex_clear(&collector->watch_lock);
 		g_async_queue_unref(collector->batches);
 		g_byte_array_unref(collector->waits);
 	}
 	g_clear_error(&collector->error);
-	release_signals();
 }

@@ -6,6 +6,8 @@
 #ifndef SOURCE_COLLECTOR_H
 #define SOURCE_COLLECTOR_H
 
+#include <signal.h>
+
 #include "source/relay.h"
 #include "transport/module.h"
 
@@ -21,17 +23,29 @@ struct collector {
 	GByteArray *waits; /* in progress at the end */
 	GError *error;
 
+	/* Readable when collector_next() would not wait. */
+	int ready_fd;
+
 	GThread *thread;
+	GMutex watch_lock; /* held to use or close watch while the thread runs */
 	GAsyncQueue *batches;
 	int signal_fd;
 	int queued_kib;
 	int cancelled;
 };
 
-/* From here on, SIGINT, SIGTERM and SIGHUP end the watch and not the process. */
-void collector_hold_signals(void);
+/* SIGINT, SIGTERM and, unless it is ignored, SIGHUP. One that is pending ends the watch. */
+void collector_ending_signals(sigset_t *signals);
 
-void collector_start(struct collector *collector);
+/* Between these two, those signals end the watch and not the process. */
+void collector_hold_signals(void);
+void collector_release_signals(void);
+
+bool collector_start(struct collector *collector, GError **error);
+
+/* These two do nothing once the watch has ended. */
+bool collector_set_rate(struct collector *collector, uint32_t rate, GError **error);
+bool collector_get_waits(struct collector *collector, GByteArray *records, GError **error);
 
 /* Waits for the next batch, which the caller frees; NULL after the last. */
 struct batch *collector_next(struct collector *collector);

@@ -2,6 +2,7 @@
 #include "source/watch.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "model/vocabulary.h"
 #include "source/child.h"
@@ -11,6 +12,9 @@
 #include "util/parse.h"
 
 #define TICK (NS_PER_SECOND / 2)
+#define STEERED_TICK NS_PER_SECOND
+/* However slow a steered watch's tick is, the events get this many times as long. */
+#define REST_FACTOR 4
 
 struct watcher {
 	const struct watch_plan *plan;
@@ -26,8 +30,13 @@ struct watcher {
 
 static void note_status(struct watcher *watcher, const struct module_status *status)
 {
+	struct watch_controls *controls = watcher->plan->controls;
 	struct run *run = watcher->run;
 
+	if (controls) {
+		controls->now = status->time - watcher->start;
+		memset(run->probes, 0, sizeof(run->probes));
+	}
 	for (unsigned int id = 0; id < SAMPTRACE_PROBES; id++) {
 		struct run_probe *probe = &run->probes[id];
 		uint32_t rate = status->probes[id].current_rate;
@@ -69,6 +78,32 @@ static void take_record(void *context, const struct samptrace_header *record)
 	deliver(watcher, record);
 }
 
+static void deliver_all(struct watcher *watcher, const GByteArray *records)
+{
+	const struct samptrace_header *record;
+	size_t offset = 0;
+
+	while ((record = next_record(records, &offset)))
+		deliver(watcher, record);
+}
+
+static bool steered_tick(struct watcher *watcher, GError **error)
+{
+	g_autoptr(GByteArray) waits = g_byte_array_new();
+	const struct watch_plan *plan = watcher->plan;
+	uint64_t began = monotonic_now(), ended;
+
+	if ((plan->request.probes & SAMPTRACE_LOCK_PROBES) &&
+	    !collector_get_waits(&watcher->collector, waits, error))
+		return false;
+	deliver_all(watcher, waits);
+	if (!plan->tick(plan->sink.context, watcher->run, error))
+		return false;
+	ended = monotonic_now();
+	watcher->next_tick = MAX(began + STEERED_TICK, ended + REST_FACTOR * (ended - began));
+	return true;
+}
+
 /* @until is the time up to which every event has been delivered. */
 static bool tick(struct watcher *watcher, uint64_t until, GError **error)
 {
@@ -85,6 +120,8 @@ static bool tick(struct watcher *watcher, uint64_t until, GError **error)
 		note_counts(watcher->run, &status);
 		watcher->run->duration = MAX(until, watcher->start) - watcher->start;
 	}
+	if (watcher->plan->controls)
+		return steered_tick(watcher, error);
 	return watcher->plan->tick(watcher->plan->sink.context, watcher->run, error);
 }
 
@@ -104,7 +141,8 @@ static bool begin(struct watcher *watcher, GError **error)
 	if (!watcher->queries || !relay_locate(&collector->relay, error))
 		return false;
 
-	collector_hold_signals();
+	if (!plan->controls)
+		collector_hold_signals();
 	run_describe_host(watcher->run);
 	watcher->run->sample_stacks = request.sample_stacks;
 	watcher->resolver = resolver_new(watcher->queries, watcher->run, request.user_stack_size);
@@ -126,12 +164,9 @@ static bool begin(struct watcher *watcher, GError **error)
 static void conclude(struct watcher *watcher)
 {
 	const struct module_status *status = &watcher->collector.last_status;
-	const struct samptrace_header *record;
 	struct run *run = watcher->run;
-	size_t offset = 0;
 
-	while ((record = next_record(watcher->collector.waits, &offset)))
-		deliver(watcher, record);
+	deliver_all(watcher, watcher->collector.waits);
 	note_counts(run, status);
 	run->duration = status->watch_end - watcher->start;
 	if (run->records + run->dropped != run->produced)
@@ -141,22 +176,47 @@ static void conclude(struct watcher *watcher)
 			 run->produced, run->records, run->dropped);
 }
 
+static bool is_stopped(const struct watcher *watcher)
+{
+	return watcher->plan->controls && watcher->plan->controls->stop;
+}
+
+/* Serves the controls until there is a batch. */
+static bool steer(struct watcher *watcher, GError **error)
+{
+	struct watch_controls *controls = watcher->plan->controls;
+	bool ready = false;
+
+	while (controls && !controls->stop && !ready) {
+		ready = controls->wait(controls->context, watcher->collector.ready_fd);
+		if (!controls->new_rate)
+			continue;
+		if (!collector_set_rate(&watcher->collector, controls->new_rate, error))
+			return false;
+		controls->new_rate = 0;
+		watcher->next_tick = 0;
+	}
+	return true;
+}
+
 static bool follow(struct watcher *watcher, GError **error)
 {
 	struct collector *collector = &watcher->collector;
 	struct batch *batch;
 	bool ok;
 
-	collector_start(collector);
+	if (!collector_start(collector, error))
+		return false;
 	ok = (!watcher->plan->command || child_start(&watcher->child, error)) &&
 	     watcher->plan->tick(watcher->plan->sink.context, watcher->run, error);
 	for (;;) {
-		if (!ok)
+		ok = ok && steer(watcher, error);
+		if (!ok || is_stopped(watcher))
 			collector_cancel(collector);
 		batch = collector_next(collector);
 		if (!batch)
 			break;
-		if (ok) {
+		if (ok && !is_stopped(watcher)) {
 			merger_add(&watcher->merger, batch);
 			ok = tick(watcher, batch->complete_until, error);
 		}
@@ -166,7 +226,7 @@ static bool follow(struct watcher *watcher, GError **error)
 		g_propagate_error(error, g_steal_pointer(&collector->error));
 		return false;
 	}
-	if (ok)
+	if (ok && !watcher->plan->controls)
 		conclude(watcher);
 	return ok;
 }
@@ -179,6 +239,8 @@ bool watch(const struct watch_plan *plan, struct run *run, GError **error)
 
 	child_finish(&watcher.child, run);
 	collector_clear(&watcher.collector);
+	if (!plan->controls)
+		collector_release_signals();
 	merger_clear(&watcher.merger);
 	holders_clear(&watcher.holders);
 	g_clear_pointer(&watcher.resolver, resolver_free);

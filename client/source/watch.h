@@ -7,12 +7,30 @@
 #include "model/run.h"
 #include "transport/module.h"
 
+/*
+ * For a watch that someone steers while it runs. Its ticks differ: the run's
+ * min_rates are those now in force, and the waits in progress come just before each.
+ *
+ * The caller blocks collector_ending_signals(), and sets stop when it takes one.
+ */
+struct watch_controls {
+	/* Returns true once @fd is readable, or false after changing what is below. */
+	bool (*wait)(void *context, int fd);
+	void *context;
+	uint32_t new_rate; /* goes back to 0 once it is in force */
+	bool stop; /* ends the watch, and drops what has not been delivered */
+
+	/* When the tick's rates and losses were read, from the start. Events lag behind it. */
+	uint64_t now;
+};
+
 struct watch_plan {
 	struct watch_request request;
 	uint64_t duration; /* 0: until the command ends, or a signal comes */
 	char **command; /* or NULL */
 	bool whole_system; /* even with a command */
 	bool spare_stdout; /* the command's output goes to standard error */
+	struct watch_controls *controls; /* or NULL */
 
 	struct event_sink sink;
 	/* Called before the first event and about once a second, with the sink's context. */
