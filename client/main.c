@@ -9,7 +9,7 @@
 #include "util/text.h"
 
 static const struct command *const commands[] = {
-	&set_rate_command, &report_command, &record_command,
+	&set_rate_command, &report_command, &record_command, &top_command,
 	&diff_command,	   &status_command, &reset_command,
 };
 
@@ -24,6 +24,7 @@ static void print_overview(FILE *out)
 	      "  insmod samptrace.ko\n"
 	      "  samptrace-ctl set-rate 128          sample 1 call in 128 from now on\n"
 	      "  samptrace-ctl report                show the totals so far\n"
+	      "  samptrace-ctl top                   watch live, on the full screen\n"
 	      "  samptrace-ctl report -- make -j8    watch one command\n\n"
 	      "'samptrace-ctl COMMAND --help' has more, and --version gives the version.\n"
 	      "Exit status: 0 done, 1 failed, 2 wrong usage, 3 an increase in diff --check.\n",
@@ -34,8 +35,11 @@ static void print_help(const struct command *command)
 {
 	printf("Usage: samptrace-ctl %s%s\n%c%s.\n\n", command->name, command->usage,
 	       g_ascii_toupper(*command->summary), command->summary + 1);
-	options_print_help(command->option_groups);
-	printf("\n%s", command->help);
+	if (!command->lists_own_options) {
+		options_print_help(command->option_groups);
+		putchar('\n');
+	}
+	fputs(command->help, stdout);
 }
 
 static const struct command *find_command(const char *name, GError **error)

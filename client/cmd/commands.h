@@ -10,6 +10,7 @@ struct command {
 	const char *usage; /* what follows the name */
 	const char *help; /* what follows the options in --help */
 	unsigned int option_groups;
+	bool lists_own_options; /* in help, since it takes only a part of its groups */
 	unsigned int max_words;
 	/* Optional: looks at the raw arguments, before they are taken for options. */
 	bool (*precheck)(char **argv, GError **error);
@@ -17,6 +18,6 @@ struct command {
 };
 
 extern const struct command set_rate_command, status_command, reset_command, report_command;
-extern const struct command record_command, diff_command;
+extern const struct command record_command, diff_command, top_command;
 
 #endif

@@ -1,0 +1,300 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "top/draw.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "cmd/watching.h"
+#include "model/names.h"
+#include "model/vocabulary.h"
+#include "output/units.h"
+#include "top/grid.h"
+#include "top/pins.h"
+#include "top/prompts.h"
+
+#define NOTABLE_LAG (3 * NS_PER_SECOND)
+/* Remarks give way to the table's position, its titles and three rows. */
+#define LEAST_TABLE_HEIGHT 5
+
+#define MORE " .."
+#define HINTS "? help  Enter open  Esc back  <> sort  / filter  b by  r rate  p pause  q quit"
+
+/* The lines from top to before bottom are still free. */
+struct room {
+	struct canvas *canvas;
+	int top, bottom;
+};
+
+/* Wraps @text into at most @most lines. A cut falls between words, so never in a number. */
+static GPtrArray *paragraph(const char *text, int width, int most)
+{
+	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *last = NULL;
+
+	if (most > 0)
+		screen_wrap(lines, text, width);
+	if ((int)lines->len <= MAX(most, 0))
+		return lines;
+	last = g_ptr_array_steal_index(lines, most - 1);
+	while (screen_width(last) + (int)strlen(MORE) > width && strchr(last, ' '))
+		*strrchr(last, ' ') = '\0';
+	g_ptr_array_set_size(lines, most - 1);
+	g_ptr_array_add(lines, g_strconcat(last, MORE, NULL));
+	return lines;
+}
+
+static void add_above(struct room *room, enum style style, const char *text, int most)
+{
+	g_autoptr(GPtrArray) lines = paragraph(text, room->canvas->width, most);
+
+	for (size_t i = 0; i < lines->len; i++)
+		canvas_put(room->canvas, room->top++, 0, style, lines->pdata[i]);
+}
+
+static void add_below(struct room *room, enum style style, const char *text, int most)
+{
+	g_autoptr(GPtrArray) lines = paragraph(text, room->canvas->width, most);
+
+	for (size_t i = lines->len; i--;)
+		canvas_put(room->canvas, --room->bottom, 0, style, lines->pdata[i]);
+}
+
+static void add_remark(struct room *room, enum style style, const char *text, int most)
+{
+	add_below(room, style, text, MIN(most, room->bottom - room->top - LEAST_TABLE_HEIGHT));
+}
+
+static char *describe_state(struct top *top)
+{
+	uint32_t low = UINT32_MAX, high = 0;
+
+	if (top->paused)
+		return g_strdup("PAUSED");
+	for (size_t id = 0; id < SAMPTRACE_PROBES; id++) {
+		uint32_t rate =
+			top->view->probes & BIT(id) ? top->history.run.probes[id].min_rate : 0;
+
+		low = MIN(low, rate ?: low);
+		high = MAX(high, rate);
+	}
+	if (!high || top_needs_new_watch(top))
+		return g_strdup("attaching");
+	return low == high ? g_strdup_printf("now 1 in %u", low) :
+			     g_strdup_printf("now 1 in %u to %u", low, high);
+}
+
+static void draw_tabs(struct top *top, struct room *room)
+{
+	g_autofree char *state = describe_state(top);
+	int x = 0, needed = 0, right = room->canvas->width - (int)strlen(state);
+
+	for (size_t i = 0; i < VIEWS; i++)
+		needed += (int)strlen(views[i]->name) + (int)strlen(" 1  ");
+	for (size_t i = 0; i < VIEWS; i++) {
+		g_autofree char *tab = g_strdup_printf(" %zu %s ", i + 1, views[i]->name);
+
+		if (views[i] == top->view)
+			x = canvas_put(room->canvas, 0, x, STYLE_CHOSEN, tab);
+		else if (needed <= right)
+			x = canvas_put(room->canvas, 0, x, STYLE_PLAIN, tab);
+	}
+	canvas_put(room->canvas, 0, MAX(x, right), top->paused ? STYLE_WARNING : STYLE_STRONG,
+		   state);
+	room->top++;
+}
+
+static void draw_summary(struct top *top, struct room *room)
+{
+	const struct history *history = &top->history;
+	const struct run *run = &top->snapshot.run;
+	uint64_t others = top->lost_before + run_lost(&history->run) - run_lost(run);
+	g_autofree char *summary = format_run(run), *count = format_count((double)others);
+	g_autofree char *scope = describe_scope(top->options);
+	g_autoptr(GString) line = g_string_new(NULL);
+
+	if (top->probes)
+		g_string_printf(line, "last %s", summary);
+	else
+		g_string_assign(line, "not watching");
+	if (others)
+		g_string_append_printf(line, " (%s lost at other times)", count);
+	if (history->now > history->end + NOTABLE_LAG)
+		g_string_append_printf(line, ", %.0f s behind",
+				       (double)(history->now - history->end) / NS_PER_SECOND);
+	if (scope)
+		g_string_append_printf(line, "; %s", scope);
+	add_above(room, run_lost(run) ? STYLE_WARNING : STYLE_PLAIN, line->str, 2);
+}
+
+static void draw_bottom_line(struct top *top, struct room *room)
+{
+	struct canvas *canvas = room->canvas;
+
+	if (top->prompt) {
+		int x = canvas_put(canvas, --room->bottom, 0, STYLE_STRONG, top->prompt->question);
+		g_autofree char *answer = screen_text(top->answer->str);
+		g_autofree char *end = screen_shorten(answer, canvas->width - x - 1, INT32_MAX);
+
+		canvas->cursor_x = canvas_put(canvas, room->bottom, x, STYLE_PLAIN, end);
+	} else if (top->message) {
+		add_below(room, STYLE_WARNING, top->message, MIN(4, room->bottom - room->top));
+	} else {
+		canvas_put(canvas, --room->bottom, 0, STYLE_FAINT,
+			   top->page.title ? "Up and Down scroll; any other key goes back" : HINTS);
+	}
+}
+
+static void draw_warnings(struct top *top, struct room *room)
+{
+	g_autofree char *line = NULL;
+	struct run run = { 0 };
+
+	top_warnings(top, &run);
+	if (run.warnings) {
+		line = g_strdup_printf("! %u warning%s: %s", run.warnings->len,
+				       run.warnings->len == 1 ? "" : "s",
+				       (const char *)run.warnings->pdata[0]);
+		add_remark(room, STYLE_WARNING, line, 1);
+	}
+	run_clear(&run);
+}
+
+static char *first_row_text(const struct table *table, const char *name)
+{
+	int column = table_find_column(table, name);
+
+	return format_cell((const struct cell *)table->rows->pdata[0] + column,
+			   table_column(table, column)->unit);
+}
+
+/* A lock that is never released would otherwise show as no wait at all. */
+static void draw_waiting(const struct table *waiting, struct room *room)
+{
+	g_autofree char *time = first_row_text(waiting, "wait_ns");
+	g_autofree char *lock = first_row_text(waiting, "lock");
+	g_autofree char *comm = first_row_text(waiting, "comm");
+	g_autofree char *tid = first_row_text(waiting, "tid");
+	g_autofree char *line = g_strdup_printf("%u still waiting; longest %s: %s (%s) for %s",
+						waiting->rows->len, time, comm, tid, lock);
+
+	add_remark(room, STYLE_WARNING, line, 2);
+}
+
+static void draw_stack(uint32_t stack, struct room *room)
+{
+	g_auto(GStrv) labels = stack_labels(stack);
+	int height = (room->bottom - room->top) / 2, count = (int)g_strv_length(labels);
+
+	if (room->bottom - room->top - height < LEAST_TABLE_HEIGHT)
+		return;
+	room->bottom -= height;
+	canvas_fill(room->canvas, room->bottom, STYLE_HEADING);
+	canvas_put(room->canvas, room->bottom, 0, STYLE_HEADING,
+		   count < height ? "THE STACK" : "THE STACK (Enter shows all of it)");
+	for (int i = 0; i < MIN(count, height - 1); i++)
+		canvas_put(room->canvas, room->bottom + 1 + i, 2, STYLE_PLAIN, labels[i]);
+}
+
+static void draw_position(struct top *top, struct room *room, size_t dropped_columns)
+{
+	const struct table *table = top->snapshot.table;
+	const struct level *level = top_level(top);
+	g_autofree char *pins = level->pins ? pins_describe(level->pins, table) : NULL;
+	g_autoptr(GString) left = g_string_new(pins), right = g_string_new(NULL);
+	g_autofree char *safe = NULL, *trail = NULL;
+	int width = room->canvas->width, x;
+
+	if (level->search)
+		g_string_append_printf(left, "%s/%s", left->len ? "  " : "", level->search);
+	if (table->rows->len)
+		g_string_printf(right, "row %zu of %zu", level->cursor + 1,
+				table->rows->len + table->left_out);
+	if (table->rows->len && dropped_columns)
+		g_string_append_printf(right, ", +%zu col%s", dropped_columns,
+				       dropped_columns == 1 ? "" : "s");
+	x = MAX(width - (int)right->len, 0);
+	safe = screen_text(left->str);
+	trail = screen_shorten(safe, x - 2, x / 2);
+	canvas_put(room->canvas, room->top, 0, STYLE_STRONG, trail);
+	canvas_put(room->canvas, room->top, x, STYLE_FAINT, right->str);
+}
+
+static const char *explain_emptiness(struct top *top)
+{
+	if (top_needs_new_watch(top))
+		return "";
+	if (top_level(top)->search)
+		return "No row passes the filter; Esc drops it.";
+	if (top->view == &locks_view && (key_set(&top->snapshot.by) & BIT(KEY_STACK)) &&
+	    !top->options->sample_stacks)
+		return "No stack in this time. Only waits have them, unless top is given --stacks.";
+	return "Nothing in this time.";
+}
+
+static void draw_table(struct top *top, struct room *room)
+{
+	const struct table *table = top->snapshot.table;
+	struct level *level = top_level(top);
+	size_t rows = table->rows->len, height = MAX(room->bottom - room->top - 2, 0);
+	struct grid grid = {
+		.table = table,
+		.key_columns = table_find_column(table, top->view->columns[0].column.name),
+		.sort_column = table_find_column(table, top_sort_column(top)->column.name),
+		.count = MIN(rows, height),
+		.selected = level->cursor,
+	};
+
+	top->visible_rows = height;
+	if (!height)
+		return;
+	level->scroll =
+		CLAMP(level->scroll, MAX(level->cursor + 1, height) - height, level->cursor);
+	grid.first = level->scroll = MIN(level->scroll, rows - grid.count);
+	draw_position(top, room, grid_draw(&grid, room->canvas, room->top + 1));
+	if (!rows)
+		canvas_put(room->canvas, room->top + 2, 0, STYLE_FAINT, explain_emptiness(top));
+}
+
+static void draw_page(struct top *top, struct room *room)
+{
+	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+	size_t height = MAX(room->bottom - room->top - 1, 0), count;
+	struct page *page = &top->page;
+
+	top->visible_rows = height;
+	if (!height)
+		return;
+	for (char **line = page->lines; *line; line++)
+		screen_wrap(lines, *line, room->canvas->width);
+	count = MIN(lines->len, height);
+	page->scroll = MIN(page->scroll, lines->len - count);
+	canvas_fill(room->canvas, room->top, STYLE_HEADING);
+	canvas_put(room->canvas, room->top, 0, STYLE_HEADING, page->title);
+	for (size_t i = 0; i < count; i++)
+		canvas_put(room->canvas, room->top + 1 + (int)i, 0, STYLE_PLAIN,
+			   lines->pdata[page->scroll + i]);
+}
+
+void top_draw(struct top *top, struct canvas *canvas)
+{
+	const struct snapshot *snapshot = &top->snapshot;
+	const struct cell *stack = snapshot_stack(snapshot, top_level(top)->cursor);
+	struct room room = { canvas, 0, canvas->height };
+
+	draw_tabs(top, &room);
+	draw_summary(top, &room);
+	if (room.bottom > room.top)
+		draw_bottom_line(top, &room);
+	if (top->page.title) {
+		draw_page(top, &room);
+		return;
+	}
+	draw_warnings(top, &room);
+	if (snapshot->waiting && snapshot->waiting->rows->len)
+		draw_waiting(snapshot->waiting, &room);
+	if (snapshot->table->footnote && !top_place(top)->depth)
+		add_remark(&room, STYLE_FAINT, snapshot->table->footnote, 2);
+	if (stack)
+		draw_stack(stack->id, &room);
+	draw_table(top, &room);
+}

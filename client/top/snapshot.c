@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "top/snapshot.h"
+
+#include <string.h>
+
+#include "analysis/report.h"
+#include "analysis/tabulate.h"
+#include "model/names.h"
+#include "top/pins.h"
+
+static bool take(void *context, const struct event *event)
+{
+	struct report *report = context;
+
+	report_take(report, event);
+	return interner_size(&report->aggregates[0].parts) <= MAX_PARTS;
+}
+
+/* Returns false if there are too many rows. */
+static bool fill(struct report *report, const struct history *history, uint64_t span)
+{
+	history_describe(history, span, &report->source);
+	if (!history_replay(history, span, take, report))
+		return false;
+	for (size_t i = 0; i < history->waiting->len; i++)
+		report_take(report, &g_array_index(history->waiting, struct event, i));
+	report_end_source(report);
+	return true;
+}
+
+static bool stack_holds(uint32_t stack, const char *text)
+{
+	size_t count;
+	const uint32_t *frames = stack_get(stack, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct frame *frame = frame_get(frames[i]);
+
+		if (strcasestr(string_get(frame->function) ?: "", text) ||
+		    strcasestr(string_get(frame->file) ?: "", text))
+			return true;
+	}
+	return false;
+}
+
+static bool cell_holds(const struct cell *cell, enum unit unit, const char *text)
+{
+	char number[24];
+
+	if (unit == UNIT_TEXT)
+		return strcasestr(string_get(cell->id), text);
+	if (unit == UNIT_STACK)
+		return stack_holds(cell->id, text);
+	if (unit != UNIT_ID)
+		return false;
+	g_snprintf(number, sizeof(number), "%.0f", cell->value);
+	return !strcmp(number, text);
+}
+
+static bool row_holds(const struct table *table, size_t row, const char *text)
+{
+	const struct cell *cells = table->rows->pdata[row];
+
+	for (size_t i = 0; i < table->columns->len; i++) {
+		const struct column *column = table_column(table, i);
+
+		if (!column->hidden && cells[i].known && cell_holds(&cells[i], column->unit, text))
+			return true;
+	}
+	return false;
+}
+
+static void narrow(struct table *table, const struct snapshot_request *request)
+{
+	const GArray *pins = request->pins;
+	void **rows = table->rows->pdata;
+	size_t kept = 0;
+
+	for (size_t i = 0; pins && i < pins->len; i++) {
+		int column = pin_column(&g_array_index(pins, struct pin, i), table);
+
+		if (column >= 0)
+			table_column(table, column)->hidden = true;
+	}
+	for (size_t i = 0; i < table->rows->len; i++) {
+		void *row = rows[i];
+
+		if ((pins && !pins_match(pins, table, i)) ||
+		    (request->search && !row_holds(table, i, request->search)))
+			continue;
+		rows[i] = rows[kept];
+		rows[kept++] = row;
+	}
+	g_ptr_array_set_size(table->rows, (int)kept);
+	table_keep_top(table, request->query.top);
+}
+
+static struct table *steal_table(GPtrArray *tables, const char *name)
+{
+	for (size_t i = 0; i < tables->len; i++) {
+		if (!strcmp(((struct table *)tables->pdata[i])->name, name))
+			return g_ptr_array_steal_index(tables, i);
+	}
+	return NULL;
+}
+
+static void make_tables(struct snapshot *snapshot, struct report *report)
+{
+	struct aggregate *aggregate = &report->aggregates[0];
+	GPtrArray *tables = report->document.tables;
+
+	tabulate(aggregate, &report->document.run, tables);
+	if (aggregate->view->add_tables)
+		aggregate->view->add_tables(aggregate, tables);
+	snapshot->table = steal_table(tables, aggregate->view->name);
+	snapshot->waiting = steal_table(tables, "waiting");
+	snapshot->by = aggregate->by;
+	run_add(&snapshot->run, &report->document.run);
+}
+
+bool snapshot_take(struct snapshot *snapshot, const struct history *history,
+		   const struct snapshot_request *request, GError **error)
+{
+	uint64_t reach = history_reach(history, request->span), span = reach;
+	struct query query = request->query;
+	struct report report;
+
+	/* The top rows are those that are left after narrowing. */
+	query.top = 0;
+	for (;; span /= 2) {
+		if (!report_init(&report, request->view, 0, &query, error)) {
+			report_clear(&report);
+			return false;
+		}
+		if (fill(&report, history, span))
+			break;
+		report_clear(&report);
+	}
+	snapshot_clear(snapshot);
+	snapshot->shortened = span < reach;
+	make_tables(snapshot, &report);
+	report_clear(&report);
+	narrow(snapshot->table, request);
+	return true;
+}
+
+void snapshot_clear(struct snapshot *snapshot)
+{
+	g_clear_pointer(&snapshot->table, table_free);
+	g_clear_pointer(&snapshot->waiting, table_free);
+	run_clear(&snapshot->run);
+}
+
+const struct cell *snapshot_stack(const struct snapshot *snapshot, size_t row)
+{
+	const struct table *table = snapshot->table;
+	int column = table_find_column(table, "stack");
+
+	if (column < 0 || row >= table->rows->len)
+		return NULL;
+	return (const struct cell *)table->rows->pdata[row] + column;
+}
+
+GStrv stack_labels(uint32_t stack)
+{
+	g_autoptr(GStrvBuilder) labels = g_strv_builder_new();
+	size_t count;
+	const uint32_t *frames = stack_get(stack, &count);
+
+	for (size_t i = 0; i < count; i++)
+		g_strv_builder_add(labels, string_get(frame_label(frames[i])) ?: "-");
+	if (!count)
+		g_strv_builder_add(labels, "(no stack)");
+	return g_strv_builder_end(labels);
+}
