@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cmd/commands.h"
+#include "cmd/watching.h"
+#include "machine/diagnose.h"
 #include "model/names.h"
 #include "model/vocabulary.h"
 #include "source/resolve.h"
@@ -131,9 +133,14 @@ static bool run(struct options *options, GError **error)
 	g_autoptr(module_t) module = module_open(error);
 	struct document document = { .tables = tables };
 	struct module_status status;
+	bool answered = module && module_status(module, &status, error);
 
-	if (!module || !module_status(module, &status, error))
+	diagnose_machine("", &document.run, error);
+	print_warnings(&document.run);
+	if (!answered) {
+		run_clear(&document.run);
 		return false;
+	}
 	run_describe_host(&document.run);
 	document.run.duration = status.duration;
 	for (size_t id = 0; id < SAMPTRACE_PROBES; id++) {
@@ -152,9 +159,10 @@ static bool run(struct options *options, GError **error)
 
 const struct command status_command = {
 	.name = "status",
-	.summary = "show what is armed, how it is attached, and what was lost",
+	.summary = "show what is armed, what was lost, and what this machine lacks",
 	.usage = " [--json]",
-	.help = "Events and losses count from the last reset. JSON lists every hooked function.\n\n"
+	.help = "Events and losses count from the last reset. JSON lists every hooked function.\n"
+		"What the machine lacks is told with its cure, also when the module is not loaded.\n\n"
 		"Example:\n"
 		"  samptrace-ctl status --json | jq '.hooks[] | select(.method == \"kprobe\")'\n",
 	.option_groups = OPTIONS_JSON,

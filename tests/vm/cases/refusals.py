@@ -2,19 +2,54 @@
 """Each gets one line with the cause and the cure, and changes nothing."""
 
 import errno
+import json
 import os
+import shutil
 import socket
 import struct
 
-from harness import NOBODY, case, ctl, load, rates, read, refusal, run, setting, status
+from harness import BUILD, NOBODY, case, ctl, load, rates, read, refusal, run, setting, status
 
 SET_RATE, GET_TOTALS, WATCH, FREEZE = 2, 4, 6, 7
 RATE, PROBES, BUFFER_SIZE, FILTER_PIDS = 12, 13, 15, 19
+NO_DEBUGFS = "unshare", "--mount", "sh", "-c", 'umount -l /sys/kernel/debug; exec "$@"', "-"
 
 
 def test_no_module():
-    for words in ["status"], ["set-rate", 128], ["reset"], ["report"], ["report", "-d", 1]:
+    for words in ["set-rate", 128], ["reset"], ["report"], ["report", "-d", 1]:
         assert "insmod samptrace.ko" in refusal(*words)
+
+
+def expect_status(*parts, prefix=()):
+    """From a copy of the client, which has no module beside it but the one a test puts there."""
+    result = run(*prefix, "./samptrace-ctl", "status", "--json", status=1)
+    lines = result.stderr.splitlines()
+    assert result.stdout == "" and len(lines) == len(parts), result
+    assert all(part in line for part, line in zip(parts, lines)), result
+
+
+def test_status_says_what_is_missing():
+    shutil.copy(shutil.which("samptrace-ctl"), ".")
+    os.chmod(".", 0o755)
+    hide = 'for d in /boot /lib/modules; do [ ! -d $d ] || mount -t tmpfs none $d; done; exec "$@"'
+    lines = run(
+        "unshare", "-m", "sh", "-c", hide, "-", "./samptrace-ctl", "status", status=1
+    ).stderr
+    assert f"install linux-headers-{os.uname().release}" in lines and "not installed" in lines
+
+    shutil.copy(f"{BUILD}/samptrace.ko", ".")
+    loading = f"not loaded; load it with 'insmod {os.getcwd()}/samptrace.ko'"
+    expect_status(loading)
+    expect_status("run as root", loading, prefix=NOBODY)
+    expect_status("run as root", loading, prefix=["unshare", "--user", "--map-root-user"])
+    with setting("/proc/sys/kernel/ftrace_enabled", 0):
+        expect_status("kernel.ftrace_enabled=1", "mount -t debugfs", loading, prefix=NO_DEBUGFS)
+
+    load()
+    assert ctl("status").stderr == "" and status()["warnings"] == []
+    result = run(*NO_DEBUGFS, "samptrace-ctl", "status", "--json")
+    (warning,) = json.loads(result.stdout)["warnings"]
+    assert "mount -t debugfs" in warning and warning in result.stderr
 
 
 def test_bad_requests_change_nothing():
@@ -33,16 +68,8 @@ def test_bad_requests_change_nothing():
     assert "run as root" in refusal("set-rate", 1, prefix=["unshare", "--user", "--map-root-user"])
     assert "network namespace" in refusal("set-rate", 1, prefix=["unshare", "--net"])
     assert "pid namespace" in refusal("report", "-d", 1, prefix=["unshare", "--pid", "--fork"])
-    without_debugfs = [
-        "unshare",
-        "--mount",
-        "sh",
-        "-c",
-        'umount -l /sys/kernel/debug; exec "$@"',
-        "-",
-    ]
-    assert "mount -t debugfs" in refusal("report", "-d", 1, prefix=without_debugfs)
-    run(*without_debugfs, "samptrace-ctl", "report")
+    assert "mount -t debugfs" in refusal("report", "-d", 1, prefix=NO_DEBUGFS)
+    run(*NO_DEBUGFS, "samptrace-ctl", "report")
     other = run("samptrace-ctl-other", "set-rate", 1, status=1).stderr
     assert "this client is 0.0.0-other" in other and other.count("\n") == 1
 
