@@ -1,0 +1,128 @@
+# bash completion for samptrace-ctl
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154
+#
+# Every name comes from the client itself: from its --help, or from the choices
+# that it lists when it refuses a value. Neither reaches the module.
+
+# _samptrace_choices COMMAND OPTION
+_samptrace_choices() {
+	"$client" "$1" "$2=?" --help 2>&1 >/dev/null | command sed -n 's/.*choose from //p' | tr , ' '
+}
+
+# Those of the view, if one is named.
+_samptrace_keys() {
+	awk -v wanted="$view" '
+		/^Views/, /^$/ {
+			if (/^  [a-z]/) { view = $1; $1 = "" }
+			gsub(/[,|]/, " ")
+			if (view != "" && (wanted == "" || view == wanted)) print
+		}' <<<"$report_help"
+}
+
+_samptrace_probes() {
+	if [[ ${cur##*,} = func:?* ]]; then
+		awk -v start="${cur##*func:}" '$2 ~ /^[tT]$/ && index($3, start) == 1 { print "func:" $3 }' \
+			/proc/kallsyms 2>/dev/null
+	else
+		_samptrace_choices report --probe | command sed 's/\<func\>/func:/'
+	fi
+}
+
+# _samptrace_offer WORDS: for the last item of a list.
+_samptrace_offer() {
+	local last=${cur##*,} word
+	local -a choices
+
+	read -rd '' -a choices <<<"$1"
+	for word in "${choices[@]}"; do
+		[[ $word != "$last"* ]] || COMPREPLY+=("${cur%"$last"}$word")
+	done
+	[[ ${COMPREPLY[*]} != *: ]] || compopt -o nospace
+	__ltrim_colon_completions "$cur"
+}
+
+# _samptrace_value OPTION ARGUMENT, as --help writes them.
+_samptrace_value() {
+	case "$1 $2" in
+	*FILE*) _filedir ;;
+	--by\ *) _samptrace_offer "$(_samptrace_keys)" ;;
+	--probe\ *) _samptrace_offer "$(_samptrace_probes)" ;;
+	--format\ * | --type\ *) _samptrace_offer "$(_samptrace_choices "$command" "$1")" ;;
+	--pid\ *) _samptrace_offer "$(cd /proc && compgen -G '[0-9]*')" ;;
+	esac
+}
+
+# Those that --help describes, and those that it only lists as being like report's.
+_samptrace_options() {
+	command sed -n 's/^  \(-., \|    \)\(--[a-z-]*\).*/\2/p; /^  --[a-z]/{s/,/ /g;p}' <<<"$help"
+}
+
+# Prints the long name and the argument of an option that takes one.
+_samptrace_option() {
+	awk -v option="$1" '
+		/^  -., --/ { letter = substr($1, 1, 2); $0 = substr($0, 6) }
+		$1 ~ /^--/ && ($1 == option || letter == option) && index($0, $1 " " $2) && $2 ~ /^[A-Z]/ {
+			print $1, $2
+			exit
+		}
+		{ letter = "-" }' <<<"$help"$'\n'"$report_help"
+}
+
+# A word that is neither an option nor its value.
+_samptrace_word() {
+	if [[ $command = set-rate ]]; then
+		if ((cword == 2)); then
+			_samptrace_offer 'off 1 16 128 1024'
+		else
+			_samptrace_offer "$(_samptrace_probes | command sed 's/\<malloc\>//')"
+		fi
+		return
+	fi
+	[[ $command != diff && -z $in_files ]] || _filedir
+	[[ ${help%%$'\n'*} != *VIEW* || $view$in_files ]] || _samptrace_offer "$views"
+}
+
+_samptrace_ctl() {
+	local cur prev words cword split client=${1/#\~\//$HOME/}
+	local command help report_help views view='' in_files='' option argument i
+
+	_init_completion -s -n : || return
+	command=${words[1]}
+	for ((i = 1; i < COMP_CWORD; i++)); do
+		if [[ ${COMP_WORDS[i]} = -- ]]; then
+			_command_offset $((i + 1))
+			return
+		fi
+	done
+	if ((cword == 1)) || [[ $command = help && $cword = 2 ]]; then
+		help=$("$client" --help 2>/dev/null | command sed -n '/^Examples/q; s/^  \([a-z-]*\) .*/\1/p')
+		[[ $cur != -* ]] || help='--help --version'
+		_samptrace_offer "$help"
+		return
+	fi
+	help=$("$client" help "$command" 2>/dev/null) || return
+	report_help=$("$client" help report)
+	views=$(command sed -n '/^Views/,/^$/s/^  \([a-z][a-z]*\) .*/\1/p' <<<"$report_help")
+
+	for ((i = 2; i < cword; i++)); do
+		if [[ ${words[i]} = -* ]]; then
+			read -r option argument < <(_samptrace_option "${words[i]}")
+			[[ $argument = FILE... ]] && in_files=1 || in_files=
+			[[ -z $argument ]] || ((i++))
+		elif [[ -z $view && $'\n'$views$'\n' = *$'\n'"${words[i]}"$'\n'* ]]; then
+			view=${words[i]}
+		fi
+	done
+
+	read -r option argument < <(_samptrace_option "$prev")
+	if [[ $argument ]]; then
+		_samptrace_value "$option" "$argument"
+	elif [[ $split = true ]]; then
+		return
+	elif [[ $cur = -* ]]; then
+		_samptrace_offer "$(_samptrace_options)"
+	else
+		_samptrace_word
+	fi
+} && complete -F _samptrace_ctl samptrace-ctl
