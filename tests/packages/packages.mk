@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: GPL-2.0
+# Included from the top Makefile.
+
+.PHONY: test-packages
+
+test-packages:
+	@scripts/install-packages guest
+	@tests/packages/run $(KERNEL)
