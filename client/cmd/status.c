@@ -4,6 +4,7 @@
 #include "machine/diagnose.h"
 #include "model/names.h"
 #include "model/vocabulary.h"
+#include "source/guard.h"
 #include "source/resolve.h"
 
 static const char *const method_names[] = {
@@ -46,12 +47,22 @@ static struct cell attachment_cell(const struct probe_status *probe)
 	return text_cell(text->len ? text->str : "off");
 }
 
+/* A watch or the overhead guard can sample at another rate than the one that was set. */
+static bool is_overridden(const struct module_status *status)
+{
+	for (size_t id = 0; id < SAMPTRACE_PROBES; id++) {
+		if (status->probes[id].current_rate != status->probes[id].rate)
+			return true;
+	}
+	return status->watcher;
+}
+
 static struct table *probe_table(const struct module_status *status)
 {
 	const struct column columns[] = {
 		{ "probe", "PROBE" },
 		{ "rate", "1 IN", UNIT_COUNT },
-		{ "current_rate", "NOW 1 IN", UNIT_COUNT, .hidden = !status->watcher },
+		{ "current_rate", "NOW 1 IN", UNIT_COUNT, .hidden = !is_overridden(status) },
 		{ "attached", "ATTACHED" },
 		{ "armed_ns", "ARMED FOR", UNIT_NS },
 		{ "events", "EVENTS", UNIT_COUNT },
@@ -136,6 +147,8 @@ static bool run(struct options *options, GError **error)
 	bool answered = module && module_status(module, &status, error);
 
 	diagnose_machine("", &document.run, error);
+	if (answered)
+		run_note_guard(&document.run, &status, UINT32_MAX, false);
 	print_warnings(&document.run);
 	if (!answered) {
 		run_clear(&document.run);

@@ -7,6 +7,7 @@
 #include "model/vocabulary.h"
 #include "source/child.h"
 #include "source/collector.h"
+#include "source/guard.h"
 #include "source/holders.h"
 #include "source/resolve.h"
 #include "util/parse.h"
@@ -48,8 +49,13 @@ static void note_status(struct watcher *watcher, const struct module_status *sta
 	}
 }
 
-static void note_counts(struct run *run, const struct module_status *status)
+static void note_counts(struct watcher *watcher, const struct module_status *status)
 {
+	struct run *run = watcher->run;
+
+	/* A steered watch shows the rates of the moment instead. */
+	if (!watcher->plan->controls)
+		run_note_guard(run, status, watcher->plan->request.probes, true);
 	run->produced = status->produced;
 	run->dropped = status->dropped;
 	run->missed = status->missed;
@@ -117,7 +123,7 @@ static bool tick(struct watcher *watcher, uint64_t until, GError **error)
 	/* The collector may have ended the watch already, and the rates are then others'. */
 	if (status.watch_start == watcher->start && !status.watch_end) {
 		note_status(watcher, &status);
-		note_counts(watcher->run, &status);
+		note_counts(watcher, &status);
 		watcher->run->duration = MAX(until, watcher->start) - watcher->start;
 	}
 	if (watcher->plan->controls)
@@ -167,7 +173,7 @@ static void conclude(struct watcher *watcher)
 	struct run *run = watcher->run;
 
 	deliver_all(watcher, watcher->collector.waits);
-	note_counts(run, status);
+	note_counts(watcher, status);
 	run->duration = status->watch_end - watcher->start;
 	if (run->records + run->dropped != run->produced)
 		run_warn(run,

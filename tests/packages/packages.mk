@@ -4,5 +4,5 @@
 .PHONY: test-packages
 
 test-packages:
-	@scripts/install-packages guest
+	@scripts/install-packages packages
 	@tests/packages/run $(KERNEL)
