@@ -4,7 +4,8 @@ obj-m := samptrace.o
 samptrace-y := $(addprefix kmod/, \
 	main.o netlink.o refuse.o status.o session.o guard.o probe.o \
 	probes/lock.o probes/lock_sample.o probes/lock_class.o probes/lock_totals.o probes/slab.o \
-	probes/wait.o probes/wait_slots.o probes/contention.o probes/hold.o probes/run_time.o \
+	probes/wait.o probes/spin_wait.o probes/wait_slots.o probes/contention.o \
+	probes/hold.o probes/run_time.o \
 	probes/mmap.o probes/malloc.o probes/switch.o probes/switch_cause.o probes/syscall.o \
 	probes/task_state.o probes/process_totals.o probes/func.o \
 	sampler.o totals.o stream.o filter.o symbols.o caller.o \

@@ -6,7 +6,6 @@
 
 #include "arch.h"
 #include "caller.h"
-#include "compat.h"
 
 /* Functions that take a lock for their caller, who says more about it. No kernel has all. */
 static struct st_hook helpers[] __initdata = {
@@ -51,24 +50,34 @@ static struct st_hook helpers[] __initdata = {
 
 static struct {
 	unsigned long start, size;
-} lock_code[ARRAY_SIZE(helpers) + 1] __ro_after_init;
+} lock_code[ARRAY_SIZE(helpers) + 2] __ro_after_init;
 
-/* The granules of text that may hold such code, which rules out most addresses at once. */
-#define GRANULE_SHIFT 8
-#define GRANULES 4096
-static DECLARE_BITMAP(granules, GRANULES) __ro_after_init;
-
-static unsigned long granule_of(unsigned long address)
-{
-	return (address >> GRANULE_SHIFT) % GRANULES;
-}
+DECLARE_BITMAP(st_granules, ST_GRANULES) __ro_after_init;
 
 static void __init add_lock_code(unsigned int index, unsigned long start, unsigned long end)
 {
 	lock_code[index].start = start;
 	lock_code[index].size = end - start;
-	for (; start < end; start = ALIGN(start + 1, 1 << GRANULE_SHIFT))
-		__set_bit(granule_of(start), granules);
+	for (; start < end; start = ALIGN(start + 1, 1 << ST_GRANULE_SHIFT))
+		__set_bit(st_granule_of(start), st_granules);
+}
+
+/* The bounds of the spinning locks' text are not exported, but can be felt for. */
+static void __init add_spinlock_text(unsigned int index)
+{
+#ifdef CONFIG_INLINE_SPIN_LOCK_IRQSAVE
+	unsigned long start = (unsigned long)queued_read_lock_slowpath, end = start;
+#else
+	unsigned long start = (unsigned long)_raw_spin_lock_irqsave, end = start;
+#endif
+
+	if (!in_lock_functions(start))
+		bitmap_fill(st_granules, ST_GRANULES);
+	while (in_lock_functions(start - 1))
+		start--;
+	while (in_lock_functions(end))
+		end++;
+	add_lock_code(index, start, end);
 }
 
 int __init st_caller_init(void)
@@ -85,6 +94,8 @@ int __init st_caller_init(void)
 	add_lock_code(0, min(first, last), max(first, last));
 	for (unsigned int i = 0; i < ARRAY_SIZE(helpers); i++)
 		add_lock_code(i + 1, helpers[i].site, helpers[i].end);
+	add_spinlock_text(ARRAY_SIZE(helpers) + 1);
+	__set_bit(st_granule_of(ST_WRAPPER_RETURN), st_granules);
 	return error;
 }
 
@@ -105,22 +116,8 @@ static noinline bool is_listed(unsigned long address)
 
 static __always_inline bool is_lock_code(unsigned long address)
 {
-	return (test_bit(granule_of(address), granules) && is_listed(address)) ||
-	       in_lock_functions(address);
-}
-
-/* The graph tracer and kretprobes replace return addresses with their own. */
-static bool returns_may_be_diverted(void)
-{
-#ifdef CONFIG_FUNCTION_GRAPH_TRACER
-	if (current->ret_stack && current->curr_ret_stack > ST_GRAPH_STACK_EMPTY)
-		return true;
-#endif
-#ifdef CONFIG_KRETPROBE_ON_RETHOOK
-	return current->rethooks.first;
-#else
-	return current->kretprobe_instances.first;
-#endif
+	return test_bit(st_granule_of(address), st_granules) &&
+	       (in_lock_functions(address) || is_listed(address));
 }
 
 /* A wrapped call leaves two frames that the code's author never wrote. */
@@ -128,7 +125,7 @@ static bool is_wrapper_frame(bool *after_stub, unsigned long address)
 {
 	bool was_after_stub = *after_stub;
 
-	*after_stub = st_arch_is_wrapper_return(address);
+	*after_stub = st_is_wrapper_return(address);
 	return *after_stub || was_after_stub;
 }
 
@@ -165,7 +162,7 @@ unsigned long st_return_address(const struct st_call *call)
 	unsigned long address = READ_ONCE_NOCHECK(*(unsigned long *)call->sp);
 	struct caller_search search = {};
 
-	if (likely(!returns_may_be_diverted() && !st_arch_is_wrapper_return(address)))
+	if (likely(!st_returns_may_be_diverted() && !st_is_wrapper_return(address)))
 		return address;
 	st_arch_walk_stack(call, find_first, &search);
 	return search.found;
@@ -180,14 +177,14 @@ unsigned long st_first_outside_lock_code(const u64 *frames, unsigned int count)
 	return search.found;
 }
 
-unsigned long st_lock_caller(const struct st_call *call)
+unsigned long st_find_lock_caller(const struct st_call *call)
 {
 	struct caller_search search = { .reached_lock_code = call };
 
-	if (call && likely(!returns_may_be_diverted())) {
+	if (call && likely(!st_returns_may_be_diverted())) {
 		unsigned long address = READ_ONCE_NOCHECK(*(unsigned long *)call->sp);
 
-		if (!is_lock_code(address) && !st_arch_is_wrapper_return(address))
+		if (!is_lock_code(address) && !st_is_wrapper_return(address))
 			return address;
 	}
 	st_arch_walk_stack(call, find_caller, &search);

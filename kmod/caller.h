@@ -3,6 +3,7 @@
 #ifndef ST_CALLER_H
 #define ST_CALLER_H
 
+#include "compat.h"
 #include "hook.h"
 
 int st_caller_init(void);
@@ -13,11 +14,51 @@ void st_sched_text(unsigned long *start, unsigned long *end);
 /* In enter(). Other tracers' trampolines are seen through. */
 unsigned long st_return_address(const struct st_call *call);
 
+/* The granules of text that may hold locking code or the wrapper. Most addresses are in none. */
+#define ST_GRANULE_SHIFT 8
+#define ST_GRANULES 16384
+extern DECLARE_BITMAP(st_granules, ST_GRANULES);
+
+static inline unsigned long st_granule_of(unsigned long address)
+{
+	return (address >> ST_GRANULE_SHIFT) % ST_GRANULES;
+}
+
+static inline bool st_is_wrapper_return(unsigned long address)
+{
+	return address && address == ST_WRAPPER_RETURN;
+}
+
+/* The graph tracer and kretprobes replace return addresses with their own. */
+static __always_inline bool st_returns_may_be_diverted(void)
+{
+#ifdef CONFIG_FUNCTION_GRAPH_TRACER
+	if (current->ret_stack && current->curr_ret_stack > ST_GRAPH_STACK_EMPTY)
+		return true;
+#endif
+#ifdef CONFIG_KRETPROBE_ON_RETHOOK
+	return current->rethooks.first;
+#else
+	return current->kretprobe_instances.first;
+#endif
+}
+
+unsigned long st_find_lock_caller(const struct st_call *call);
+
 /*
  * The first return address outside the locking and scheduler code, or 0. @call
  * is one that is entering, or NULL in a tracepoint in that code.
  */
-unsigned long st_lock_caller(const struct st_call *call);
+static __always_inline unsigned long st_lock_caller(const struct st_call *call)
+{
+	if (likely(call) && likely(!st_returns_may_be_diverted())) {
+		unsigned long address = READ_ONCE_NOCHECK(*(unsigned long *)call->sp);
+
+		if (likely(!test_bit(st_granule_of(address), st_granules)))
+			return address;
+	}
+	return st_find_lock_caller(call);
+}
 
 /* The same, from a stack that has been copied. */
 unsigned long st_first_outside_lock_code(const u64 *frames, unsigned int count);

@@ -8,8 +8,9 @@
 #define ST_CONTEXT_H
 
 #include <linux/irqflags.h>
-#include <linux/ktime.h>
 #include <linux/percpu.h>
+
+#include "clock.h"
 
 DECLARE_PER_CPU(bool, st_in_handler);
 
@@ -33,15 +34,14 @@ static __always_inline void st_handler_end(unsigned long flags)
 	local_irq_restore(flags);
 }
 
-static inline u64 st_now(void)
-{
-	return ktime_get_mono_fast_ns();
-}
-
 /* Returns once every handler that may have seen older settings has ended. */
 void st_wait_for_handlers(void);
 
 /* Calls @function for every possible CPU, while that CPU is in no handler. */
 void st_for_each_cpu_between_handlers(void (*function)(unsigned int cpu, void *data), void *data);
+
+/* Likewise for one. */
+void st_on_cpu_between_handlers(unsigned int cpu, void (*function)(unsigned int cpu, void *data),
+				void *data);
 
 #endif

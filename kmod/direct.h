@@ -13,6 +13,9 @@ void st_direct_detach(struct st_hook_set *set);
 /* For the stubs. */
 bool st_direct_enter(struct st_call *call);
 void st_direct_leave(struct st_call *call);
+
+/* The mmap probe's, for ST_GATE_MAP. It runs outside a handler, and returns 0 to skip the call. */
+u32 st_map_gate(const struct pt_regs *regs);
 #else
 static inline int st_direct_attach(struct st_hook_set *set, struct st_hook *hooks,
 				   unsigned int count)

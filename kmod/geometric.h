@@ -48,14 +48,14 @@ static inline __u64 st_geometric_scale(__u32 rate)
 
 static inline __u32 st_geometric(const __u32 *logs, __u64 scale, __u32 random)
 {
-	__u32 zeros = __builtin_clz(random | 1);
-	__u32 mantissa = random << zeros;
-	__u32 step = mantissa >> 23 & (ST_LOG_STEPS - 1);
-	__u64 between = mantissa & ((1 << 23) - 1);
-	__u64 fraction = logs[step] + ((logs[step + 1] - logs[step]) * between >> 23);
+	__u32 top = 31 - __builtin_clz(random | 1);
+	/* The leading 1 rotates to the bottom, where it is too small to matter. */
+	__u32 mantissa = random >> top | random << (-top & 31);
+	const __u32 *step = &logs[mantissa >> 24];
+	__u32 fraction = step[0] + ((__u64)(step[1] - step[0]) * (mantissa & 0xffffff) >> 24);
+	__u32 minus_log = (32u << ST_LOG_SHIFT) - ((top << ST_LOG_SHIFT) + fraction);
 
-	return 1 + ((((__u64)(zeros + 1) << ST_LOG_SHIFT) - fraction) * scale >>
-		    (ST_LOG_SHIFT + ST_SCALE_SHIFT));
+	return 1 + (minus_log * scale >> (ST_LOG_SHIFT + ST_SCALE_SHIFT));
 }
 
 #endif

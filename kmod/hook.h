@@ -18,6 +18,7 @@ struct st_call {
 	const struct st_hook *hook;
 	bool expired; /* for st_sample_countdown() */
 	u8 phase; /* for st_inflight_leave() */
+	bool timed; /* for the overhead guard */
 	u64 data[9]; /* the handlers' own */
 };
 
@@ -53,6 +54,7 @@ enum st_gate {
 	ST_GATE_NONE,
 	ST_GATE_COUNTDOWN, /* those at which the probe's countdown runs out */
 	ST_GATE_INTEREST, /* at least those whose first argument has a count in st_interest */
+	ST_GATE_MAP, /* at least those that st_map_gate() lets by */
 };
 
 /* Hooks that share a stub, and so can be attached in one round of patching. */
@@ -88,24 +90,27 @@ static inline bool st_hook_contains(const struct st_hook *hook, unsigned long ad
 	return address - hook->site < hook->end - hook->site;
 }
 
+/* Calls until the next that is timed. */
+DECLARE_PER_CPU(int, st_untimed_calls);
+
+bool st_hook_enter_timed(struct st_call *call);
+void st_hook_leave_timed(struct st_call *call);
+
 /* For the two ways to attach, in a handler. */
 static __always_inline bool st_hook_enter(struct st_call *call)
 {
-	u32 start = get_cycles();
-	bool wrap = call->hook->enter(call);
-
-	if (!call->hook->unsampled)
-		st_charge(call->hook->probe, start);
-	return wrap;
+	call->timed = false;
+	if (unlikely(__this_cpu_dec_return(st_untimed_calls) < 0))
+		return st_hook_enter_timed(call);
+	return call->hook->enter(call);
 }
 
 static __always_inline void st_hook_leave(struct st_call *call)
 {
-	u32 start = get_cycles();
-
-	call->hook->leave(call);
-	if (!call->hook->unsampled)
-		st_charge(call->hook->probe, start);
+	if (unlikely(call->timed))
+		st_hook_leave_timed(call);
+	else
+		call->hook->leave(call);
 }
 
 static inline void st_count_missed(enum samptrace_probe probe)

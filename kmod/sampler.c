@@ -44,7 +44,7 @@ void __init st_sampler_init(void)
 			struct st_sampler *sampler = per_cpu_ptr(&st_samplers[probe], cpu);
 
 			sampler->rate = sampler->drawn_rate = 1;
-			sampler->random = get_random_u64();
+			sampler->random = get_random_u64() | 1;
 		}
 	}
 }

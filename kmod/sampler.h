@@ -3,12 +3,16 @@
 #ifndef ST_SAMPLER_H
 #define ST_SAMPLER_H
 
+#include <linux/overflow.h>
 #include <linux/percpu.h>
 #include <linux/timex.h>
 
 #include "geometric.h"
 #include "samptrace_netlink.h"
 #include "samptrace_record.h"
+
+/* In cycles. */
+#define ST_LONGEST_HANDLER (1 << 20)
 
 /* One for each CPU and probe, so that sampling writes no shared cache line. */
 struct st_sampler {
@@ -20,7 +24,7 @@ struct st_sampler {
 	u64 events;
 	u64 missed;
 	u64 cycles; /* spent on work that a larger N would lessen */
-};
+} __aligned(64);
 
 DECLARE_PER_CPU_ALIGNED(struct st_sampler, st_samplers[SAMPTRACE_PROBES]);
 extern u32 st_logs[ST_LOG_STEPS + 1];
@@ -33,16 +37,20 @@ static inline struct st_sampler *st_sampler(enum samptrace_probe probe)
 	return this_cpu_ptr(&st_samplers[probe]);
 }
 
-/* @start is from get_cycles(), in the same handler. */
-static inline void st_charge(enum samptrace_probe probe, u32 start)
+/* @start is from get_cycles(), in the same handler, which stands for @weight of its like. */
+static inline void st_charge(enum samptrace_probe probe, u32 start, u32 weight)
 {
-	__this_cpu_add(st_samplers[probe].cycles, (u32)get_cycles() - start);
+	u32 cycles = (u32)get_cycles() - start;
+
+	/* More than this is a stall, as when a hypervisor takes the CPU, and stands for itself. */
+	__this_cpu_add(st_samplers[probe].cycles,
+		       cycles + (u64)min_t(u32, cycles, ST_LONGEST_HANDLER) * (weight - 1));
 }
 
-/* Knuth's 64-bit linear congruential generator, whose upper half is sound. */
+/* Steele and Vigna's 64-bit multiplicative generator: odd state, sound upper half. */
 static inline u32 st_random(struct st_sampler *sampler)
 {
-	sampler->random = sampler->random * 6364136223846793005ULL + 1442695040888963407ULL;
+	sampler->random *= 0xf1357aea2e62a9c5ULL;
 	return sampler->random >> 32;
 }
 
@@ -53,7 +61,7 @@ static inline u32 st_sample_one_in(struct st_sampler *sampler, u32 weight)
 }
 
 /* Takes an event the more often the larger it is, and always from @large up. */
-static inline u32 st_sample_by_size(struct st_sampler *sampler, u64 size, u64 large)
+static __always_inline u32 st_sample_by_size(struct st_sampler *sampler, u64 size, u64 large)
 {
 	u32 weight = sampler->rate;
 
@@ -69,7 +77,7 @@ static inline u32 st_sample_by_size(struct st_sampler *sampler, u64 size, u64 la
  * its weight, or 0 to skip it. Below zero, the call came between another one
  * and its handler, or just after a rate change, and gets a throw of its own.
  */
-static inline u32 st_sample_countdown(struct st_sampler *sampler, bool expired)
+static __always_inline u32 st_sample_countdown(struct st_sampler *sampler, bool expired)
 {
 	u32 weight =
 		likely(expired) ? sampler->drawn_rate : st_sample_one_in(sampler, sampler->rate);
@@ -77,6 +85,20 @@ static inline u32 st_sample_countdown(struct st_sampler *sampler, bool expired)
 	sampler->countdown = st_geometric(st_logs, sampler->scale, st_random(sampler));
 	sampler->drawn_rate = sampler->rate;
 	return weight;
+}
+
+/* The same as adding a value of 1. */
+static __always_inline void st_sum_count(struct samptrace_sum *sum, u32 weight)
+{
+	sum->samples++;
+	if (weight == 1) {
+		sum->exact++;
+		return;
+	}
+	sum->scaled += weight;
+	if (unlikely(check_add_overflow(sum->variance[0], (u64)weight * (weight - 1),
+					&sum->variance[0])))
+		sum->variance[1]++;
 }
 
 static inline void st_sum_add(struct samptrace_sum *sum, u32 weight, u64 value)

@@ -14,6 +14,7 @@
 #include "probes/malloc.h"
 #include "probes/probes.h"
 #include "probes/run_time.h"
+#include "probes/spin_wait.h"
 #include "refuse.h"
 #include "session.h"
 
@@ -143,6 +144,7 @@ static void route(void)
 		route_probe(id, now);
 	stopwatch_run(&st_session.armed, armed_probes(), now);
 	st_wait_for_handlers();
+	st_spin_waits_settle();
 }
 
 void st_session_set_floors(const u32 *floors)
@@ -244,9 +246,11 @@ void st_session_module_going(const struct module *module, bool only_init)
 
 void st_session_reset(void)
 {
-	u64 now = st_now();
+	u64 now;
 	u32 id;
 
+	st_spin_waits_settle();
+	now = st_now();
 	for_each_probe(id) {
 		struct st_probe_state *state = &st_session.probes[id];
 
@@ -259,6 +263,7 @@ void st_session_reset(void)
 	}
 	st_session.armed = (struct st_stopwatch){ .started = armed_probes() ? now : 0 };
 	st_totals_reset();
+	st_spin_waits_settle();
 }
 
 static u64 missed_by(u32 probes)

@@ -4,6 +4,7 @@
 #include "guard.h"
 #include "probe.h"
 #include "probes/func.h"
+#include "probes/spin_wait.h"
 #include "samptrace_version.h"
 #include "session.h"
 #include "status.h"
@@ -101,6 +102,7 @@ int st_status_put(struct sk_buff *message)
 	u64 now = st_now();
 	unsigned int id;
 
+	st_spin_waits_settle();
 	if (nla_put_string(message, SAMPTRACE_ATTR_RELEASE, SAMPTRACE_VERSION) ||
 	    put_u64(message, SAMPTRACE_ATTR_TIME, now) ||
 	    put_u64(message, SAMPTRACE_ATTR_DURATION, st_stopwatch_read(&st_session.armed, now)) ||

@@ -24,6 +24,7 @@ static_assert(SAMPTRACE_MAX_USER_STACK < SUBBUF_SIZE / 2);
 /* Positions count bytes since the stream was opened, padding included. */
 struct stream_cpu {
 	u64 head;
+	u64 reserved; /* the head to come */
 	u64 produced;
 	u64 dropped;
 
@@ -83,49 +84,93 @@ static size_t append_user_stack(struct samptrace_user_stack *stack)
  * A switch queues an irq_work to wake the reader. A dying CPU still takes locks
  * after it has run its last one, and closing the channel would wait for it.
  */
-static bool make_room(struct rchan_buf *buf, size_t size)
+static __always_inline bool make_room(struct rchan_buf *buf, size_t size)
 {
 	return likely(buf->offset + size <= SUBBUF_SIZE) ||
 	       (cpu_online(smp_processor_id()) && relay_switch_subbuf(buf, size));
 }
 
+/* Numbers a record, and finds up to @room bytes for it. It ends with take_room(). */
+static __always_inline struct samptrace_header *find_room(struct rchan_buf *buf, size_t room)
+{
+	u64 sequence = __this_cpu_inc_return(stream_cpus.produced) - 1;
+	struct samptrace_header *header;
+
+	if (unlikely(!buf || !make_room(buf, room))) {
+		__this_cpu_inc(stream_cpus.dropped);
+		return NULL;
+	}
+	header = buf->data + buf->offset;
+	header->cpu = buf->cpu;
+	header->sequence = sequence;
+	return header;
+}
+
+static __always_inline void take_room(struct rchan_buf *buf, struct samptrace_header *header,
+				      size_t size)
+{
+	header->size = size;
+	buf->offset += size;
+	__this_cpu_write(stream_cpus.reserved,
+			 (u64)buf->subbufs_produced * SUBBUF_SIZE + buf->offset);
+}
+
+void st_stream_publish(void)
+{
+	smp_store_release(this_cpu_ptr(&stream_cpus.head), __this_cpu_read(stream_cpus.reserved));
+}
+
+void *st_stream_reserve(enum samptrace_record_type type, size_t size)
+{
+	struct rchan *chan = smp_load_acquire(&writable);
+	struct samptrace_header *header;
+	struct rchan_buf *buf;
+
+	if (unlikely(!chan))
+		return NULL;
+	buf = __this_cpu_read(*chan->buf);
+	header = find_room(buf, size);
+	if (unlikely(!header))
+		return NULL;
+	header->type = type;
+	header->frames = 0;
+	header->fixed_size = size;
+	header->flags = 0;
+	take_room(buf, header, size);
+	header->time = st_now();
+	return header;
+}
+
 void st_stream_write(const struct samptrace_header *record, size_t size,
 		     const struct st_stacks *stacks)
 {
-	struct stream_cpu *local = this_cpu_ptr(&stream_cpus);
 	struct rchan *chan = smp_load_acquire(&writable);
 	unsigned int frames = stacks ? stacks->count : 0;
 	bool user = stacks && stacks->user && has_user_stack();
 	size_t total = size + frames * sizeof(u64), room;
 	struct samptrace_header *header;
 	struct rchan_buf *buf;
-	u64 sequence;
 
 	if (unlikely(!chan))
 		return;
-	sequence = local->produced++;
 	buf = __this_cpu_read(*chan->buf);
 	room = buf && user ? user_stack_room(buf) : 0;
-	if (unlikely(!buf) || !make_room(buf, total + room)) {
-		local->dropped++;
+	header = find_room(buf, total + room);
+	if (unlikely(!header))
 		return;
-	}
 
-	header = buf->data + buf->offset;
-	memcpy((void *)header, record, size);
+	header->type = record->type;
+	header->frames = frames;
+	header->fixed_size = size;
+	header->flags = user && !room ? SAMPTRACE_RECORD_STACK_SHED : 0;
+	header->time = record->time;
+	memcpy(header + 1, record + 1, size - sizeof(*header));
 	if (frames)
 		memcpy((void *)header + size, stacks->frames, frames * sizeof(u64));
 	if (room)
 		total += append_user_stack((void *)header + total);
-	header->size = total;
-	header->frames = frames;
-	header->fixed_size = size;
-	header->cpu = buf->cpu;
-	header->flags = user && !room ? SAMPTRACE_RECORD_STACK_SHED : 0;
-	header->sequence = sequence;
-
-	buf->offset += total;
-	smp_store_release(&local->head, (u64)buf->subbufs_produced * SUBBUF_SIZE + buf->offset);
+	take_room(buf, header, total);
+	st_stream_publish();
 }
 
 /* Returns how many bytes can be read at the tail, having moved it past any padding. */

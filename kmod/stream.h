@@ -41,6 +41,13 @@ struct st_stacks {
 void st_stream_write(const struct samptrace_header *record, size_t size,
 		     const struct st_stacks *stacks);
 
+/*
+ * For handlers, to build a record without stacks in place. It returns NULL, or
+ * else the record with its header done; fill in every other byte, and publish it.
+ */
+void *st_stream_reserve(enum samptrace_record_type type, size_t size);
+void st_stream_publish(void);
+
 void st_describe_task(struct samptrace_task *to, struct task_struct *task);
 
 #endif

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/cpu.h>
 #include <linux/cpuhotplug.h>
-#include <linux/hash.h>
 #include <linux/module.h>
 #include <linux/vmalloc.h>
 
@@ -9,56 +8,21 @@
 #include "symbols.h"
 #include "totals.h"
 
-#define INDEX_BITS 14
-
-/* Rows are handed out in order, and found through an index that is at most half full. */
-struct st_cpu_table {
-	u64 epoch; /* differs between CPUs and between resets */
-	unsigned int used, classes;
-	u16 index[1 << INDEX_BITS]; /* a row's number plus 1, or 0 */
-	u64 rows[];
-};
-
 /* Guards the list, and keeps resets from readers. Taken before the hotplug lock. */
 static DEFINE_MUTEX(totals_lock);
 static LIST_HEAD(tables);
 static u64 resets = 1;
 static int hotplug_state;
 
-static struct st_row *row_at(const struct st_table *table, const struct st_cpu_table *local,
-			     unsigned int number)
-{
-	return (void *)local->rows + number * table->row_size;
-}
-
-/* Returns the row, or NULL with @slot set to where it would go in the index. */
-static __always_inline struct st_row *lookup(const struct st_table *table,
-					     struct st_cpu_table *local, const u64 *key,
-					     u64 instance, u16 **slot)
-{
-	u64 mixed = (key[0] * GOLDEN_RATIO_64 + key[1]) * GOLDEN_RATIO_64 + key[2] + instance;
-	unsigned int i = hash_64(mixed, INDEX_BITS);
-
-	for (; local->index[i]; i = (i + 1) % ARRAY_SIZE(local->index)) {
-		struct st_row *row = row_at(table, local, local->index[i] - 1);
-
-		if (row->key[0] == key[0] && row->key[1] == key[1] && row->key[2] == key[2] &&
-		    row->instance == instance)
-			return row;
-	}
-	*slot = &local->index[i];
-	return NULL;
-}
-
 static struct st_row *find_or_add(const struct st_table *table, struct st_cpu_table *local,
 				  const u64 *key, u64 instance, bool may_add)
 {
 	u16 *slot;
-	struct st_row *row = lookup(table, local, key, instance, &slot);
+	struct st_row *row = st_row_lookup(table, local, key, instance, &slot);
 
 	if (row || !may_add)
 		return row;
-	row = row_at(table, local, local->used);
+	row = st_row_at(table, local, local->used);
 	memset(row, 0, table->row_size);
 	memcpy(row->key, key, sizeof(row->key));
 	row->instance = instance;
@@ -87,29 +51,15 @@ static struct st_row *place(const struct st_table *table, struct st_cpu_table *l
 	return find_or_add(table, local, key, instance, true);
 }
 
-/* Out of line, so that a lookup that succeeds need not save registers for it. */
-static noinline void place_into(struct st_table *table, const void *key, u64 instance,
-				struct st_row_ref *ref)
+void *st_table_place(struct st_table *table, const void *key, u64 instance)
 {
-	ref->row = place(table, __this_cpu_read(*table->cpus), key, instance);
+	return place(table, __this_cpu_read(*table->cpus), key, instance);
 }
 
-void st_table_find(struct st_table *table, const void *key, u64 instance, struct st_row_ref *ref)
+void st_table_find_again(struct st_table *table, const void *key, u64 instance,
+			 struct st_row_ref *ref)
 {
-	struct st_cpu_table *local = __this_cpu_read(*table->cpus);
-	u16 *slot;
-
-	ref->epoch = local->epoch;
-	ref->row = lookup(table, local, key, instance, &slot);
-	if (unlikely(!ref->row))
-		place_into(table, key, instance, ref);
-}
-
-void *st_row_begin(struct st_table *table, const void *key, u64 instance, struct st_row_ref *ref)
-{
-	if (unlikely(ref->epoch != __this_cpu_read(*table->cpus)->epoch))
-		st_table_find(table, key, instance, ref);
-	return st_row_open(ref->row);
+	st_table_find(table, key, instance, ref);
 }
 
 static void empty(struct st_cpu_table *local, unsigned int cpu)
@@ -235,7 +185,7 @@ static bool read_table(const struct st_table *table, struct st_totals_cursor *cu
 		for (; cursor->row < rows_in(local); cursor->row++) {
 			if (end - *to < table->row_size)
 				return false;
-			if (copy_row(table, cursor->cpu, row_at(table, local, cursor->row), *to))
+			if (copy_row(table, cursor->cpu, st_row_at(table, local, cursor->row), *to))
 				*to += table->row_size;
 		}
 	}
@@ -283,7 +233,7 @@ static int on_module(struct notifier_block *block, unsigned long state, void *mo
 			const struct st_cpu_table *local = table_of(table, cpu);
 
 			for (i = 0; table->forget && i < rows_in(local); i++)
-				table->forget(row_at(table, local, i)->key, module,
+				table->forget(st_row_at(table, local, i)->key, module,
 					      state == MODULE_STATE_LIVE);
 			cond_resched();
 		}

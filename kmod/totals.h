@@ -10,6 +10,7 @@
 #ifndef ST_TOTALS_H
 #define ST_TOTALS_H
 
+#include <linux/hash.h>
 #include <linux/list.h>
 #include <linux/percpu.h>
 
@@ -24,6 +25,16 @@ struct st_row {
 	u64 rest_of_header[2];
 	u64 key[ST_KEY_WORDS];
 	u64 instance; /* 0 for a class */
+};
+
+#define ST_INDEX_BITS 14
+
+/* Rows are handed out in order, and found through an index that is at most half full. */
+struct st_cpu_table {
+	u64 epoch; /* differs between CPUs and between resets */
+	unsigned int used, classes;
+	u16 index[1 << ST_INDEX_BITS]; /* a row's number plus 1, or 0 */
+	u64 rows[];
 };
 
 struct st_table {
@@ -60,13 +71,63 @@ void st_totals_exit(void);
 /* Allocates @table the first time. It then stays until the module goes. */
 int st_table_open(struct st_table *table);
 
+static __always_inline struct st_row *
+st_row_at(const struct st_table *table, const struct st_cpu_table *local, unsigned int number)
+{
+	return (void *)local->rows + number * table->row_size;
+}
+
+/* Returns the row, or NULL with @slot set to where it would go in the index. */
+static __always_inline struct st_row *st_row_lookup(const struct st_table *table,
+						    struct st_cpu_table *local, const u64 *key,
+						    u64 instance, u16 **slot)
+{
+	u64 mixed = (key[0] * GOLDEN_RATIO_64 + key[1]) * GOLDEN_RATIO_64 + key[2] + instance;
+	unsigned long i = mixed * GOLDEN_RATIO_64 >> (64 - ST_INDEX_BITS);
+
+	for (; likely(local->index[i]); i = (i + 1) % ARRAY_SIZE(local->index)) {
+		struct st_row *row = st_row_at(table, local, local->index[i] - 1);
+
+		if (likely(row->key[0] == key[0] && row->key[1] == key[1] &&
+			   row->key[2] == key[2] && row->instance == instance))
+			return row;
+	}
+	*slot = &local->index[i];
+	return NULL;
+}
+
+/* The slow paths of what follows. */
+void *st_table_place(struct st_table *table, const void *key, u64 instance);
+void st_table_find_again(struct st_table *table, const void *key, u64 instance,
+			 struct st_row_ref *ref);
+
 /* For handlers. Finding a row never fails. */
-void st_table_find(struct st_table *table, const void *key, u64 instance, struct st_row_ref *ref);
+static __always_inline void st_table_find(struct st_table *table, const void *key, u64 instance,
+					  struct st_row_ref *ref)
+{
+	struct st_cpu_table *local = __this_cpu_read(*table->cpus);
+	u16 *slot;
 
-/* Starts an update. It looks the row up again if @ref is from another CPU or before a reset. */
-void *st_row_begin(struct st_table *table, const void *key, u64 instance, struct st_row_ref *ref);
+	ref->epoch = local->epoch;
+	ref->row = st_row_lookup(table, local, key, instance, &slot) ?:
+			   st_table_place(table, key, instance);
+}
 
-/* Likewise, for a row that this handler has just found. */
+/* Whether @ref was found on @cpu, and since the last reset. */
+static inline bool st_row_is_current(const struct st_table *table, unsigned int cpu,
+				     const struct st_row_ref *ref)
+{
+	return ref->epoch == (*per_cpu_ptr(table->cpus, cpu))->epoch;
+}
+
+/* Likewise, for this CPU. */
+static __always_inline bool st_row_is_local(const struct st_table *table,
+					    const struct st_row_ref *ref)
+{
+	return ref->epoch == __this_cpu_read(*table->cpus)->epoch;
+}
+
+/* Starts an update of a row that is known to be current. */
 static inline void *st_row_open(void *record)
 {
 	struct st_row *row = record;
@@ -74,6 +135,15 @@ static inline void *st_row_open(void *record)
 	WRITE_ONCE(row->sequence, row->sequence + 1);
 	smp_wmb();
 	return row;
+}
+
+/* Likewise. It looks the row up again if @ref is from another CPU or before a reset. */
+static __always_inline void *st_row_begin(struct st_table *table, const void *key, u64 instance,
+					  struct st_row_ref *ref)
+{
+	if (unlikely(!st_row_is_local(table, ref)))
+		st_table_find_again(table, key, instance, ref);
+	return st_row_open(ref->row);
 }
 
 static inline void st_row_end(void *record)

@@ -71,7 +71,7 @@ static bool enter(struct st_call *call)
 		struct samptrace_func_total *row =
 			st_row_begin(&table, &key, 0, &(struct st_row_ref){});
 
-		st_sum_add(&row->calls, weight, 1);
+		st_sum_count(&row->calls, weight);
 		st_row_end(row);
 	}
 	if (outputs & ST_TO_STREAM)

@@ -17,8 +17,6 @@
 #define ONE_HOLDER 1
 #define ONE_WAITER (1 << 12)
 
-#define CYCLE_SHIFT 24
-
 /* A lock's holds are among the PROBES entries from its hash on. */
 #define PROBES 8
 #define CLAIMED 1UL
@@ -51,7 +49,7 @@ DEFINE_STATIC_KEY_FALSE(st_holding);
 atomic_t st_interest[INTEREST_SLOTS];
 
 static struct hold_entry *hold_entries __read_mostly;
-static u32 cycle_scale __read_mostly; /* nanoseconds in a cycle, shifted; or 0 */
+static u32 cycle_scale __read_mostly;
 static u32 generation = 1; /* of the waiters' counts in st_interest */
 
 ST_ASSERT_ROW(struct samptrace_hold_total, address);
@@ -62,11 +60,10 @@ static struct st_table table = {
 	ST_LOCK_TABLE_SHAPE,
 };
 
-/* For lengths of time only. The cycle counter, where it can be trusted, costs a tenth as much. */
+/* For lengths of time only. */
 static u64 hold_clock(void)
 {
-	return likely(cycle_scale) ? mul_u64_u32_shr(get_cycles(), cycle_scale, CYCLE_SHIFT) :
-				     st_now();
+	return likely(cycle_scale) ? st_cycles_to_ns(get_cycles(), cycle_scale) : st_now();
 }
 
 static unsigned int hash_of(unsigned long lock)
@@ -281,9 +278,7 @@ static int open(void)
 
 	if (!entries)
 		return -ENOMEM;
-	cycle_scale = 0;
-	if (st_arch_cycles_are_steady() && st_arch_cycles_khz())
-		cycle_scale = ((u64)NSEC_PER_MSEC << CYCLE_SHIFT) / st_arch_cycles_khz();
+	cycle_scale = st_cycle_scale();
 	smp_store_release(&hold_entries, entries);
 	static_branch_enable(&st_holding);
 	return 0;

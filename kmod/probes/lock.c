@@ -6,6 +6,7 @@
 #include "lock_sample.h"
 #include "probes.h"
 #include "rt.h"
+#include "spin_wait.h"
 #include "wait.h"
 #include "wait_slots.h"
 

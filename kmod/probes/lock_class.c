@@ -49,29 +49,35 @@ static void classify_node(struct samptrace_lock_key *key, unsigned long address)
 	}
 }
 
-void st_lock_classify(struct samptrace_lock_key *key, unsigned long address)
+static noinline void classify_outside_slabs(struct samptrace_lock_key *key, unsigned long address)
 {
-	key->home = SAMPTRACE_HOME_UNKNOWN;
-	key->id = 0;
-	key->offset = 0;
-
-	if (st_arch_is_static(address)) {
-		key->home = SAMPTRACE_HOME_STATIC;
-		key->id = address;
-	} else if (classify_percpu(key, address)) {
+	st_lock_key_unknown(key);
+	if (classify_percpu(key, address))
 		return;
-	} else if (virt_addr_valid((void *)address)) {
-		struct folio *folio = virt_to_folio((void *)address);
-
-		if (!folio_test_slab(folio))
-			classify_node(key, address);
-		/* KFENCE puts an object anywhere in its page. */
-		else if (!is_kfence_address((void *)address))
-			st_slab_classify(key, folio, address);
+	if (st_arch_page_of(address)) {
+		classify_node(key, address);
 	} else if (st_arch_is_struct_page(address)) {
 		key->home = SAMPTRACE_HOME_PAGE;
 		key->offset = (address - (unsigned long)pfn_to_page(0)) % sizeof(struct page);
 	}
+}
+
+void st_lock_classify_dynamic(struct samptrace_lock_key *key, unsigned long address)
+{
+	struct page *page = st_arch_page_of(address);
+
+	if (likely(page)) {
+		struct folio *folio = page_folio(page);
+
+		/* KFENCE puts an object anywhere in its page. */
+		if (likely(folio_test_slab(folio) && !is_kfence_address((void *)address))) {
+			st_slab_classify(key, folio,
+					 offset_in_page(address) +
+						 (page - &folio->page) * PAGE_SIZE);
+			return;
+		}
+	}
+	classify_outside_slabs(key, address);
 }
 
 static int __init compare_addresses(const void *a, const void *b)

@@ -3,12 +3,31 @@
 #ifndef ST_LOCK_CLASS_H
 #define ST_LOCK_CLASS_H
 
+#include "arch.h"
 #include "samptrace_record.h"
 
 int st_lock_class_init(void);
 void st_lock_class_exit(void);
 
+static inline void st_lock_key_unknown(struct samptrace_lock_key *key)
+{
+	key->home = SAMPTRACE_HOME_UNKNOWN;
+	key->id = 0;
+	key->offset = 0;
+}
+
+void st_lock_classify_dynamic(struct samptrace_lock_key *key, unsigned long address);
+
 /* For handlers. Sets home, id and offset. */
-void st_lock_classify(struct samptrace_lock_key *key, unsigned long address);
+static __always_inline void st_lock_classify(struct samptrace_lock_key *key, unsigned long address)
+{
+	if (!st_arch_is_static(address)) {
+		st_lock_classify_dynamic(key, address);
+		return;
+	}
+	key->home = SAMPTRACE_HOME_STATIC;
+	key->id = address;
+	key->offset = 0;
+}
 
 #endif

@@ -12,85 +12,132 @@
 
 struct sample {
 	struct st_lock_use use;
+	unsigned long *mark_slot, mark;
 	u32 weight;
 };
 
-static bool take_sample(struct st_call *call, u32 weight)
+static __always_inline bool take_sample(struct st_call *call, enum samptrace_probe probe,
+					u32 weight)
 {
 	struct sample *sample = st_call_data(call, struct sample);
-	unsigned int outputs = st_outputs(call->hook->probe);
+	unsigned int outputs = st_outputs(probe);
 
-	if (!weight || !outputs || st_rt_is_inner(call))
+	if (unlikely(!outputs) || st_rt_is_inner(call))
 		return false;
 	sample->weight = weight;
 	st_lock_prepare(&sample->use, call->args[0], call->hook->kind, call, outputs);
+	sample->mark = st_wait_mark(sample->use.address);
+	sample->mark_slot = st_wait_mark_slot(sample->mark);
 	/* An earlier call, which was not sampled, may have left one. */
-	st_wait_take_mark(call->args[0]);
+	st_wait_take_mark(sample->mark_slot, sample->mark);
 	return true;
-}
-
-static u32 draw(const struct st_call *call)
-{
-	return st_sample_countdown(st_sampler(call->hook->probe), call->expired);
 }
 
 bool st_lock_enter(struct st_call *call)
 {
-	return take_sample(call, draw(call));
+	enum samptrace_probe probe = call->hook->probe;
+	u32 weight = st_sample_countdown(st_sampler(probe), call->expired);
+
+	return likely(weight) && take_sample(call, probe, weight);
 }
 
 bool st_lock_enter_unless(struct st_call *call, bool delegated)
 {
-	u32 weight = draw(call);
+	if (!delegated)
+		return st_lock_enter(call);
+	st_sample_countdown(st_sampler(call->hook->probe), call->expired);
+	return false;
+}
 
-	return !delegated && take_sample(call, weight);
+/* All but the header. */
+static __always_inline void describe(struct samptrace_lock_event *event,
+				     const struct sample *sample)
+{
+	event->key = sample->use.key;
+	event->address = sample->use.address;
+	event->duration = 0;
+	event->weight = sample->weight;
+	event->stack_weight = 0;
+	event->flags = in_task() ? 0 : SAMPTRACE_LOCK_IN_INTERRUPT;
+	event->reserved = 0;
+	st_describe_task(&event->task, current);
+}
+
+static noinline void send_with_stack(const struct sample *sample)
+{
+	struct samptrace_lock_event event = {
+		.header = { .type = SAMPTRACE_RECORD_LOCK_SAMPLE, .time = st_now() },
+	};
+	u64 frames[SAMPTRACE_MAX_FRAMES];
+
+	describe(&event, sample);
+	event.stack_weight = event.weight;
+	st_stream_write(
+		&event.header, sizeof(event),
+		&(struct st_stacks){ frames, st_stack_from(NULL, event.key.caller, frames) });
 }
 
 static noinline void send(const struct sample *sample)
 {
-	struct samptrace_lock_event event = {
-		.header = { .type = SAMPTRACE_RECORD_LOCK_SAMPLE, .time = st_now() },
-		.key = sample->use.key,
-		.address = sample->use.address,
-		.weight = sample->weight,
-		.flags = in_task() ? 0 : SAMPTRACE_LOCK_IN_INTERRUPT,
-	};
-	u64 frames[SAMPTRACE_MAX_FRAMES];
-	struct st_stacks stacks = { frames };
+	struct samptrace_lock_event *event;
 
-	st_describe_task(&event.task, current);
 	if (st_stream_options.sample_stacks) {
-		stacks.count = st_stack_from(NULL, event.key.caller, frames);
-		event.stack_weight = event.weight;
+		send_with_stack(sample);
+		return;
 	}
-	st_stream_write(&event.header, sizeof(event), &stacks);
+	event = st_stream_reserve(SAMPTRACE_RECORD_LOCK_SAMPLE, sizeof(*event));
+	if (event) {
+		describe(event, sample);
+		st_stream_publish();
+	}
 }
 
-static void count_uncontended(struct sample *sample, enum samptrace_probe probe)
+static __always_inline void count_uncontended(struct sample *sample, enum samptrace_probe probe)
 {
 	unsigned int outputs = st_outputs(probe);
 
-	if (outputs)
-		__this_cpu_inc(st_samplers[probe].events);
+	if (unlikely(!outputs))
+		return;
+	__this_cpu_inc(st_samplers[probe].events);
 	if (outputs & ST_TO_TOTALS) {
 		struct samptrace_lock_total *row = st_lock_row_begin(&sample->use);
 
-		st_sum_add(&row->uncontended, sample->weight, 1);
+		st_sum_count(&row->uncontended, sample->weight);
 		st_row_end(row);
 	}
 	if (outputs & ST_TO_STREAM)
 		send(sample);
 }
 
-/* Runs with the lock held. A hold is timed from last, to leave our own time out of it. */
-void st_lock_acquired(struct st_call *call)
+/* A hold is timed from last, to leave our own time out of it. */
+static noinline void acquired_in_general(struct st_call *call)
 {
 	struct sample *sample = st_call_data(call, struct sample);
 
-	if (!st_wait_take_mark(sample->use.address))
+	if (!st_wait_take_mark(sample->mark_slot, sample->mark))
 		count_uncontended(sample, call->hook->probe);
 	if (static_branch_unlikely(&st_holding) && st_hold_can_end(call->hook))
 		st_hold_begin(&sample->use, sample->weight);
+}
+
+/* Runs with the lock held. The usual case calls nothing, and so saves no registers. */
+void st_lock_acquired(struct st_call *call)
+{
+	struct sample *sample = st_call_data(call, struct sample);
+	enum samptrace_probe probe = call->hook->probe;
+	struct samptrace_lock_total *row;
+
+	if (static_branch_unlikely(&st_holding) ||
+	    unlikely(smp_load_acquire(&st_routes[probe].outputs) != ST_TO_TOTALS ||
+		     READ_ONCE(*sample->mark_slot) == sample->mark ||
+		     !st_row_is_local(&st_lock_table, &sample->use.ref))) {
+		acquired_in_general(call);
+		return;
+	}
+	__this_cpu_inc(st_samplers[probe].events);
+	row = st_row_open(sample->use.ref.row);
+	st_sum_count(&row->uncontended, sample->weight);
+	st_row_end(row);
 }
 
 void st_lock_acquired_if_true(struct st_call *call)
@@ -109,11 +156,13 @@ void st_lock_acquired_if_zero(struct st_call *call)
 bool st_rt_writer_enter(struct st_call *call)
 {
 	struct st_sampler *sampler = st_sampler(call->hook->probe);
+	u32 weight;
 
 	if (!st_outputs(call->hook->probe))
 		return false;
 	st_sleep_wait_abandon(call->args[0]);
-	if (!take_sample(call, st_sample_one_in(sampler, sampler->rate)))
+	weight = st_sample_one_in(sampler, sampler->rate);
+	if (!weight || !take_sample(call, call->hook->probe, weight))
 		st_call_data(call, struct sample)->weight = 0;
 	return true;
 }

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "caller.h"
-#include "lock_class.h"
 #include "lock_totals.h"
 #include "symbols.h"
 
@@ -33,15 +31,3 @@ struct st_table st_lock_table = {
 	.row_size = sizeof(struct samptrace_lock_total),
 	ST_LOCK_TABLE_SHAPE,
 };
-
-void st_lock_prepare(struct st_lock_use *use, unsigned long address, enum samptrace_lock_type type,
-		     const struct st_call *call, unsigned int outputs)
-{
-	use->address = address;
-	use->key.type = type;
-	use->key.caller = st_lock_caller(call);
-	st_lock_classify(&use->key, address);
-	use->ref.epoch = 0;
-	if (outputs & ST_TO_TOTALS)
-		st_table_find(&st_lock_table, &use->key, st_lock_instance(use), &use->ref);
-}

@@ -6,6 +6,8 @@
 #ifndef ST_LOCK_TOTALS_H
 #define ST_LOCK_TOTALS_H
 
+#include "caller.h"
+#include "lock_class.h"
 #include "probe.h"
 
 /* For any table that is keyed by struct samptrace_lock_key. */
@@ -24,17 +26,28 @@ struct st_lock_use {
 	struct st_row_ref ref;
 };
 
-/* For handlers. @call is as for st_lock_caller(). */
-void st_lock_prepare(struct st_lock_use *use, unsigned long address, enum samptrace_lock_type type,
-		     const struct st_call *call, unsigned int outputs);
-
 /* A static lock is its whole class. */
 static inline u64 st_lock_instance(const struct st_lock_use *use)
 {
 	return use->key.home == SAMPTRACE_HOME_STATIC ? 0 : use->address;
 }
 
-static inline struct samptrace_lock_total *st_lock_row_begin(struct st_lock_use *use)
+/* For handlers. @call is as for st_lock_caller(). */
+static __always_inline void st_lock_prepare(struct st_lock_use *use, unsigned long address,
+					    enum samptrace_lock_type type,
+					    const struct st_call *call, unsigned int outputs)
+{
+	use->address = address;
+	use->key.type = type;
+	use->key.caller = st_lock_caller(call);
+	st_lock_classify(&use->key, use->address);
+	if (outputs & ST_TO_TOTALS)
+		st_table_find(&st_lock_table, &use->key, st_lock_instance(use), &use->ref);
+	else
+		use->ref.epoch = 0;
+}
+
+static __always_inline struct samptrace_lock_total *st_lock_row_begin(struct st_lock_use *use)
 {
 	return st_row_begin(&st_lock_table, &use->key, st_lock_instance(use), &use->ref);
 }

@@ -81,7 +81,7 @@ static void sample(const struct allocator *allocator, u64 size)
 	event.header.time = st_now();
 	st_describe_task(&event.task, current);
 	st_stream_write(&event.header, sizeof(event), &(struct st_stacks){ .user = true });
-	st_charge(SAMPTRACE_PROBE_MALLOC, start);
+	st_charge(SAMPTRACE_PROBE_MALLOC, start, 1);
 }
 
 /* Under RCU. */

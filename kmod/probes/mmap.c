@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The mmap probe. It hooks the system calls themselves, so that its counts are
- * the ones strace gives. Whether a call is taken depends on its size, so every
- * call comes here, which is cheap beside the call.
+ * the ones strace gives. Whether a call is taken depends on its size, so there
+ * is no countdown: a gate draws for the common calls, and enter() for the rest.
  */
 #include <linux/compat.h>
 #include <linux/mman.h>
@@ -10,11 +10,14 @@
 #include <asm/syscall.h>
 
 #include "arch.h"
+#include "direct.h"
 #include "probes.h"
 #include "process_totals.h"
 
 /* i386's first mmap, which has its arguments in memory. */
 #define CALL_OLD_MMAP SAMPTRACE_MAP_CALLS
+
+#define NOT_DRAWN U32_MAX
 
 /* What the call does if it succeeds. */
 struct map_call {
@@ -122,11 +125,29 @@ static bool unmaps_are_watched(unsigned int outputs)
 	return (outputs & ST_TO_STREAM) || (is_watched() && st_filter_is_mapper());
 }
 
-static bool enter(struct st_call *call)
+#ifdef CONFIG_X86_64
+/* For 64-bit mmap and munmap. In munmap the flags are garbage, which only ever costs time. */
+u32 st_map_gate(const struct pt_regs *regs)
+{
+	unsigned long length = regs->si, flags = regs->r10;
+	u32 weight;
+
+	if (is_watched() || (flags & MAP_HUGETLB) || length >= SAMPTRACE_LARGE_BYTES)
+		return NOT_DRAWN;
+	/* No interrupt makes these calls, so this keeps the random numbers to ourselves. */
+	preempt_disable_notrace();
+	weight = st_sample_by_size(st_sampler(SAMPTRACE_PROBE_MMAP), PAGE_ALIGN(length),
+				   SAMPTRACE_LARGE_BYTES);
+	preempt_enable_notrace();
+	return weight;
+}
+#endif
+
+static bool enter_with(struct st_call *call, u32 weight)
 {
 	struct map_call *map = st_call_data(call, struct map_call);
 	unsigned int outputs = st_outputs(SAMPTRACE_PROBE_MMAP);
-	unsigned long args[6];
+	unsigned long args[6], change;
 
 	if (!outputs && !unmaps_are_watched(outputs))
 		return false;
@@ -138,14 +159,26 @@ static bool enter(struct st_call *call)
 		.call = call->hook->kind == CALL_OLD_MMAP ? SAMPTRACE_CALL_MMAP : call->hook->kind,
 	};
 	decode(map, args);
-	map->weight =
-		st_sample_by_size(st_sampler(SAMPTRACE_PROBE_MMAP),
-				  max(map->size, map->old_size) - min(map->size, map->old_size),
-				  SAMPTRACE_LARGE_BYTES);
+	change = max(map->size, map->old_size) - min(map->size, map->old_size);
+	map->weight = weight != NOT_DRAWN ? weight :
+					    st_sample_by_size(st_sampler(SAMPTRACE_PROBE_MMAP),
+							      change, SAMPTRACE_LARGE_BYTES);
 	if (!(map->weight && outputs) && !(map->may_unmap && unmaps_are_watched(outputs)))
 		return false;
 	map->start = st_now();
 	return true;
+}
+
+static bool enter(struct st_call *call)
+{
+	return enter_with(call, NOT_DRAWN);
+}
+
+/* A kprobe has no gate. */
+static bool enter_past_gate(struct st_call *call)
+{
+	return enter_with(call, call->hook->method == SAMPTRACE_METHOD_DIRECT ? call->args[1] :
+										NOT_DRAWN);
 }
 
 static void add_to_totals(const struct samptrace_map_event *event)
@@ -153,10 +186,10 @@ static void add_to_totals(const struct samptrace_map_event *event)
 	struct samptrace_map_total *row =
 		st_process_row_begin(&table, &event->task, event->call, 0);
 
-	st_sum_add(&row->calls, event->weight, 1);
+	st_sum_count(&row->calls, event->weight);
 	st_sum_add(&row->time, event->weight, event->duration);
 	if (event->error)
-		st_sum_add(&row->failed, event->weight, 1);
+		st_sum_count(&row->failed, event->weight);
 	else if (event->size > event->old_size)
 		st_sum_add(&row->mapped, event->weight, event->size - event->old_size);
 	else if (event->size < event->old_size)
@@ -230,9 +263,12 @@ static bool enter_exit_mmap(struct st_call *call)
 		name, enter, leave, kind, .sleeps = true \
 	}
 
+static struct st_hook gated_hooks[] = {
+	{ ST_SYSCALL("mmap"), enter_past_gate, leave, SAMPTRACE_CALL_MMAP, .sleeps = true },
+	{ ST_SYSCALL("munmap"), enter_past_gate, leave, SAMPTRACE_CALL_MUNMAP, .sleeps = true },
+};
+
 static struct st_hook hooks[] = {
-	CALL(ST_SYSCALL("mmap"), SAMPTRACE_CALL_MMAP),
-	CALL(ST_SYSCALL("munmap"), SAMPTRACE_CALL_MUNMAP),
 	CALL(ST_SYSCALL("mremap"), SAMPTRACE_CALL_MREMAP),
 	CALL(ST_SYSCALL("brk"), SAMPTRACE_CALL_BRK),
 #ifdef CONFIG_IA32_EMULATION
@@ -248,6 +284,6 @@ static struct st_hook hooks[] = {
 };
 
 struct st_probe st_mmap_probe = {
-	.sets = { ST_HOOK_SET(hooks) },
+	.sets = { ST_HOOK_SET(gated_hooks, .gate = ST_GATE_MAP), ST_HOOK_SET(hooks) },
 	.table = &table,
 };

@@ -33,10 +33,10 @@ void st_timed_total_add(struct st_table *table, enum samptrace_probe id,
 	struct samptrace_timed_total *row =
 		st_process_row_begin(table, &event->task, event->syscall, event->cause);
 
-	st_sum_add(&row->count, event->weight, 1);
+	st_sum_count(&row->count, event->weight);
 	st_sum_add(&row->time, event->weight, duration);
 	if (event->error)
-		st_sum_add(&row->failed, event->weight, 1);
+		st_sum_count(&row->failed, event->weight);
 	row->time_max = max(row->time_max, duration);
 	st_row_end(row);
 }

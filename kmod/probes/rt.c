@@ -108,7 +108,7 @@ static bool find_taker(void *data, unsigned long address)
 {
 	unsigned long *found = data;
 
-	if (st_arch_is_wrapper_return(address) || in_lock_functions(address) ||
+	if (st_is_wrapper_return(address) || in_lock_functions(address) ||
 	    st_hook_contains(debug_spin_lock, address))
 		return true;
 	*found = address;
@@ -154,7 +154,7 @@ static bool find_type(void *data, unsigned long address)
 	struct type_search *search = data;
 
 	if (!contains(&rtmutex_code, address))
-		return !search->reached || st_arch_is_wrapper_return(address);
+		return !search->reached || st_is_wrapper_return(address);
 	search->reached = true;
 	for (unsigned int i = 0; i < typed_count; i++) {
 		if (contains(&typed[i].range, address))

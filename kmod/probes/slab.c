@@ -11,6 +11,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "lock_class.h"
 #include "slab.h"
 
 #define MAX_CACHES 1024
@@ -41,51 +42,72 @@ static atomic_t cache_count;
 #define FIELD(type, base, offset) READ_ONCE(*(type *)((const char *)(base) + (offset)))
 
 /* Returns the new entry's id plus 1, or 0 if there is no room. */
-static noinline u32 add_cache(struct kmem_cache *cache, const char *name, u32 stride)
+static u32 add_cache(struct kmem_cache *cache)
 {
+	const char *name = FIELD(const char *, cache, layout.name);
 	int id = atomic_fetch_add_unless(&cache_count, 1, MAX_CACHES);
 
 	if (id == MAX_CACHES)
 		return 0;
 	caches[id].name_pointer = name;
-	caches[id].stride = stride;
+	caches[id].stride = FIELD(u32, cache, layout.stride);
 	caches[id].object_size = kmem_cache_size(cache);
 	strscpy(caches[id].name, name, sizeof(caches[id].name));
 	smp_store_release(&caches[id].cache, cache);
 	return id + 1;
 }
 
-void st_slab_classify(struct samptrace_lock_key *key, struct folio *folio, unsigned long address)
+/* A new cache can have the address of one that was destroyed. */
+static __always_inline bool is_entry_of(u32 entry, const struct kmem_cache *cache)
 {
-	struct kmem_cache *cache;
-	u32 stride, entry, added = 0;
-	const char *name;
+	const struct known_cache *known = &caches[entry - 1];
 
-	if (!layout.known)
-		return;
-	cache = FIELD(struct kmem_cache *, folio, layout.cache);
-	name = FIELD(const char *, cache, layout.name);
-	stride = FIELD(u32, cache, layout.stride);
+	return READ_ONCE(known->cache) == cache &&
+	       known->name_pointer == FIELD(const char *, cache, layout.name) &&
+	       known->stride == FIELD(u32, cache, layout.stride);
+}
 
+static __always_inline void set_key(struct samptrace_lock_key *key, u32 entry, u32 in_slab)
+{
+	key->home = SAMPTRACE_HOME_SLAB;
+	key->id = entry - 1;
+	key->offset = in_slab % caches[entry - 1].stride;
+}
+
+static noinline void search(struct samptrace_lock_key *key, struct kmem_cache *cache, u32 in_slab)
+{
+	u32 entry, added = 0;
+
+	st_lock_key_unknown(key);
 	for (u32 i = hash_ptr(cache, INDEX_BITS);; i = (i + 1) % ARRAY_SIZE(cache_index)) {
-		const struct known_cache *known;
-
 		entry = smp_load_acquire(&cache_index[i]);
-		if (unlikely(!entry)) {
-			added = added ?: add_cache(cache, name, stride);
+		if (!entry) {
+			added = added ?: add_cache(cache);
 			if (!added)
 				return;
 			entry = cmpxchg(&cache_index[i], 0, added) ?: added;
 		}
-		/* A new cache can have the address of one that was destroyed. */
-		known = &caches[entry - 1];
-		if (READ_ONCE(known->cache) == cache && known->name_pointer == name &&
-		    known->stride == stride)
+		if (is_entry_of(entry, cache))
 			break;
 	}
-	key->home = SAMPTRACE_HOME_SLAB;
-	key->id = entry - 1;
-	key->offset = (u32)(address - (unsigned long)folio_address(folio)) % stride;
+	set_key(key, entry, in_slab);
+}
+
+void st_slab_classify(struct samptrace_lock_key *key, struct folio *folio, u32 in_slab)
+{
+	struct kmem_cache *cache;
+	u32 entry;
+
+	if (unlikely(!layout.known)) {
+		st_lock_key_unknown(key);
+		return;
+	}
+	cache = FIELD(struct kmem_cache *, folio, layout.cache);
+	entry = smp_load_acquire(&cache_index[hash_ptr(cache, INDEX_BITS)]);
+	if (likely(entry && is_entry_of(entry, cache)))
+		set_key(key, entry, in_slab);
+	else
+		search(key, cache, in_slab);
 }
 
 const char *st_slab_describe(u32 id, u32 *object_size)

@@ -10,8 +10,8 @@
 int st_slab_init(void);
 void st_slab_exit(void);
 
-/* For handlers. @address is in a live object of the slab @folio. May leave @key as it is. */
-void st_slab_classify(struct samptrace_lock_key *key, struct folio *folio, unsigned long address);
+/* For handlers. @in_slab is the offset in @folio of a live object's lock. */
+void st_slab_classify(struct samptrace_lock_key *key, struct folio *folio, u32 in_slab);
 
 /* The name of the cache with this id, which outlasts the cache, or NULL. */
 const char *st_slab_describe(u32 id, u32 *object_size);

@@ -59,7 +59,7 @@ static noinline void report(u32 call, long result, u64 now, u64 duration, u32 we
 		st_timed_total_add(&table, SAMPTRACE_PROBE_SYSCALL, &event);
 	if (outputs & ST_TO_STREAM)
 		st_stream_write(&event.header, sizeof(event), &(struct st_stacks){ .user = true });
-	st_charge(SAMPTRACE_PROBE_SYSCALL, start);
+	st_charge(SAMPTRACE_PROBE_SYSCALL, start, 1);
 }
 
 static void end_call(struct st_task_state *state, long result)

@@ -8,6 +8,7 @@
 #include "caller.h"
 #include "contention.h"
 #include "hold.h"
+#include "spin_wait.h"
 #include "wait.h"
 #include "wait_slots.h"
 
@@ -36,12 +37,14 @@ static bool is_writer(enum samptrace_lock_type type)
 	       type == SAMPTRACE_LOCK_PCPU_SEM_WRITE;
 }
 
-static void begin(struct st_wait *wait, unsigned long lock, enum samptrace_lock_type type,
-		  enum samptrace_probe probe, const struct st_call *call, unsigned int outputs)
+void st_wait_begin(struct st_wait *wait, unsigned long lock, enum samptrace_lock_type type,
+		   enum samptrace_probe probe, const struct st_call *call, unsigned int outputs)
 {
 	struct st_sampler *sampler = st_sampler(probe);
 	u64 start = st_now();
 
+	wait->start_cycles = get_cycles();
+	wait->cycle_scale = st_cycle_scale();
 	WRITE_ONCE(wait->start, 0);
 	smp_wmb();
 	wait->release_ticket = 0;
@@ -61,25 +64,11 @@ static void begin(struct st_wait *wait, unsigned long lock, enum samptrace_lock_
 	smp_store_release(&wait->start, start);
 }
 
-static void add_to_totals(struct st_wait *wait, u64 now, u32 flags)
+static __always_inline void add_to_totals(struct st_wait *wait, u64 now, u32 flags)
 {
 	u64 start = max(wait->start, READ_ONCE(st_routes[wait->probe].totals_since));
-	struct samptrace_lock_total *row = st_lock_row_begin(&wait->use);
-	u64 duration = now > start ? now - start : 0;
 
-	if (duration < row->wait_min || !(row->waits | row->aborted))
-		row->wait_min = duration;
-	row->wait_max = max(row->wait_max, duration);
-	row->wait_total += duration;
-	if (unlikely(flags & SAMPTRACE_LOCK_ABORTED))
-		row->aborted++;
-	else
-		row->waits++;
-	if (flags & SAMPTRACE_LOCK_SLEPT) {
-		row->sleeps++;
-		row->sleep_total += duration;
-	}
-	st_row_end(row);
+	st_wait_add(st_lock_row_begin(&wait->use), max(now, start) - start, flags);
 }
 
 static noinline void send(struct st_wait *wait, u64 now, u32 flags)
@@ -97,12 +86,21 @@ static noinline void send(struct st_wait *wait, u64 now, u32 flags)
 	st_stream_write(&event.header, sizeof(event), &stacks);
 }
 
-/* Unless it was aborted, this runs with the lock held. */
-static void end(struct st_wait *wait, bool aborted)
+/* A record needs the clock itself. So does a long wait, which a suspend may have cut across. */
+static __always_inline u64 time_of_end(const struct st_wait *wait, unsigned int outputs)
+{
+	u64 cycles = get_cycles() - wait->start_cycles;
+
+	if (likely(outputs == ST_TO_TOTALS && wait->cycle_scale && cycles <= S32_MAX))
+		return wait->start + (cycles * wait->cycle_scale >> ST_CYCLE_SHIFT);
+	return st_now();
+}
+
+void st_wait_end(struct st_wait *wait, bool aborted)
 {
 	unsigned int outputs = st_outputs(wait->probe);
 	u32 flags = aborted ? SAMPTRACE_LOCK_ABORTED : 0;
-	u64 now = st_now();
+	u64 now = time_of_end(wait, outputs);
 
 	if (static_branch_unlikely(&st_holding))
 		st_releases_unwant(wait->use.address, wait->release_ticket);
@@ -116,40 +114,6 @@ static void end(struct st_wait *wait, bool aborted)
 		add_to_totals(wait, now, flags);
 	if (outputs & ST_TO_STREAM)
 		send(wait, now, flags);
-}
-
-bool st_spin_wait_enter(struct st_call *call)
-{
-	const struct st_hook *hook = call->hook;
-	unsigned int outputs = st_outputs(hook->probe);
-	struct st_wait *wait;
-
-	if (!outputs)
-		return false;
-	/* A sleeping lock's own spinlock is part of the wait for that lock. */
-	if (in_task() && st_sleep_slot_find(call->args[0], true)) {
-		st_wait_leave_mark(call->args[0]);
-		return false;
-	}
-	wait = st_spin_slot_claim();
-	if (!wait) {
-		st_count_missed(hook->probe);
-		return false;
-	}
-	begin(wait, call->args[0], hook->kind, hook->probe, call, outputs);
-	*st_call_data(call, struct st_wait *) = wait;
-	return true;
-}
-
-void st_spin_wait_leave(struct st_call *call)
-{
-	struct st_wait *wait = *st_call_data(call, struct st_wait *);
-
-	/* If it went stale meanwhile, an interrupt may have used the slot. */
-	if (wait->owner != current)
-		return;
-	end(wait, false);
-	st_spin_slot_release(wait);
 }
 
 static bool begin_sleep(unsigned long lock, enum samptrace_lock_type type,
@@ -172,7 +136,7 @@ static bool begin_sleep(unsigned long lock, enum samptrace_lock_type type,
 	}
 	wait = wait ?: st_sleep_slot_claim();
 	if (wait)
-		begin(wait, lock, type, probe, call, outputs);
+		st_wait_begin(wait, lock, type, probe, call, outputs);
 	else
 		st_count_missed(probe);
 	return wait;
@@ -183,7 +147,7 @@ void st_sleep_wait_end(unsigned long lock, bool aborted)
 	struct st_wait *wait = st_sleep_slot_find(lock, false);
 
 	if (wait) {
-		end(wait, aborted);
+		st_wait_end(wait, aborted);
 		st_sleep_slot_release(wait);
 	}
 }
@@ -227,7 +191,8 @@ static void on_contention_begin(void *data, void *lock, unsigned int kind)
 	unsigned long address = (unsigned long)lock, flags;
 	int type;
 
-	if (st_contention_is_spurious(address, kind) || !st_handler_begin(&flags))
+	if (st_spins_for(lock) || st_contention_is_spurious(address, kind) ||
+	    !st_handler_begin(&flags))
 		return;
 	type = st_contention_type(&address, kind);
 	if (type < 0)
@@ -238,8 +203,7 @@ static void on_contention_begin(void *data, void *lock, unsigned int kind)
 	st_handler_end(flags);
 }
 
-/* It does not tell the type, so spinning locks come here too, and find no slot. */
-static void on_contention_end(void *data, void *lock, int error)
+static noinline void end_sleep(void *data, void *lock, int error)
 {
 	struct st_wait *wait;
 	unsigned long flags;
@@ -252,10 +216,17 @@ static void on_contention_end(void *data, void *lock, int error)
 	} else if (wait && is_writer(wait->use.key.type)) {
 		wait->paused = true;
 	} else if (wait) {
-		end(wait, error);
+		st_wait_end(wait, error);
 		st_sleep_slot_release(wait);
 	}
 	st_handler_end(flags);
+}
+
+/* It does not tell the type, so spinning locks come here too. */
+static void on_contention_end(void *data, void *lock, int error)
+{
+	if (!st_spins_for(lock))
+		end_sleep(data, lock, error);
 }
 
 struct st_tracepoint st_contention_begin = { "contention_begin", on_contention_begin };

@@ -7,9 +7,33 @@
 
 #include "probe.h"
 
+struct st_wait;
+
+/* For handlers, on a slot that has been claimed. Unless @aborted, the end has the lock held. */
+void st_wait_begin(struct st_wait *wait, unsigned long lock, enum samptrace_lock_type type,
+		   enum samptrace_probe probe, const struct st_call *call, unsigned int outputs);
+void st_wait_end(struct st_wait *wait, bool aborted);
+
+/* Adds to an open row, and ends its update. @flags are SAMPTRACE_LOCK_*. */
+static __always_inline void st_wait_add(struct samptrace_lock_total *row, u64 duration, u32 flags)
+{
+	if (unlikely(duration < row->wait_min || !(row->waits | row->aborted)))
+		row->wait_min = duration;
+	if (unlikely(duration > row->wait_max))
+		row->wait_max = duration;
+	row->wait_total += duration;
+	if (unlikely(flags & SAMPTRACE_LOCK_ABORTED))
+		row->aborted++;
+	else
+		row->waits++;
+	if (flags & SAMPTRACE_LOCK_SLEPT) {
+		row->sleeps++;
+		row->sleep_total += duration;
+	}
+	st_row_end(row);
+}
+
 /* Handlers for slow paths. The lock is the first argument, and its type the hook's kind. */
-bool st_spin_wait_enter(struct st_call *call);
-void st_spin_wait_leave(struct st_call *call);
 bool st_sleep_wait_enter(struct st_call *call);
 void st_sleep_wait_leave(struct st_call *call); /* the function returns a pointer or an error */
 void st_sleep_wait_leave_void(struct st_call *call);
@@ -53,11 +77,9 @@ static inline bool st_wait_has_mark(unsigned long lock)
 	return READ_ONCE(*st_wait_mark_slot(mark)) == mark;
 }
 
-/* Whether the current task has waited for @lock since it last asked. Writes only if so. */
-static inline bool st_wait_take_mark(unsigned long lock)
+/* Whether the current task has waited for the lock since it last asked. Writes only if so. */
+static __always_inline bool st_wait_take_mark(unsigned long *slot, unsigned long mark)
 {
-	unsigned long mark = st_wait_mark(lock), *slot = st_wait_mark_slot(mark);
-
 	return unlikely(READ_ONCE(*slot) == mark) && cmpxchg(slot, mark, 0) == mark;
 }
 

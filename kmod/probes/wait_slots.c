@@ -7,10 +7,12 @@
 
 #include "caller.h"
 #include "contention.h"
+#include "stamp.h"
 #include "wait_slots.h"
 
-/* A task, a softirq, an interrupt and an NMI can all be spinning. */
-#define SPIN_SLOTS 4
+/* A task, a softirq, an interrupt and an NMI can all be spinning. The last is the stamp's. */
+#define STAMPED_SLOT 4
+#define SPIN_SLOTS (STAMPED_SLOT + 1)
 
 #define SLEEP_SLOTS_PER_CPU 512
 #define MIN_SLEEP_SLOTS 2048
@@ -62,11 +64,16 @@ void st_wait_slots_exit(void)
 	free_percpu(spinners);
 }
 
+struct st_wait *st_stamped_slot(unsigned int cpu)
+{
+	return &per_cpu_ptr(spinners, cpu)->slots[STAMPED_SLOT];
+}
+
 struct st_wait *st_spin_slot_claim(void)
 {
 	struct st_wait *wait = this_cpu_ptr(spinners)->slots;
 
-	for (unsigned int i = 0; i < SPIN_SLOTS; i++, wait++) {
+	for (unsigned int i = 0; i < STAMPED_SLOT; i++, wait++) {
 		if (!wait->owner || st_wait_is_stale(wait)) {
 			wait->owner = current;
 			return wait;
@@ -183,14 +190,21 @@ void st_wait_describe(const struct st_wait *wait, struct samptrace_lock_event *e
 	};
 }
 
-/* Spinners first, then sleepers; NULL at the end, and an error for a CPU that cannot exist. */
+static const struct st_wait *spinner_at(unsigned int cpu, unsigned int number)
+{
+	if (!cpu_possible(cpu) ||
+	    (number == STAMPED_SLOT && smp_load_acquire(&per_cpu(st_stamp.cycles, cpu))))
+		return ERR_PTR(-ENOENT);
+	return &per_cpu_ptr(spinners, cpu)->slots[number];
+}
+
+/* Spinners first, then sleepers; NULL at the end, and an error for one to pass over. */
 static const struct st_wait *slot_at(unsigned long number)
 {
 	unsigned int cpu = number / SPIN_SLOTS;
 
 	if (cpu < nr_cpu_ids)
-		return cpu_possible(cpu) ? &per_cpu_ptr(spinners, cpu)->slots[number % SPIN_SLOTS] :
-					   ERR_PTR(-ENOENT);
+		return spinner_at(cpu, number % SPIN_SLOTS);
 	number -= nr_cpu_ids * SPIN_SLOTS;
 	return sleepers && number < slot_count(sleepers->bits) ? &sleepers->slots[number] : NULL;
 }

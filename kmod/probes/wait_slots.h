@@ -11,6 +11,7 @@
 
 struct st_wait {
 	u64 start; /* 0 until the rest is valid */
+	u64 start_cycles;
 	struct st_lock_use use;
 	const struct task_struct *owner; /* only ever compared; NULL in a free slot */
 	unsigned long switches; /* the task's voluntary ones, at the start */
@@ -18,6 +19,7 @@ struct st_wait {
 	bool paused; /* the tracepoints say that it is over, but a wrapper is to end it */
 	u8 inner_ends; /* end events to come that are not this wait's */
 	bool in_interrupt;
+	u32 cycle_scale; /* from st_cycle_scale() */
 	u32 release_ticket; /* from st_releases_want() */
 	u32 stack_weight;
 	u32 frame_count;
@@ -32,6 +34,9 @@ void st_wait_slots_exit(void);
 /* Counted uses of the sleepers' table. These need the session's lock. */
 int st_sleep_slots_get(void);
 void st_sleep_slots_put(void);
+
+/* The one that goes with that CPU's stamp. It is never claimed by what follows. */
+struct st_wait *st_stamped_slot(unsigned int cpu);
 
 /* For handlers. A claim returns NULL when there is no room. */
 struct st_wait *st_spin_slot_claim(void);

@@ -13,15 +13,12 @@
 /* The few locks that are linked ahead of it go by their callers. */
 #define ST_EARLY_PERCPU_VARIABLE kstat
 
+#define ST_WRAPPER_RETURN 0UL
+
 #define ST_INTEREST_FACTOR 0x61c88647
 #define ST_INTEREST_BITS 12
 
 extern atomic_t st_interest[];
-
-static inline bool st_arch_is_wrapper_return(unsigned long address)
-{
-	return false;
-}
 
 static inline unsigned long st_arch_return_slot(struct pt_regs *regs)
 {
@@ -51,6 +48,11 @@ static inline bool st_arch_in_32bit_syscall(void)
 static inline bool st_arch_is_static(unsigned long address)
 {
 	return address - ((unsigned long)schedule - SZ_2G) < SZ_4G;
+}
+
+static inline struct page *st_arch_page_of(unsigned long address)
+{
+	return virt_addr_valid((void *)address) ? virt_to_page((void *)address) : NULL;
 }
 
 static inline bool st_arch_is_struct_page(unsigned long address)

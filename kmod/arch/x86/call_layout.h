@@ -9,7 +9,7 @@
 #define ST_CALL_EXPIRED 80
 #define ST_CALL_SIZE 160
 
-#define ST_SAMPLER_SIZE 56
+#define ST_SAMPLER_SIZE 64
 #define ST_SAMPLING_STUBS 10
 
 /* A lock's slot in st_interest is the top bits of its low word times the factor. */

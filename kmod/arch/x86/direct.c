@@ -7,6 +7,7 @@
 #include "direct.h"
 #include "ftrace.h"
 #include "inflight.h"
+#include "stamp.h"
 
 static_assert(offsetof(struct st_call, args) == ST_CALL_ARGS);
 static_assert(offsetof(struct st_call, result) == ST_CALL_RESULT);
@@ -31,7 +32,7 @@ static struct hlist_head *bucket_of(unsigned long site)
 	return &hooks_by_site[(site >> 4) % ARRAY_SIZE(hooks_by_site)];
 }
 
-static const struct st_hook *find_hook(unsigned long site)
+static __always_inline const struct st_hook *find_hook(unsigned long site)
 {
 	const struct st_hook *hook;
 
@@ -42,31 +43,37 @@ static const struct st_hook *find_hook(unsigned long site)
 	return NULL;
 }
 
+/* We interrupted a handler, so interrupts are off and the table holds still. */
+static noinline void pass_over(unsigned long site)
+{
+	const struct st_hook *hook = find_hook(site);
+
+	/* Outside an NMI, the call is the handler's own. */
+	if (hook && in_nmi())
+		st_count_missed(hook->probe);
+}
+
 bool st_direct_enter(struct st_call *call)
 {
 	unsigned long *above = (unsigned long *)(call + 1), flags;
 	unsigned long site = READ_ONCE_NOCHECK(above[0]) - ST_SITE_SIZE;
-	bool wrap = false;
 
 	if (!st_handler_begin(&flags)) {
-		/* We interrupted a handler, so interrupts are off and the table holds still. */
-		call->hook = find_hook(site);
-		/* Outside an NMI, the call is the handler's own. */
-		if (call->hook && in_nmi())
-			st_count_missed(call->hook->probe);
+		pass_over(site);
 		return false;
 	}
-	call->hook = find_hook(site);
 	call->sp = (unsigned long)&above[1];
-	if (likely(call->hook) && st_hook_enter(call)) {
-		call->phase = st_inflight_enter();
-		wrap = true;
+	call->hook = find_hook(site);
+	if (unlikely(!call->hook) || !st_hook_enter(call)) {
+		st_handler_end(flags);
+		return false;
 	}
+	call->phase = st_inflight_enter();
 	st_handler_end(flags);
-	return wrap;
+	return true;
 }
 
-void st_direct_leave(struct st_call *call)
+static noinline void leave_by_handler(struct st_call *call)
 {
 	unsigned long flags;
 
@@ -75,6 +82,28 @@ void st_direct_leave(struct st_call *call)
 		st_handler_end(flags);
 	}
 	st_inflight_leave(call->phase);
+}
+
+void st_direct_leave(struct st_call *call)
+{
+	if (st_stamp_return(call))
+		st_inflight_leave(call->phase);
+	else
+		leave_by_handler(call);
+}
+
+static unsigned int stub_index(enum st_gate gate, enum samptrace_probe probe)
+{
+	switch (gate) {
+	case ST_GATE_COUNTDOWN:
+		return probe;
+	case ST_GATE_INTEREST:
+		return ST_INTEREST_STUB;
+	case ST_GATE_MAP:
+		return ST_MAP_STUB;
+	default:
+		return ST_ALWAYS_STUB;
+	}
 }
 
 static void forget_sites(struct st_hook *hooks, unsigned int count)
@@ -98,9 +127,7 @@ int st_direct_attach(struct st_hook_set *set, struct st_hook *hooks, unsigned in
 
 	if (!direct)
 		return -ENOMEM;
-	direct->stub = st_arch_stub(set->gate == ST_GATE_COUNTDOWN ? hooks->probe :
-				    set->gate == ST_GATE_INTEREST  ? ST_INTEREST_STUB :
-								     ST_ALWAYS_STUB);
+	direct->stub = st_arch_stub(stub_index(set->gate, hooks->probe));
 
 	for (unsigned int i = 0; i < count && !error; i++) {
 		if (!hooks[i].has_fentry)

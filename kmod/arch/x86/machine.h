@@ -17,12 +17,14 @@
 
 #define ST_ALWAYS_STUB ST_SAMPLING_STUBS
 #define ST_INTEREST_STUB (ST_SAMPLING_STUBS + 1)
+#define ST_MAP_STUB (ST_SAMPLING_STUBS + 2)
 
-extern const unsigned long st_stubs[ST_INTEREST_STUB + 1][2];
+extern const unsigned long st_stubs[ST_MAP_STUB + 1][2];
 extern atomic_t st_interest[];
 
 /* Where a wrapped function returns to. The frame above is that function again. */
 extern const char samptrace_body_returned[];
+#define ST_WRAPPER_RETURN ((unsigned long)samptrace_body_returned)
 
 /* @index is a probe's id, for the stub that counts down its sampler, or an ST_*_STUB. */
 static inline unsigned long st_arch_stub(unsigned int index)
@@ -32,11 +34,6 @@ static inline unsigned long st_arch_stub(unsigned int index)
 #else
 	return st_stubs[index][1];
 #endif
-}
-
-static inline bool st_arch_is_wrapper_return(unsigned long address)
-{
-	return address == (unsigned long)samptrace_body_returned;
 }
 
 /* Where a function that is just entering has its return address. */
@@ -69,6 +66,17 @@ static inline bool st_arch_in_32bit_syscall(void)
 static inline bool st_arch_is_static(unsigned long address)
 {
 	return address >= __START_KERNEL_map;
+}
+
+/*
+ * The page of an address in the direct map, or else NULL. @address is in use, which
+ * rules out the holes on which virt_addr_valid() spends 50 instructions.
+ */
+static __always_inline struct page *st_arch_page_of(unsigned long address)
+{
+	if (address < PAGE_OFFSET || address >= (unsigned long)high_memory)
+		return NULL;
+	return pfn_to_page(PHYS_PFN(address - PAGE_OFFSET));
 }
 
 static inline bool st_arch_is_struct_page(unsigned long address)

@@ -86,6 +86,17 @@ STUB_START samptrace_if_interesting
 	RET
 SYM_FUNC_END(samptrace_if_interesting)
 
+/* For system calls, which have one argument. The gate's answer becomes a second. */
+STUB_START samptrace_if_map_taken
+	pushq %rdi
+	call st_map_gate
+	popq %rdi
+	movl %eax, %esi
+	testl %eax, %eax
+	jnz samptrace_call
+	RET
+SYM_FUNC_END(samptrace_if_map_taken)
+
 /* Builds a struct st_call on the stack. ZF says that the countdown hit zero. */
 SYM_FUNC_START_LOCAL(samptrace_call)
 	sete %r11b

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A spinning lock is held briefly, so whatever its new holder does first holds
+ * up the queue behind it. A wait that goes only to the totals is therefore just
+ * stamped when it ends. It is counted when its CPU next has to wait anyway, or
+ * when somebody asks.
+ */
+#include "spin_wait.h"
+#include "wait.h"
+#include "wait_slots.h"
+
+DEFINE_PER_CPU(struct st_stamp, st_stamp);
+
+/* In a handler on @cpu, or while that is offline. */
+static void count_stamped(unsigned int cpu)
+{
+	struct st_stamp *stamp = per_cpu_ptr(&st_stamp, cpu);
+	struct st_wait *wait = st_stamped_slot(cpu);
+	u64 cycles = stamp->cycles;
+
+	if (!cycles)
+		return;
+	per_cpu(st_samplers[wait->probe].events, cpu)++;
+	if (st_row_is_current(&st_lock_table, cpu, &wait->use.ref))
+		st_wait_add(st_row_open(wait->use.ref.row),
+			    st_cycles_to_ns(max(cycles, wait->start_cycles) - wait->start_cycles,
+					    wait->cycle_scale),
+			    0);
+	st_spin_slot_release(wait);
+	smp_store_release(&stamp->cycles, 0);
+}
+
+static void set_stamp(const struct st_call *call, unsigned long lock)
+{
+	struct st_stamp *stamp = this_cpu_ptr(&st_stamp);
+
+	stamp->value = st_wait_mark(lock);
+	stamp->word = st_wait_mark_slot(stamp->value);
+	stamp->subject = lock;
+	stamp->call = call;
+}
+
+/* Only a direct call is sure to come back to its wrapper, and free the slot. */
+static bool may_stamp(const struct st_call *call, unsigned int outputs)
+{
+	return outputs == ST_TO_TOTALS && call->hook->method == SAMPTRACE_METHOD_DIRECT &&
+	       (!IS_ENABLED(CONFIG_PREEMPTION) || preempt_count());
+}
+
+bool st_spin_wait_enter(struct st_call *call)
+{
+	const struct st_hook *hook = call->hook;
+	unsigned int outputs = st_outputs(hook->probe), cpu = smp_processor_id();
+	struct st_wait *wait = st_stamped_slot(cpu);
+
+	if (!outputs)
+		return false;
+	/* A sleeping lock's own spinlock is part of the wait for that lock. */
+	if (in_task() && st_sleep_slot_find(call->args[0], true)) {
+		st_wait_leave_mark(call->args[0]);
+		return false;
+	}
+	count_stamped(cpu);
+	if (!wait->owner && may_stamp(call, outputs))
+		wait->owner = current;
+	else
+		wait = st_spin_slot_claim();
+	if (!wait) {
+		st_count_missed(hook->probe);
+		return false;
+	}
+	st_wait_begin(wait, call->args[0], hook->kind, hook->probe, call, outputs);
+	if (wait == st_stamped_slot(cpu) && wait->cycle_scale)
+		set_stamp(call, call->args[0]);
+	*st_call_data(call, struct st_wait *) = wait;
+	return true;
+}
+
+void st_spin_wait_leave(struct st_call *call)
+{
+	struct st_wait *wait = *st_call_data(call, struct st_wait *);
+
+	/* If it went stale meanwhile, an interrupt may have used the slot. */
+	if (wait->owner != current)
+		return;
+	st_wait_end(wait, false);
+	st_spin_slot_release(wait);
+}
+
+static void settle(unsigned int cpu, void *unused)
+{
+	count_stamped(cpu);
+	per_cpu(st_stamp.call, cpu) = NULL;
+	per_cpu(st_stamp.subject, cpu) = 0;
+}
+
+void st_spin_waits_settle(void)
+{
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu) {
+		if (READ_ONCE(st_stamped_slot(cpu)->owner))
+			st_on_cpu_between_handlers(cpu, settle, NULL);
+	}
+}
