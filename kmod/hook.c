@@ -112,7 +112,7 @@ int st_hooks_attach(struct st_hook_set *set, struct netlink_ext_ack *extack)
 					 "this kernel does not let %s be traced", hook->symbol);
 	}
 
-	if (!force_kprobes)
+	if (set->count && !force_kprobes)
 		error = attach_direct(set, set->hooks, set->count);
 	for_each_hook(hook, set) {
 		if (error || hook->method != SAMPTRACE_METHOD_DETACHED)
