@@ -6,7 +6,6 @@
 #include "netlink.h"
 #include "probes/malloc.h"
 #include "probes/slab.h"
-#include "probes/spin_wait.h"
 #include "probes/wait_slots.h"
 #include "refuse.h"
 #include "session.h"
@@ -202,17 +201,9 @@ static int start_dump(struct netlink_callback *dump)
 
 static ssize_t read_totals(struct netlink_callback *dump, void *buffer, size_t size)
 {
-	struct st_totals_cursor *cursor = (struct st_totals_cursor *)dump->ctx;
+	static_assert(sizeof(struct st_totals_cursor) <= sizeof(dump->ctx));
 
-	static_assert(sizeof(*cursor) <= sizeof(dump->ctx));
-
-	if (!cursor->resets) {
-		if (mutex_lock_killable(&st_session_lock))
-			return -EINTR;
-		st_spin_waits_settle();
-		mutex_unlock(&st_session_lock);
-	}
-	return st_totals_read(cursor, buffer, size);
+	return st_totals_read((struct st_totals_cursor *)dump->ctx, buffer, size);
 }
 
 static ssize_t read_waits(struct netlink_callback *dump, void *buffer, size_t size)

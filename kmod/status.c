@@ -62,6 +62,7 @@ static int put_probe(struct sk_buff *message, enum samptrace_probe id, u64 now)
 {
 	const struct st_probe_state *state = &st_session.probes[id];
 	struct nlattr *nest = nla_nest_start(message, SAMPTRACE_ATTR_PROBE);
+	u64 events = st_probe_events(id) - state->events_before;
 
 	if (!nest || nla_put_u32(message, SAMPTRACE_PROBE_ATTR_ID, id) ||
 	    nla_put_u32(message, SAMPTRACE_PROBE_ATTR_RATE, state->rate) ||
@@ -73,8 +74,7 @@ static int put_probe(struct sk_buff *message, enum samptrace_probe id, u64 now)
 			st_session.watch.max_floors[id]) ||
 	    put_u64(message, SAMPTRACE_PROBE_ATTR_DURATION,
 		    st_stopwatch_read(&state->armed, now)) ||
-	    put_u64(message, SAMPTRACE_PROBE_ATTR_EVENTS,
-		    st_probe_events(id) - state->events_before) ||
+	    put_u64(message, SAMPTRACE_PROBE_ATTR_EVENTS, events + st_spin_waits_uncounted(id)) ||
 	    put_u64(message, SAMPTRACE_PROBE_ATTR_MISSED,
 		    st_probe_missed(id) - state->missed_before) ||
 	    put_hooks(message, st_probes[id], state->attached))
@@ -102,7 +102,6 @@ int st_status_put(struct sk_buff *message)
 	u64 now = st_now();
 	unsigned int id;
 
-	st_spin_waits_settle();
 	if (nla_put_string(message, SAMPTRACE_ATTR_RELEASE, SAMPTRACE_VERSION) ||
 	    put_u64(message, SAMPTRACE_ATTR_TIME, now) ||
 	    put_u64(message, SAMPTRACE_ATTR_DURATION, st_stopwatch_read(&st_session.armed, now)) ||

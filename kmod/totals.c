@@ -157,11 +157,13 @@ void st_totals_reset(void)
 static bool copy_row(const struct st_table *table, unsigned int cpu, const struct st_row *row,
 		     struct samptrace_header *to)
 {
+	bool added;
 	u32 sequence;
 
 	for (;; cpu_relax()) {
 		sequence = smp_load_acquire(&row->sequence);
 		memcpy((void *)to, row, table->row_size);
+		added = table->add_uncounted && table->add_uncounted(cpu, row, to);
 		smp_rmb();
 		if (!(sequence & 1) && sequence == READ_ONCE(row->sequence))
 			break;
@@ -172,7 +174,7 @@ static bool copy_row(const struct st_table *table, unsigned int cpu, const struc
 		.type = table->type,
 		.cpu = cpu,
 	};
-	return sequence;
+	return sequence || added;
 }
 
 /* Returns false when the buffer is full. */

@@ -47,6 +47,8 @@ struct st_table {
 	void (*make_overflow)(void *key);
 	/* Optional: a module's code or data is going, and @key may point into it. */
 	void (*forget)(void *key, const struct module *module, bool only_init);
+	/* Optional: adds to a reader's @copy what is due to @row, and says whether there was any. */
+	bool (*add_uncounted)(unsigned int cpu, const void *row, void *copy);
 
 	struct st_cpu_table *__percpu *cpus;
 	struct hlist_node hotplug;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "lock_totals.h"
+#include "spin_wait.h"
 #include "symbols.h"
 
 ST_ASSERT_ROW(struct samptrace_lock_total, address);
@@ -30,4 +31,5 @@ struct st_table st_lock_table = {
 	.type = SAMPTRACE_RECORD_LOCK_TOTAL,
 	.row_size = sizeof(struct samptrace_lock_total),
 	ST_LOCK_TABLE_SHAPE,
+	.add_uncounted = st_spin_wait_add_uncounted,
 };

@@ -2,8 +2,9 @@
 /*
  * A spinning lock is held briefly, so whatever its new holder does first holds
  * up the queue behind it. A wait that goes only to the totals is therefore just
- * stamped when it ends. It is counted when its CPU next has to wait anyway, or
- * when somebody asks.
+ * stamped when it ends. It is counted when its CPU next has to wait anyway.
+ * Until then readers add it to their copy: they must not wait for that CPU,
+ * which may be the one that is stuck.
  */
 #include "spin_wait.h"
 #include "wait.h"
@@ -11,23 +12,60 @@
 
 DEFINE_PER_CPU(struct st_stamp, st_stamp);
 
-/* In a handler on @cpu, or while that is offline. */
+static u64 duration_of(const struct st_wait *wait, u64 end)
+{
+	u64 start = READ_ONCE(wait->start_cycles);
+
+	return st_cycles_to_ns(max(end, start) - start, READ_ONCE(wait->cycle_scale));
+}
+
+/* In a handler on @cpu, or while that is offline. To readers, the row and the stamp change as one. */
 static void count_stamped(unsigned int cpu)
 {
 	struct st_stamp *stamp = per_cpu_ptr(&st_stamp, cpu);
 	struct st_wait *wait = st_stamped_slot(cpu);
-	u64 cycles = stamp->cycles;
+	struct samptrace_lock_total *row = NULL;
+	u64 end = stamp->cycles;
 
-	if (!cycles)
+	if (!end)
 		return;
-	per_cpu(st_samplers[wait->probe].events, cpu)++;
 	if (st_row_is_current(&st_lock_table, cpu, &wait->use.ref))
-		st_wait_add(st_row_open(wait->use.ref.row),
-			    st_cycles_to_ns(max(cycles, wait->start_cycles) - wait->start_cycles,
-					    wait->cycle_scale),
-			    0);
+		row = st_row_open(wait->use.ref.row);
 	st_spin_slot_release(wait);
 	smp_store_release(&stamp->cycles, 0);
+	smp_wmb();
+	if (row) {
+		st_wait_add(row, duration_of(wait, end), 0);
+		st_row_end(row);
+		per_cpu(st_samplers[wait->probe].events, cpu)++;
+	}
+}
+
+bool st_spin_wait_add_uncounted(unsigned int cpu, const void *row, void *copy)
+{
+	const struct st_stamp *stamp = per_cpu_ptr(&st_stamp, cpu);
+	u64 end = smp_load_acquire(&stamp->cycles), duration;
+	const struct st_wait *wait = st_stamped_slot(cpu);
+	struct st_row_ref ref = data_race(wait->use.ref);
+
+	if (!end || ref.row != row || !st_row_is_current(&st_lock_table, cpu, &ref))
+		return false;
+	duration = duration_of(wait, end);
+	smp_rmb();
+	if (READ_ONCE(stamp->cycles) != end)
+		return false;
+	st_wait_add(copy, duration, 0);
+	return true;
+}
+
+unsigned int st_spin_waits_uncounted(enum samptrace_probe probe)
+{
+	unsigned int cpu, count = 0;
+
+	for_each_possible_cpu(cpu)
+		count += smp_load_acquire(&per_cpu(st_stamp.cycles, cpu)) &&
+			 READ_ONCE(st_stamped_slot(cpu)->probe) == probe;
+	return count;
 }
 
 static void set_stamp(const struct st_call *call, unsigned long lock)

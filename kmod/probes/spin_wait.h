@@ -16,10 +16,13 @@ static __always_inline bool st_spins_for(const void *lock)
 	return raw_cpu_read(st_stamp.subject) == (unsigned long)lock;
 }
 
+/* For readers, of the waits that have ended but are in no row yet. */
+bool st_spin_wait_add_uncounted(unsigned int cpu, const void *row, void *copy);
+unsigned int st_spin_waits_uncounted(enum samptrace_probe probe);
+
 /*
- * Brings the totals up to date, and has the waits in progress look at the routes
- * when they end. Due before the totals are read, and after they or the routes
- * have changed. Needs the session's lock.
+ * Due after a change to the routes, and around a reset: a wait that ends once
+ * this has returned goes by the change. Needs the session's lock.
  */
 void st_spin_waits_settle(void);
 

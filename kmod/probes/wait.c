@@ -67,8 +67,10 @@ void st_wait_begin(struct st_wait *wait, unsigned long lock, enum samptrace_lock
 static __always_inline void add_to_totals(struct st_wait *wait, u64 now, u32 flags)
 {
 	u64 start = max(wait->start, READ_ONCE(st_routes[wait->probe].totals_since));
+	struct samptrace_lock_total *row = st_lock_row_begin(&wait->use);
 
-	st_wait_add(st_lock_row_begin(&wait->use), max(now, start) - start, flags);
+	st_wait_add(row, max(now, start) - start, flags);
+	st_row_end(row);
 }
 
 static noinline void send(struct st_wait *wait, u64 now, u32 flags)

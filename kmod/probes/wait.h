@@ -14,7 +14,7 @@ void st_wait_begin(struct st_wait *wait, unsigned long lock, enum samptrace_lock
 		   enum samptrace_probe probe, const struct st_call *call, unsigned int outputs);
 void st_wait_end(struct st_wait *wait, bool aborted);
 
-/* Adds to an open row, and ends its update. @flags are SAMPTRACE_LOCK_*. */
+/* Adds to an open row, or to a copy. @flags are SAMPTRACE_LOCK_*. */
 static __always_inline void st_wait_add(struct samptrace_lock_total *row, u64 duration, u32 flags)
 {
 	if (unlikely(duration < row->wait_min || !(row->waits | row->aborted)))
@@ -30,7 +30,6 @@ static __always_inline void st_wait_add(struct samptrace_lock_total *row, u64 du
 		row->sleeps++;
 		row->sleep_total += duration;
 	}
-	st_row_end(row);
 }
 
 /* Handlers for slow paths. The lock is the first argument, and its type the hook's kind. */

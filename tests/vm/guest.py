@@ -20,8 +20,8 @@ import harness
 
 KMEMLEAK = "/sys/kernel/debug/kmemleak"
 WARNING_LEVEL = 4
-# What an unsigned module and a slow emulator cause by themselves.
-EXPECTED = re.compile("loading out-of-tree module|hrtimer: interrupt took")
+# What an unsigned module, a slow emulator and CPU hotplug cause by themselves.
+EXPECTED = re.compile("loading out-of-tree module|hrtimer: interrupt took|no longer affine to cpu")
 
 
 def find_cases(guest, pattern):

@@ -7,6 +7,7 @@ from harness import (
     Watch,
     Worker,
     ctl,
+    finish,
     fixture,
     fixture_row,
     load,
@@ -30,6 +31,32 @@ def test_a_cpu_that_was_offline_at_load_is_read():
         set_online([3], True)
     for result in watch.result, report("locks", "--by", "lock,type,cpu"):
         assert fixture_row(result["locks"], "rwlock:W", cpu=3)["acquisitions"] == 700
+
+
+def test_the_last_wait_of_a_cpu_is_counted_there_once():
+    """A spinner's wait is added to the totals some time after it has ended."""
+
+    def contend():
+        fixture("zero")
+        finish([Worker("contend", "irq", 300, 60, 20, cpu=cpu) for cpu in (2, 3)])
+        assert truth()["irq"]["found_held"] > 0
+
+    def rows():
+        return report("locks", "--by", "lock,cpu", "--lock", "fixture_irq_lock")["locks"]
+
+    load()
+    load_fixture()
+    ctl("set-rate", 1, "spinlock")
+    contend()
+    ctl("reset")
+    assert rows() == []
+    contend()
+    set_online([2, 3], False)
+    try:
+        for _ in range(2):
+            assert {row["cpu"]: row["acquisitions"] for row in rows()} == {2: 300, 3: 300}
+    finally:
+        set_online([2, 3], True)
 
 
 def test_cpus_go_and_return_under_a_recording():

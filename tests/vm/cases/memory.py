@@ -131,7 +131,8 @@ def test_a_million_locks_take_no_more_memory():
     fixture("crowd", count=count)
     assert module_memory() == before <= 4 * 1.1 * MIB + 1 * MIB
     result = report("locks", "--caller", "fixture_crowd", "--by", "address")
-    assert one(result["locks"])["acquisitions"] == count and result["lost"] == 0
+    assert one(result["locks"], lock="unnamed@fixture_crowd")["acquisitions"] == count
+    assert result["lost"] == 0
 
 
 @case(5000, 100000)
@@ -140,16 +141,15 @@ def test_a_crowd_of_processes_takes_no_more_memory(count):
     ctl("set-rate", 1, "mmap", "syscall")
     before = module_memory()
     with Watch("mmap", "--by", "syscall", "--user-stack", 0, "--buffer", "32M") as watch:
-        run(
-            "sh",
-            "-c",
-            f"samptrace-ctl reset; oddities crowd {count}; samptrace-ctl set-rate off mmap",
-            timeout=3600,
-        )
+        ctl("reset")
+        # Each CPU has its own table, and one of them is to fill up.
+        run("taskset", "-c", 1, "oddities", "crowd", count, timeout=3600)
+        ctl("set-rate", "off", "mmap")
     assert module_memory() == before <= 4 * (0.55 + 1.15) * MIB + 7 * MIB
     result = report("mmap", "--by", "process,syscall")
     rows = select(result["mmap"], syscall="mremap")
-    assert sum(row["failed"] for row in rows) == count and select(rows, comm="(overflow)")
+    assert sum(row["failed"] for row in rows) == count
+    assert select(rows, comm="(overflow)")
     assert any("totals are full" in warning for warning in result["warnings"])
     assert one(watch.result["mmap"], syscall="mremap")["failed"] == count
     assert watch.result["lost"] == report("syscalls")["lost"] == 0

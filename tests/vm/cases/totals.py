@@ -1,22 +1,31 @@
 # SPDX-License-Identifier: GPL-2.0
 """The totals: their bounds, their names, and what leaves them alone."""
 
+import contextlib
+import os
+from subprocess import PIPE
+
 from harness import (
     PAGE,
     Worker,
     assert_covers,
     case,
     ctl,
+    finish,
     fixture,
     fixture_row,
     load,
     load_fixture,
     one,
+    read,
     report,
     run,
     select,
+    setting,
     start,
     stop,
+    truth,
+    until,
 )
 
 
@@ -138,3 +147,32 @@ def test_real_workloads_show_the_expected_locks():
     }, names
     assert one(result["locks"], lock="rq_lock")["contended"] > 0
     assert any(row["comm"].startswith("stress-ng") for row in result["mmap"])
+
+
+def test_a_report_needs_no_help_from_cpus_that_are_stuck():
+    load()
+    load_fixture()
+    ctl("set-rate", 128, "spinlock")
+    finish([Worker("contend", "irq", 300, 60, 20, cpu=cpu) for cpu in (2, 3)])
+    words = "locks", "--lock", "fixture_irq_lock"
+    before = one(report(*words)["locks"])["contended"]
+    with contextlib.ExitStack() as stack:
+        # Nothing else that the report needs may be on those CPUs either.
+        for line in read("/proc/interrupts").splitlines():
+            if "virtio" in line and "req." not in line:
+                stack.enter_context(setting(f"/proc/irq/{int(line.split(':')[0])}/smp_affinity", 1))
+        report(*words)
+        os.sched_setaffinity(0, {0})
+        stack.callback(os.sched_setaffinity, 0, range(4))
+        script = "echo ready; read go; echo stall irq 1 0 0 >/proc/fixture"
+        stuck = [start("taskset", "-c", cpu, "sh", "-c", script, stdin=PIPE) for cpu in (2, 3)]
+        for process in stuck:
+            process.stdout.readline()
+        for process in stuck:
+            print(file=process.stdin, flush=True)
+        until(lambda: truth()["holders"] == 2)
+        result = report(*words)
+        assert truth()["holders"] == 2
+        fixture("release")
+        assert [process.wait() for process in stuck] == [0, 0]
+    assert one(result["locks"])["contended"] == before > 0 and len(result["waiting"]) == 1, result
