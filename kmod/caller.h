@@ -3,6 +3,8 @@
 #ifndef ST_CALLER_H
 #define ST_CALLER_H
 
+#include <linux/sizes.h>
+
 #include "compat.h"
 #include "hook.h"
 
@@ -16,7 +18,7 @@ unsigned long st_return_address(const struct st_call *call);
 
 /* The granules of text that may hold locking code or the wrapper. Most addresses are in none. */
 #define ST_GRANULE_SHIFT 8
-#define ST_GRANULES 16384
+#define ST_GRANULES (SZ_32M >> ST_GRANULE_SHIFT)
 extern DECLARE_BITMAP(st_granules, ST_GRANULES);
 
 static inline unsigned long st_granule_of(unsigned long address)

@@ -126,13 +126,14 @@ static bool unmaps_are_watched(unsigned int outputs)
 }
 
 #ifdef CONFIG_X86_64
-/* For 64-bit mmap and munmap. In munmap the flags are garbage, which only ever costs time. */
+/* For 64-bit mmap and munmap. */
 u32 st_map_gate(const struct pt_regs *regs)
 {
 	unsigned long length = regs->si, flags = regs->r10;
 	u32 weight;
 
-	if (is_watched() || (flags & MAP_HUGETLB) || length >= SAMPTRACE_LARGE_BYTES)
+	if (is_watched() || length >= SAMPTRACE_LARGE_BYTES ||
+	    ((flags & MAP_HUGETLB) && regs->orig_ax != __NR_munmap))
 		return NOT_DRAWN;
 	/* No interrupt makes these calls, so this keeps the random numbers to ourselves. */
 	preempt_disable_notrace();

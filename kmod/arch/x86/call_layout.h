@@ -7,7 +7,14 @@
 #define ST_CALL_RESULT 48
 #define ST_CALL_BP 56
 #define ST_CALL_EXPIRED 80
+#define ST_CALL_PHASE 81
 #define ST_CALL_SIZE 160
+
+#define ST_STAMP_CALL 0
+#define ST_STAMP_SUBJECT 8
+#define ST_STAMP_WORD 16
+#define ST_STAMP_VALUE 24
+#define ST_STAMP_CYCLES 32
 
 #define ST_SAMPLER_SIZE 64
 #define ST_SAMPLING_STUBS 10

@@ -13,7 +13,13 @@ static_assert(offsetof(struct st_call, args) == ST_CALL_ARGS);
 static_assert(offsetof(struct st_call, result) == ST_CALL_RESULT);
 static_assert(offsetof(struct st_call, bp) == ST_CALL_BP);
 static_assert(offsetof(struct st_call, expired) == ST_CALL_EXPIRED);
+static_assert(offsetof(struct st_call, phase) == ST_CALL_PHASE);
 static_assert(sizeof(struct st_call) == ST_CALL_SIZE);
+static_assert(offsetof(struct st_stamp, call) == ST_STAMP_CALL);
+static_assert(offsetof(struct st_stamp, subject) == ST_STAMP_SUBJECT);
+static_assert(offsetof(struct st_stamp, word) == ST_STAMP_WORD);
+static_assert(offsetof(struct st_stamp, value) == ST_STAMP_VALUE);
+static_assert(offsetof(struct st_stamp, cycles) == ST_STAMP_CYCLES);
 static_assert(offsetof(struct st_sampler, countdown) == 0);
 static_assert(sizeof(struct st_sampler) == ST_SAMPLER_SIZE);
 static_assert(SAMPTRACE_PROBES <= ST_SAMPLING_STUBS);
@@ -73,7 +79,7 @@ bool st_direct_enter(struct st_call *call)
 	return true;
 }
 
-static noinline void leave_by_handler(struct st_call *call)
+void st_direct_leave(struct st_call *call)
 {
 	unsigned long flags;
 
@@ -82,14 +88,6 @@ static noinline void leave_by_handler(struct st_call *call)
 		st_handler_end(flags);
 	}
 	st_inflight_leave(call->phase);
-}
-
-void st_direct_leave(struct st_call *call)
-{
-	if (st_stamp_return(call))
-		st_inflight_leave(call->phase);
-	else
-		leave_by_handler(call);
 }
 
 static unsigned int stub_index(enum st_gate gate, enum samptrace_probe probe)

@@ -119,14 +119,31 @@ SYM_INNER_LABEL(samptrace_body_returned, SYM_L_GLOBAL)
 	ANNOTATE_NOENDBR
 	/* The return into the body is predicted to come here, with %rsp 8 too low. */
 	lfence
+	cmpq %rsp, PER_CPU_VAR(st_stamp + ST_STAMP_CALL)
+	je 3f
 	SAVE %rax, ST_CALL_RESULT
 	movq %rsp, %rdi
 	call st_direct_leave
 	LOAD %rax, ST_CALL_RESULT
 	/* The body has run, so go straight back to its caller. */
-	addq $(ST_CALL_SIZE + 8), %rsp
+2:	addq $(ST_CALL_SIZE + 8), %rsp
 	UNWIND_HINT_FUNC
 	RET
+
+	/* Interrupts may be on, so the time comes last: it hands the stamp back to its owner. */
+3:	movq PER_CPU_VAR(st_stamp + ST_STAMP_WORD), %rax
+	movq PER_CPU_VAR(st_stamp + ST_STAMP_VALUE), %rdx
+	movq %rdx, (%rax)
+	movq $0, PER_CPU_VAR(st_stamp + ST_STAMP_CALL)
+	movq $0, PER_CPU_VAR(st_stamp + ST_STAMP_SUBJECT)
+	rdtsc
+	shlq $32, %rdx
+	orq %rdx, %rax
+	movq %rax, PER_CPU_VAR(st_stamp + ST_STAMP_CYCLES)
+	/* st_inflight_leave() */
+	movzbl ST_CALL_PHASE(%rsp), %eax
+	decq %gs:st_inflight(, %rax, 8)
+	jmp 2b
 SYM_FUNC_END(samptrace_call)
 
 /*
