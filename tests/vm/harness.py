@@ -12,6 +12,7 @@ import time
 BUILD = os.environ["BUILD"]
 PAGE = 4096
 IS_RT = "PREEMPT_RT" in os.uname().version
+# That kernel is some twenty times slower, so the largest workloads are smaller there.
 HAS_LOCKDEP = os.path.exists("/proc/lockdep_stats")
 PATIENCE = 600 if HAS_LOCKDEP else 180
 NOBODY = "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"

@@ -6,6 +6,7 @@ import shutil
 import signal
 
 from harness import (
+    HAS_LOCKDEP,
     PAGE,
     Watch,
     assert_covers,
@@ -78,21 +79,23 @@ def test_sites_are_exact_at_rate_1(method):
 
 def test_alternating_sites_get_equal_shares_at_128():
     load()
-    record("--", "mapper", "twins", 12000, rate=128)
+    count, rate = (3000, 16) if HAS_LOCKDEP else (12000, 128)
+    record("--", "mapper", "twins", count, rate=rate)
     sites = by_site(recorded("mmap", "--by", "caller"))
     for name in "site_even", "site_odd":
-        assert_covers(sites[name], "calls", 12000)
-        assert_covers(sites[name], "mapped_bytes", 12000 * 4 * PAGE)
+        assert_covers(sites[name], "calls", count)
+        assert_covers(sites[name], "mapped_bytes", count * 4 * PAGE)
         assert 80 < sites[name]["samples"] < 320
-    assert_covers(sites["site_leak"], "exit_bytes", 12000 * 2 * PAGE)
+    assert_covers(sites["site_leak"], "exit_bytes", count * 2 * PAGE)
 
 
 def test_a_gibibyte_among_small_mappings():
     load()
-    record("--", "mapper", "needle", 100000, rate=128)
+    count = 5000 if HAS_LOCKDEP else 100000
+    record("--", "mapper", "needle", count, rate=128)
     sites = by_site(recorded("mmap", "--by", "caller"))
     assert (sites["site_huge"]["calls"], sites["site_huge"]["mapped_bytes"]) == (1, 1 << 30)
-    assert_covers(sites["site_one_byte"], "calls", 100000)
+    assert_covers(sites["site_one_byte"], "calls", count)
 
 
 @case("reshape", "exec")

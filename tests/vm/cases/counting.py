@@ -5,6 +5,7 @@ import time
 
 from harness import (
     FIXTURE_LOCKS,
+    HAS_LOCKDEP,
     Worker,
     assert_covers,
     assert_near,
@@ -82,9 +83,11 @@ def contend(kinds):
     """One thread for each of kinds, on a CPU of its own."""
     fixture("zero")
     ctl("reset")
+    # Lockdep's own work is on the fixture's clock, and must be small beside a wait.
+    count, hold_us = (800, 400) if HAS_LOCKDEP else (2400, 60)
     finish(
         [
-            Worker("contend", kind, 2400 // len(kinds), 60, 20, cpu=cpu)
+            Worker("contend", kind, count // len(kinds), hold_us, 20, cpu=cpu)
             for cpu, kind in enumerate(kinds)
         ]
     )

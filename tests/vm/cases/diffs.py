@@ -5,7 +5,7 @@ import json
 import os
 import tempfile
 
-from harness import ctl, function, load, redis_server, run, start, until
+from harness import HAS_LOCKDEP, ctl, function, load, redis_server, run, start, until
 
 
 def diff(*words, status=0):
@@ -14,8 +14,13 @@ def diff(*words, status=0):
 
 def test_rates_do_not_matter_and_a_tripled_site_stands_alone():
     load()
-    for name, rate, mode in ("old", 10, "twins"), ("same", 100, "twins"), ("new", 100, "tripled"):
-        ctl("record", "-o", name, "--probe", "mmap", "--rate", rate, "--", "mapper", mode, 15000)
+    count, low, high = (1500, 2, 6) if HAS_LOCKDEP else (15000, 10, 100)
+    for name, rate, mode in (
+        ("old", low, "twins"),
+        ("same", high, "twins"),
+        ("new", high, "tripled"),
+    ):
+        ctl("record", "-o", name, "--probe", "mmap", "--rate", rate, "--", "mapper", mode, count)
     # The 5% is by design, and the unit tests hold diff to it. Here chance must not decide.
     words = (
         "mmap",
