@@ -33,11 +33,6 @@ build/tests/mapper32: tests/workloads/mapper32.S
 
 -include $(SANITIZED_OBJECTS:.o=.d) $(UNIT_TESTS:=.d) $(WORKLOADS:=.d)
 
-build/tests/make-recording: tests/bench/make-recording.c $(filter-out %/main.o,$(CLIENT_OBJECTS))
-	@mkdir -p $(@D)
-	@echo '  CC      $<'
-	@$(COMPILE) -o $@ $(filter %.c %.o,$^) $(CLIENT_LIBS)
-
 # A client of another release, which the module's tests expect to be turned away.
 build/tests/samptrace-ctl-other: client/transport/module.c $(filter-out %/module.o,$(CLIENT_OBJECTS))
 	@mkdir -p $(@D)
@@ -50,7 +45,7 @@ GUEST_MODULES := $(KERNELS:%=modules-%)
 export KERNELS GUESTS CASE MINUTES
 
 .PHONY: test lint test-unit test-host test-vm test-debug test-newest test-arm64 soak
-.PHONY: demo shell bench for-guest $(GUEST_MODULES)
+.PHONY: demo shell for-guest $(GUEST_MODULES)
 
 $(GUEST_MODULES): modules-%:
 	+@tests/vm/build-modules $* -s
@@ -103,8 +98,3 @@ demo:
 shell:
 	+@$(call prepare,guest,for-guest KERNELS=$(KERNEL))
 	@tests/vm/boot -k $(KERNEL) -i -t 0 tests/vm/shell
-
-bench: KERNELS = 6.1 6.12
-bench:
-	+@$(call prepare,test,for-guest build/tests/make-recording KERNELS='$(KERNELS)')
-	@tests/bench/run

@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 USUAL = 5_000_000
-TARGET_PER_SECOND = 2_000_000
+TARGET_PER_SECOND = 5_000_000
 
 
 def measure(path, samples):
@@ -41,11 +41,11 @@ def measure(path, samples):
 
 def main(directory):
     print("\nreport locks -i\n     SAMPLES  FILE MiB  SECONDS      SAMPLES/S   PEAK MiB")
-    (_, usual_memory), (speed, memory) = (
+    (usual_speed, usual_memory), (speed, memory) = (
         measure(f"{directory}/recording", samples) for samples in (USUAL, 10 * USUAL)
     )
-    if speed < TARGET_PER_SECOND or memory > 1.2 * usual_memory:
-        sys.exit("MISSED: 2 million samples a second, in memory that does not grow")
+    if speed < max(TARGET_PER_SECOND, 0.7 * usual_speed) or memory > 1.2 * usual_memory:
+        sys.exit("MISSED: 5 million samples a second, in linear time and flat memory")
 
 
 if __name__ == "__main__":

@@ -17,7 +17,6 @@ from harness import (
 
 
 def main():
-    os.chdir("/tmp")
     load()
     load_fixture()
     ctl("set-rate", 128, "lock")
