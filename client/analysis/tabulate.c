@@ -196,9 +196,7 @@ static void add_empty_intervals(const struct aggregate *aggregate, const struct 
 	uint64_t interval = aggregate->context.interval;
 	uint64_t start = query->from - query->from % interval, end = slice_end(query, run);
 
-	/* A recording can claim any length, and near the limit the loop would wrap around. */
-	if (query->several_runs || end < start || end > INT64_MAX ||
-	    (end - start) / interval > MAX_EMPTY_INTERVALS)
+	if (query->several_runs || end < start || (end - start) / interval > MAX_EMPTY_INTERVALS)
 		return;
 	/* A run ends a moment after its -d, which should not make an interval of its own. */
 	for (uint64_t i = 0; i <= (end - start) / interval; i++) {

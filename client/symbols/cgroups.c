@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "symbols/cgroups.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <fts.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -36,12 +38,31 @@ bool cgroup_id(const char *path, uint64_t *id, GError **error)
 	return true;
 }
 
-/* An id is the cgroup's file handle. */
+/* An id is the cgroup's inode number. */
+static char *search(const char *mount, uint64_t id)
+{
+	FTS *walk = fts_open((char *[]){ (char *)mount, NULL },
+			     FTS_PHYSICAL | FTS_XDEV | FTS_NOCHDIR, NULL);
+	char *directory = NULL;
+	const FTSENT *entry;
+
+	if (!walk)
+		return NULL;
+	while (!directory && (entry = fts_read(walk))) {
+		if (entry->fts_info == FTS_D && entry->fts_statp->st_ino == id)
+			directory = g_strdup(entry->fts_path);
+	}
+	fts_close(walk);
+	return directory;
+}
+
+/* It is also its file handle, which is quicker, on a kernel with CONFIG_FHANDLE. */
 static char *directory_of(const char *mount, uint64_t id)
 {
 	g_autofree struct file_handle *handle = g_malloc0(sizeof(*handle) + sizeof(id));
 	int root = open(mount, O_RDONLY | O_CLOEXEC), cgroup;
 	char link[32], *directory;
+	bool is_gone;
 
 	if (root < 0)
 		return NULL;
@@ -49,9 +70,10 @@ static char *directory_of(const char *mount, uint64_t id)
 	handle->handle_type = FILEID_KERNFS;
 	memcpy(handle->f_handle, &id, sizeof(id));
 	cgroup = open_by_handle_at(root, handle, O_PATH | O_CLOEXEC);
+	is_gone = cgroup < 0 && errno == ESTALE;
 	close(root);
 	if (cgroup < 0)
-		return NULL;
+		return is_gone ? NULL : search(mount, id);
 	g_snprintf(link, sizeof(link), "/proc/self/fd/%d", cgroup);
 	directory = g_file_read_link(link, NULL);
 	close(cgroup);
