@@ -105,6 +105,7 @@ static bool explain_refusal(const struct exchange *exchange, GError **error)
 		return fail(error, "%s", exchange->reason);
 	switch (exchange->errnum) {
 	case ENOENT:
+	case EPROTONOSUPPORT: /* a dump, while the module is being unloaded */
 		return explain_absence(error);
 	case EAGAIN:
 		return fail(error, "the totals were reset while they were being read; try again");

@@ -3,6 +3,7 @@
 
 from harness import (
     BUILD,
+    HAS_LOCKDEP,
     Watch,
     Worker,
     assert_covers,
@@ -34,10 +35,12 @@ class Storm(Worker):
             self.pairs += 20000
 
     def until_guarded(self):
-        until(lambda: rates()["mutex"] > 1)
-        more = self.pairs + 60000
-        until(lambda: self.pairs >= more)
-        self.stopped = True
+        try:
+            until(lambda: rates()["mutex"] > 1)
+            more = self.pairs + 60000
+            until(lambda: self.pairs >= more)
+        finally:
+            self.stopped = True
         self.finish()
         return self.pairs
 
@@ -63,6 +66,9 @@ def test_a_storm_at_rate_1_is_reined_in_and_let_go():
     result = report("locks")
     assert fixture_row(result["locks"], "mutex")["samples"] == 20000 and not guard_warnings(result)
 
+    # Lockdep takes most of a storm's time for itself.
+    if HAS_LOCKDEP:
+        write(BUDGET, 4)
     ctl("reset")
     pairs = Storm().until_guarded()
     check_guarded(report("locks"), pairs)
