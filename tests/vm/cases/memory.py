@@ -26,8 +26,15 @@ from harness import (
 
 SABOTEUR = "/sys/module/saboteur/parameters"
 # What the module calls that needs memory, by what it returns without any.
-NULLS = r"_*(k[mv]|vz|pcpu_)\w*alloc\w*|pcpu_alloc\w*|__alloc_(percpu|skb)|_*kmem_cache_create\w*|relay_open"
-ERRORS = r"register_(k(ret)?probe|ftrace_\w+|module_notifier)|ftrace_set_filter_ip|tracepoint_probe_register|(genl|netlink)_register_\w+|uprobe_register|__cpuhp_(setup_state|state_add_instance)"
+NULLS = (
+    r"_*(k[mv]|vz|pcpu_)\w*alloc\w*|pcpu_alloc\w*|__alloc_(percpu|skb)|_*kmem_cache_create\w*"
+    r"|relay_open"
+)
+ERRORS = (
+    r"register_(k(ret)?probe|ftrace_\w+|module_notifier)|ftrace_set_filter_ip"
+    r"|tracepoint_probe_register|(genl|netlink)_register_\w+|uprobe_register"
+    r"|__cpuhp_(setup_state|state_add_instance)"
+)
 MIB = 1 << 20
 
 
