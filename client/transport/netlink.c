@@ -107,6 +107,10 @@ static bool explain_refusal(const struct exchange *exchange, GError **error)
 	case ENOENT:
 	case EPROTONOSUPPORT: /* a dump, while the module is being unloaded */
 		return explain_absence(error);
+	case EPERM: /* Linux 6.1 drops the reason for refusing a dump */
+		return fail(
+			error,
+			"samptrace needs CAP_SYS_ADMIN, and lockdown=confidentiality forbids it; run as root, or boot with lockdown=integrity");
 	case EAGAIN:
 		return fail(error, "the totals were reset while they were being read; try again");
 	case ENOMEM:
