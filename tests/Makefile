@@ -42,6 +42,8 @@ build/tests/samptrace-ctl-other: client/transport/module.c $(filter-out %/module
 KERNELS ?= 6.12 6.1 6.12-rt 6.1-rt
 KERNEL ?= $(firstword $(KERNELS))
 GUEST_MODULES := $(KERNELS:%=modules-%)
+# A regular expression, whose dollar signs are its own.
+override CASE := $(value CASE)
 export KERNELS GUESTS CASE MINUTES
 
 .PHONY: test lint test-unit test-host test-vm test-debug test-newest test-arm64 soak

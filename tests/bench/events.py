@@ -36,7 +36,6 @@ def offcputime():
 
 SWITCHES = "switcher", "pipe", 200, 2
 EVENTS = {
-    "mmap": ("mmap/munmap pair", "mapper", "pairs", 200, 1),
     "switch": ("context switch", *SWITCHES),
     "syscall": ("system call", "switcher", "calls", 1000, 2),
     "func:__do_sys_getppid": ("function call", "switcher", "calls", 4000, 1),

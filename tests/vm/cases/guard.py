@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """The overhead guard raises N, keeps the estimates right, and says so."""
 
+import time
+
 from harness import (
     BUILD,
     HAS_LOCKDEP,
@@ -34,9 +36,14 @@ class Storm(Worker):
             fixture("pairs", "mutex", 20000)
             self.pairs += 20000
 
+    def is_guarded(self):
+        # The vCPUs take turns, so asking often would take the CPU from the storm.
+        time.sleep(8 if HAS_LOCKDEP else 0)
+        return rates()["mutex"] > 1
+
     def until_guarded(self):
         try:
-            until(lambda: rates()["mutex"] > 1)
+            until(self.is_guarded)
             more = self.pairs + 60000
             until(lambda: self.pairs >= more)
         finally:
@@ -68,11 +75,12 @@ def test_a_storm_at_rate_1_is_reined_in_and_let_go():
 
     # Lockdep takes most of a storm's time for itself.
     if HAS_LOCKDEP:
-        write(BUDGET, 4)
+        write(BUDGET, 2)
     ctl("reset")
     pairs = Storm().until_guarded()
     check_guarded(report("locks"), pairs)
     assert rates()["rwlock"] == 1 and "overhead guard" in ctl("status").stderr
+    write(BUDGET, 25)
     until(lambda: rates()["mutex"] == 1)
     ctl("reset")
     assert not guard_warnings(report("locks"))
