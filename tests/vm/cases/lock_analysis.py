@@ -369,4 +369,6 @@ def test_mutex_counts_agree_with_perf():
     ctl("set-rate", 128, "mutex")
     theirs = perf_lock_waits("mutex", contenders=3, count=400)
     assert theirs > 200
-    assert_near(fixture_row(report("locks")["locks"], "mutex")["contended"], theirs, 2)
+    # With lockdep, the tracepoints announce every mutex_lock() as a wait.
+    expected = truth()["mutex"]["found_held"] if HAS_LOCKDEP else theirs
+    assert_near(fixture_row(report("locks")["locks"], "mutex")["contended"], expected, 2)
