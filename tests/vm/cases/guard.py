@@ -38,7 +38,7 @@ class Storm(Worker):
 
     def is_guarded(self):
         # The vCPUs take turns, so asking often would take the CPU from the storm.
-        time.sleep(8 if HAS_LOCKDEP else 0)
+        time.sleep(8 if HAS_LOCKDEP else 1)
         return rates()["mutex"] > 1
 
     def until_guarded(self):
@@ -73,9 +73,8 @@ def test_a_storm_at_rate_1_is_reined_in_and_let_go():
     result = report("locks")
     assert fixture_row(result["locks"], "mutex")["samples"] == 20000 and not guard_warnings(result)
 
-    # Lockdep takes most of a storm's time for itself.
-    if HAS_LOCKDEP:
-        write(BUDGET, 2)
+    # A vCPU has only a share of the host's time, and lockdep takes most of a storm's for itself.
+    write(BUDGET, 2 if HAS_LOCKDEP else 5)
     ctl("reset")
     pairs = Storm().until_guarded()
     check_guarded(report("locks"), pairs)

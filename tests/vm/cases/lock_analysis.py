@@ -7,6 +7,7 @@ import signal
 import time
 
 from harness import (
+    HAS_LOCKDEP,
     Watch,
     Worker,
     assert_covers,
