@@ -20,8 +20,11 @@ import harness
 
 KMEMLEAK = "/sys/kernel/debug/kmemleak"
 WARNING_LEVEL = 4
-# What an unsigned module, a slow emulator and CPU hotplug cause by themselves.
-EXPECTED = re.compile("loading out-of-tree module|hrtimer: interrupt took|no longer affine to cpu")
+# What an unsigned module, a slow emulator, CPU hotplug and bpftrace cause by themselves.
+EXPECTED = re.compile(
+    "loading out-of-tree module|hrtimer: interrupt took|no longer affine to cpu"
+    "|Automounting of tracing to debugfs is deprecated"
+)
 
 
 def find_cases(guest, pattern):

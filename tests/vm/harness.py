@@ -11,6 +11,7 @@ import time
 
 BUILD = os.environ["BUILD"]
 PAGE = 4096
+VERSION = tuple(map(int, os.uname().release.replace("-", ".").split(".")[:2]))
 IS_RT = "PREEMPT_RT" in os.uname().version
 # That kernel is some twenty times slower, so the largest workloads are smaller there.
 HAS_LOCKDEP = os.path.exists("/proc/lockdep_stats")

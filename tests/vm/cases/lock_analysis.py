@@ -8,6 +8,7 @@ import time
 
 from harness import (
     HAS_LOCKDEP,
+    VERSION,
     Watch,
     Worker,
     assert_covers,
@@ -357,11 +358,15 @@ def test_a_reader_of_maps_is_found_holding_mmap_lock():
     load()
     mapper = start("mapper", "threads", 2, "stay")
     mapper.stdout.readline()
-    reader = start("mapper", "read-maps", mapper.pid)
+    if VERSION < (6, 17):
+        reader, caller = start("mapper", "read-maps", mapper.pid), "m_stop"
+    else:  # maps is read under each mapping's own lock
+        loop = f"while read -r line </proc/{mapper.pid}/smaps_rollup; do :; done"
+        reader, caller = start("bash", "-c", loop), "show_smaps_rollup"
     rows = report("locks", "--lock", "mmap_lock", "--by", "holder", "--pid", mapper.pid, "-d", 5)[
         "locks"
     ]
-    assert rows[0]["holder_pid"] == reader.pid and rows[0]["top_holder_caller"] == "m_stop", rows
+    assert rows[0]["holder_pid"] == reader.pid and rows[0]["top_holder_caller"] == caller, rows
 
 
 def test_mutex_counts_agree_with_perf():

@@ -117,7 +117,8 @@ def test_stacks_and_wakers():
         "pid"
     ], row
     names = [function(frame) for frame in row["stack"]]
-    assert names[:2] == ["schedule", "pipe_read"] and "[cut]" not in names, names
+    assert names[0] == "schedule" and names[1] in ("pipe_read", "anon_pipe_read"), names
+    assert "[cut]" not in names, names
     assert "site_exchange" in names or "echo_bytes" in names, names
     rows = report("switches", "--rate", 1, "--by", "cause,waker", "--", "switcher", "sleep", 20)
     assert one(rows["switches"], cause="sleep")["waker"] == "(interrupt)"
