@@ -11,6 +11,7 @@ struct known_cache {
 	const char *name; /* of the struct; NULL if the objects have no locks */
 	const char *module; /* unless it is the first word of the cache's name */
 	bool any_size; /* the objects are sized at run time */
+	const char *later_name; /* of the struct in later kernels; the size tells which it is */
 };
 
 /* The caches that the rules in slab_struct_names() miss. */
@@ -77,7 +78,7 @@ static const struct known_cache known_caches[] = {
 	{ "shared_policy_node", "sp_node" },
 	{ "skbuff_fclone_cache", "sk_buff_fclones" },
 	{ "skbuff_head_cache", "sk_buff" },
-	{ "sock_inode_cache", "socket_alloc" },
+	{ "sock_inode_cache", "socket_alloc", .later_name = "sockfs_inode" },
 	{ "tcp_bind2_bucket", "inet_bind2_bucket" },
 	{ "tcp_bind_bucket", "inet_bind_bucket" },
 	{ "uid_cache", "user_struct" },
@@ -128,6 +129,8 @@ GStrv slab_struct_names(const char *alias)
 		add_names_by_rule(names, alias);
 	else if (known->name)
 		g_ptr_array_add(names, g_strdup(known->name));
+	if (known && known->later_name)
+		g_ptr_array_add(names, g_strdup(known->later_name));
 	g_ptr_array_add(names, NULL);
 	return (GStrv)g_ptr_array_free(names, false);
 }

@@ -77,7 +77,8 @@ def kprobes():
         write(f"{TRACING}/kprobe_events", "")
 
 
-@case("direct", "kprobe")
+# The graph tracer's unwind data is wrong for one instruction, which an interrupt can land on.
+@case("direct", "kprobe", provokes="wrong direction? at return_to_handler")
 def test_other_tracers_in_either_order(method):
     load(method)
     load_fixture()

@@ -8,10 +8,25 @@ import shutil
 import socket
 import struct
 
-from harness import BUILD, NOBODY, case, ctl, load, rates, read, refusal, run, setting, status
+from harness import (
+    BUILD,
+    NOBODY,
+    VERSION,
+    case,
+    ctl,
+    load,
+    rates,
+    read,
+    refusal,
+    run,
+    setting,
+    status,
+)
 
 SET_RATE, GET_TOTALS, WATCH, FREEZE = 2, 4, 6, 7
 RATE, PROBES, BUFFER_SIZE, FILTER_PIDS = 12, 13, 15, 19
+# Later kernels refuse to turn ftrace off.
+FTRACE_CAN_BE_OFF = VERSION < (7, 3)
 NO_DEBUGFS = "unshare", "--mount", "sh", "-c", 'umount -l /sys/kernel/debug; exec "$@"', "-"
 
 
@@ -42,8 +57,10 @@ def test_status_says_what_is_missing():
     expect_status(loading)
     expect_status("run as root", loading, prefix=NOBODY)
     expect_status("run as root", loading, prefix=["unshare", "--user", "--map-root-user"])
-    with setting("/proc/sys/kernel/ftrace_enabled", 0):
-        expect_status("kernel.ftrace_enabled=1", "mount -t debugfs", loading, prefix=NO_DEBUGFS)
+    expect_status("mount -t debugfs", loading, prefix=NO_DEBUGFS)
+    if FTRACE_CAN_BE_OFF:
+        with setting("/proc/sys/kernel/ftrace_enabled", 0):
+            expect_status("kernel.ftrace_enabled=1", "mount -t debugfs", loading, prefix=NO_DEBUGFS)
 
     load()
     assert ctl("status").stderr == "" and status()["warnings"] == []
@@ -82,8 +99,9 @@ def test_bad_requests_change_nothing():
 
 def test_ftrace_cannot_be_off_unnoticed():
     load()
-    with setting("/proc/sys/kernel/ftrace_enabled", 0):
-        assert "kernel.ftrace_enabled=1" in refusal("set-rate", 128)
+    if FTRACE_CAN_BE_OFF:
+        with setting("/proc/sys/kernel/ftrace_enabled", 0):
+            assert "kernel.ftrace_enabled=1" in refusal("set-rate", 128)
     ctl("set-rate", 128)
     assert run("sh", "-c", "echo 0 >/proc/sys/kernel/ftrace_enabled", status=None).returncode
     assert read("/proc/sys/kernel/ftrace_enabled") == "1\n"
