@@ -113,16 +113,23 @@ static void by_yield(void)
 	in_pair(yield_too, site_yield);
 }
 
-/* For COUNT times 10 ms of CPU time. */
-SITE site_compute(void)
+static long used_centiseconds(void)
 {
 	struct timespec used;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	return used.tv_sec * 100 + used.tv_nsec / 10000000;
+}
+
+/* For COUNT times 10 ms of CPU time, however much of it went on starting. */
+SITE site_compute(void)
+{
+	long end = used_centiseconds() + count;
 
 	do {
 		for (volatile int i = 0; i < 100000; i++)
 			;
-		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	} while (used.tv_sec * 100 + used.tv_nsec / 10000000 < count);
+	} while (used_centiseconds() < end);
 }
 
 static void *compute_too(void *unused)

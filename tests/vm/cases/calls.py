@@ -124,7 +124,7 @@ def test_bad_function_names_are_refused():
     for name, reason in [
         ("no_such_function", "no function"),
         (twice, "ambiguous"),
-        ("init_task", "data"),
+        ("max_pfn", "data"),
         ("finish_task_switch", "func:finish_task_switch.isra"),
         ("exc_int3", "unsafe"),
         ("ktime_get_mono_fast_ns", "unsafe"),

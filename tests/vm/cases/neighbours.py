@@ -2,10 +2,11 @@
 """Other tracers on the same functions."""
 
 import contextlib
-import signal
 
 from harness import (
     HAS_LOCKDEP,
+    PATIENCE,
+    Worker,
     case,
     ctl,
     fixture,
@@ -19,7 +20,6 @@ from harness import (
     setting,
     start,
     status,
-    stop,
     until,
     write,
 )
@@ -40,7 +40,8 @@ def check_mutex_counts():
 def test_bpf_and_samptrace_in_either_order():
     load()
     load_fixture()
-    program = f"kfunc:{RARE_LOCK} {{ @calls = count(); }}"
+    # It ends itself, since bpftrace 0.17 can overlook a signal.
+    program = f'kfunc:{RARE_LOCK} {{ @calls = count(); if (comm == "last") {{ exit(); }} }}'
     tracer = start("bpftrace", "-e", program)
     until(lambda: tracer.poll() is not None or RARE_LOCK in read(f"{TRACING}/enabled_functions"))
     assert tracer.poll() is None, tracer.communicate()
@@ -48,7 +49,8 @@ def test_bpf_and_samptrace_in_either_order():
     assert one(status()["hooks"], method="kprobe")["function"] == RARE_LOCK
     assert RARE_LOCK in ctl("status").stdout
     check_mutex_counts()
-    assert int(stop(tracer, signal.SIGINT)[0].split("@calls:")[1]) >= 100
+    Worker("entries", comm="last").finish()
+    assert int(tracer.communicate(timeout=PATIENCE)[0].split("@calls:")[1]) >= 100
 
     ctl("set-rate", "off")
     until(lambda: RARE_LOCK not in read(f"{TRACING}/enabled_functions"))

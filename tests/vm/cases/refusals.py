@@ -97,6 +97,7 @@ def test_bad_requests_change_nothing():
     assert read("/sys/kernel/tracing/enabled_functions") == ""
 
 
+@case(provokes="ftrace_enabled file is deprecated")
 def test_ftrace_cannot_be_off_unnoticed():
     load()
     if FTRACE_CAN_BE_OFF:

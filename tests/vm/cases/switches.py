@@ -2,6 +2,7 @@
 """Context switches: their number, their causes, and the time away."""
 
 import os
+import re
 import time
 
 from harness import (
@@ -15,12 +16,14 @@ from harness import (
     load,
     load_fixture,
     one,
+    read,
     report,
     run,
     select,
     sleeper,
     start,
     truth,
+    until,
 )
 
 
@@ -132,8 +135,9 @@ def test_a_kernel_lock_is_named_and_a_sleeper_is_not_forgotten():
             waiter = sleeper("rwsem:W", comm="locked")
             time.sleep(0.5)
         waiter.finish()
-        start("bash", "-c", "echo -n dozing >/proc/self/comm; read -t 999 <><(:)")
-        time.sleep(2)
+        dozer = start("bash", "-c", "echo -n dozing >/proc/self/comm; read -t 999 <><(:)")
+        until(lambda: re.search("select|poll", read(f"/proc/{dozer.pid}/wchan")))
+        time.sleep(1.5)
     rows = watch.result["switches"]
     row = one(rows, comm="locked", cause="kernel lock", lock="fixture:fixture_rwsem")
     assert_near(row["off_cpu_max_ns"], truth()["rwsem:W"]["wait_ns"], 15)
