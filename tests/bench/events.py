@@ -7,7 +7,7 @@ import signal
 import statistics
 
 import tools
-from harness import load, run, start, stop
+from harness import load, run, start, stop, wait_until_in
 from stopwatch import UNIT, from_ns, print_heading, print_row, session
 
 
@@ -28,7 +28,7 @@ def perf_on_switches(*words):
 @contextlib.contextmanager
 def offcputime():
     tool = start("offcputime")
-    tools.wait_until_in(tool, "nanosleep")
+    wait_until_in(tool, "nanosleep")
     yield
     output = stop(tool, signal.SIGINT)
     assert "switcher" in output[0], output

@@ -6,7 +6,7 @@ import os
 import re
 import signal
 
-from harness import ctl, load, read, report, run, start, status, stop, until
+from harness import ctl, load, read, report, run, start, status, stop, until, wait_until_in
 
 RATE = 128
 # The commonest of the functions that samptrace hooks. Leaving the rest out favours the peers.
@@ -77,14 +77,6 @@ def recording(rate, probes, *words):
     assert result["lost"] == 0 and result["warnings"] == [], result["warnings"]
     assert result["records"]["read"] > 10 or rate > 1000
     os.remove("samptrace.data")
-
-
-def wait_until_in(process, *functions):
-    def arrived():
-        assert process.poll() is None, process.communicate()
-        return any(each in read(f"/proc/{process.pid}/wchan") for each in functions)
-
-    until(arrived)
 
 
 def stopwatch_locks():

@@ -98,6 +98,14 @@ def until(condition):
         time.sleep(0.05)
 
 
+def wait_until_in(process, *functions):
+    def arrived():
+        assert process.poll() is None, process.communicate()
+        return any(each in read(f"/proc/{process.pid}/wchan") for each in functions)
+
+    until(arrived)
+
+
 def set_online(cpus, online):
     for cpu in cpus:
         write(f"/sys/devices/system/cpu/cpu{cpu}/online", int(online))

@@ -2,7 +2,6 @@
 """Context switches: their number, their causes, and the time away."""
 
 import os
-import re
 import time
 
 from harness import (
@@ -16,14 +15,13 @@ from harness import (
     load,
     load_fixture,
     one,
-    read,
     report,
     run,
     select,
     sleeper,
     start,
     truth,
-    until,
+    wait_until_in,
 )
 
 
@@ -136,7 +134,7 @@ def test_a_kernel_lock_is_named_and_a_sleeper_is_not_forgotten():
             time.sleep(0.5)
         waiter.finish()
         dozer = start("bash", "-c", "echo -n dozing >/proc/self/comm; read -t 999 <><(:)")
-        until(lambda: re.search("select|poll", read(f"/proc/{dozer.pid}/wchan")))
+        wait_until_in(dozer, "select", "poll")
         time.sleep(1.5)
     rows = watch.result["switches"]
     row = one(rows, comm="locked", cause="kernel lock", lock="fixture:fixture_rwsem")
