@@ -28,6 +28,18 @@ static inline u32 st_cycle_scale(void)
 						    0;
 }
 
+/* One moment on both clocks. */
+struct st_instant {
+	u64 ns, cycles;
+};
+
+static inline struct st_instant st_instant_now(void)
+{
+	u64 ns = st_now();
+
+	return (struct st_instant){ ns, get_cycles() };
+}
+
 static inline u64 st_cycles_to_ns(u64 cycles, u32 scale)
 {
 	return mul_u64_u32_shr(cycles, scale, ST_CYCLE_SHIFT);

@@ -29,7 +29,8 @@ int st_tracepoint_get(struct st_tracepoint *point, struct netlink_ext_ack *extac
 		return st_refuse(extack, -EOPNOTSUPP, "this kernel has no tracepoint %s",
 				 point->name);
 	if (!point->users)
-		error = tracepoint_probe_register(point->found, point->callback, NULL);
+		error = tracepoint_probe_register_prio(point->found, point->callback, NULL,
+						       TRACEPOINT_DEFAULT_PRIO + point->early);
 	if (!error)
 		point->users++;
 	return error;

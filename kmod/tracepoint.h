@@ -8,6 +8,7 @@
 struct st_tracepoint {
 	const char *name;
 	void *callback;
+	bool early; /* it runs before callbacks of the default priority, whenever they came */
 	struct tracepoint *found;
 	unsigned int users;
 };

@@ -58,7 +58,9 @@ struct st_probe st_rwlock_probe = {
 
 static bool enter_spin_wait(struct st_call *call)
 {
-	return !st_rt_is_inner(call) && st_spin_wait_enter(call);
+	struct st_instant since = st_instant_now();
+
+	return !st_rt_is_inner(call) && st_spin_wait_enter_since(call, &since);
 }
 #else
 static struct st_hook rwlock_entries[] = {

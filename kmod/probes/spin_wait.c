@@ -85,7 +85,7 @@ static bool may_stamp(const struct st_call *call, unsigned int outputs)
 	       (!IS_ENABLED(CONFIG_PREEMPTION) || preempt_count());
 }
 
-bool st_spin_wait_enter(struct st_call *call)
+bool st_spin_wait_enter_since(struct st_call *call, const struct st_instant *since)
 {
 	const struct st_hook *hook = call->hook;
 	unsigned int outputs = st_outputs(hook->probe), cpu = smp_processor_id();
@@ -107,11 +107,16 @@ bool st_spin_wait_enter(struct st_call *call)
 		st_count_missed(hook->probe);
 		return false;
 	}
-	st_wait_begin(wait, call->args[0], hook->kind, hook->probe, call, outputs);
+	st_wait_begin(wait, call->args[0], hook->kind, call, outputs, since);
 	if (wait == st_stamped_slot(cpu) && wait->cycle_scale)
 		set_stamp(call, call->args[0]);
 	*st_call_data(call, struct st_wait *) = wait;
 	return true;
+}
+
+bool st_spin_wait_enter(struct st_call *call)
+{
+	return st_spin_wait_enter_since(call, NULL);
 }
 
 void st_spin_wait_leave(struct st_call *call)

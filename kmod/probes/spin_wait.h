@@ -3,12 +3,16 @@
 #ifndef ST_SPIN_WAIT_H
 #define ST_SPIN_WAIT_H
 
+#include "clock.h"
 #include "hook.h"
 #include "stamp.h"
 
 /* Handlers for slow paths. The lock is the first argument, and its type the hook's kind. */
 bool st_spin_wait_enter(struct st_call *call);
 void st_spin_wait_leave(struct st_call *call);
+
+/* For a handler that has walked the stack, while the task was already waiting. */
+bool st_spin_wait_enter_since(struct st_call *call, const struct st_instant *since);
 
 /* Whether this CPU is sure to be spinning for @lock, so that its tracepoints tell nothing. */
 static __always_inline bool st_spins_for(const void *lock)

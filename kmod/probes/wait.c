@@ -5,6 +5,8 @@
  * spinning. For per-CPU rwsem writers they differ between kernels. Those slow
  * paths are wrapped; the tracepoints serve the rest.
  */
+#include <trace/events/lock.h>
+
 #include "caller.h"
 #include "contention.h"
 #include "hold.h"
@@ -38,12 +40,13 @@ static bool is_writer(enum samptrace_lock_type type)
 }
 
 void st_wait_begin(struct st_wait *wait, unsigned long lock, enum samptrace_lock_type type,
-		   enum samptrace_probe probe, const struct st_call *call, unsigned int outputs)
+		   const struct st_call *call, unsigned int outputs, const struct st_instant *since)
 {
+	struct st_instant start = since ? *since : st_instant_now();
+	enum samptrace_probe probe = probes_by_type[type];
 	struct st_sampler *sampler = st_sampler(probe);
-	u64 start = st_now();
 
-	wait->start_cycles = get_cycles();
+	wait->start_cycles = start.cycles;
 	wait->cycle_scale = st_cycle_scale();
 	WRITE_ONCE(wait->start, 0);
 	smp_wmb();
@@ -61,7 +64,7 @@ void st_wait_begin(struct st_wait *wait, unsigned long lock, enum samptrace_lock
 	wait->stack_weight = outputs & ST_TO_STREAM ? st_sample_one_in(sampler, sampler->rate) : 0;
 	wait->frame_count =
 		wait->stack_weight ? st_stack_from(call, wait->use.key.caller, wait->frames) : 0;
-	smp_store_release(&wait->start, start);
+	smp_store_release(&wait->start, start.ns);
 }
 
 static __always_inline void add_to_totals(struct st_wait *wait, u64 now, u32 flags)
@@ -119,8 +122,9 @@ void st_wait_end(struct st_wait *wait, bool aborted)
 }
 
 static bool begin_sleep(unsigned long lock, enum samptrace_lock_type type,
-			enum samptrace_probe probe, const struct st_call *call)
+			const struct st_call *call, const struct st_instant *since)
 {
+	enum samptrace_probe probe = probes_by_type[type];
 	unsigned int outputs = st_outputs(probe);
 	struct st_wait *wait;
 
@@ -138,7 +142,7 @@ static bool begin_sleep(unsigned long lock, enum samptrace_lock_type type,
 	}
 	wait = wait ?: st_sleep_slot_claim();
 	if (wait)
-		st_wait_begin(wait, lock, type, probe, call, outputs);
+		st_wait_begin(wait, lock, type, call, outputs, since);
 	else
 		st_count_missed(probe);
 	return wait;
@@ -166,7 +170,7 @@ void st_sleep_wait_abandon(unsigned long lock)
 
 bool st_sleep_wait_enter(struct st_call *call)
 {
-	return begin_sleep(call->args[0], call->hook->kind, call->hook->probe, call);
+	return begin_sleep(call->args[0], call->hook->kind, call, NULL);
 }
 
 void st_sleep_wait_leave(struct st_call *call)
@@ -190,18 +194,22 @@ static void expect_inner_end(unsigned long lock)
 
 static void on_contention_begin(void *data, void *lock, unsigned int kind)
 {
+	bool walks_stack = IS_ENABLED(CONFIG_PREEMPT_RT) && (kind & LCB_F_RT);
 	unsigned long address = (unsigned long)lock, flags;
+	struct st_instant since;
 	int type;
 
 	if (st_spins_for(lock) || st_contention_is_spurious(address, kind) ||
 	    !st_handler_begin(&flags))
 		return;
+	if (walks_stack)
+		since = st_instant_now();
 	type = st_contention_type(&address, kind);
 	if (type < 0)
 		expect_inner_end(address);
 	else if (!is_writer(type) ||
 		 (IS_ENABLED(CONFIG_PREEMPT_RT) && type != SAMPTRACE_LOCK_PCPU_SEM_WRITE))
-		begin_sleep(address, type, probes_by_type[type], NULL);
+		begin_sleep(address, type, NULL, walks_stack ? &since : NULL);
 	st_handler_end(flags);
 }
 
@@ -231,5 +239,7 @@ static void on_contention_end(void *data, void *lock, int error)
 		end_sleep(data, lock, error);
 }
 
-struct st_tracepoint st_contention_begin = { "contention_begin", on_contention_begin };
+/* The task waits during the other callbacks too, and they may walk the stack. */
+struct st_tracepoint st_contention_begin = { "contention_begin", on_contention_begin,
+					     .early = true };
 struct st_tracepoint st_contention_end = { "contention_end", on_contention_end };

@@ -5,13 +5,19 @@
 
 #include <linux/hash.h>
 
+#include "clock.h"
 #include "probe.h"
 
 struct st_wait;
 
-/* For handlers, on a slot that has been claimed. Unless @aborted, the end has the lock held. */
+/*
+ * For handlers, on a slot that has been claimed. The wait runs from now or, if
+ * the handler had to walk the stack first, from @since. Unless @aborted, the end
+ * has the lock held.
+ */
 void st_wait_begin(struct st_wait *wait, unsigned long lock, enum samptrace_lock_type type,
-		   enum samptrace_probe probe, const struct st_call *call, unsigned int outputs);
+		   const struct st_call *call, unsigned int outputs,
+		   const struct st_instant *since);
 void st_wait_end(struct st_wait *wait, bool aborted);
 
 /* Adds to an open row, or to a copy. @flags are SAMPTRACE_LOCK_*. */
