@@ -19,6 +19,7 @@ PATIENCE = 600 if HAS_LOCKDEP else 180
 NOBODY = "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"
 FIXTURE_LOCKS = {
     "spinlock": "fixture:fixture_spinlock",
+    "irq": "fixture:fixture_irq_lock",
     "rwlock": "fixture:fixture_rwlock",
     "mutex": "fixture:fixture_mutex",
     "rwsem": "fixture:fixture_rwsem",
@@ -225,7 +226,8 @@ def one(rows, **keys):
 
 
 def fixture_row(rows, kind, **keys):
-    return one(rows, lock=FIXTURE_LOCKS[kind.split(":")[0]], type=kind, **keys)
+    lock_type = "spinlock" if kind == "irq" else kind
+    return one(rows, lock=FIXTURE_LOCKS[kind.split(":")[0]], type=lock_type, **keys)
 
 
 def assert_near(value, truth, percent):
@@ -236,6 +238,12 @@ def assert_covers(row, name, truth):
     """Three times the stated 95% margin, which chance passes once in 10^8 runs."""
     value, low, high = row[name], row[f"{name}_low"], row[f"{name}_high"]
     assert value - 3 * (value - low) <= truth <= value + 3 * (high - value), (name, truth, row)
+
+
+def assert_short_waits(total_ns, known, least_share):
+    """The fixture also times the way to the slow path and back, where the host may stall."""
+    low, high = least_share * known["capped_wait_ns"], 1.01 * known["taking_ns"]
+    assert low <= total_ns <= high, (total_ns, known)
 
 
 def fixture(command, kind="spinlock", count=1, hold_us=0, gap_us=0):

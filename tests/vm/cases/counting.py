@@ -9,6 +9,7 @@ from harness import (
     Worker,
     assert_covers,
     assert_near,
+    assert_short_waits,
     blocked,
     case,
     ctl,
@@ -100,11 +101,7 @@ def check_contention(kinds, rate):
         row, known = fixture_row(rows, kind), account[kind]
         assert known["found_held"] >= 200, (kinds, known)
         assert_near(row["contended"], known["found_held"], 2)
-        # The fixture's clock also counts the way to the slow path and back.
-        assert 0.75 * known["wait_ns"] <= row["wait_total_ns"] <= 1.1 * known["wait_ns"], (
-            row,
-            known,
-        )
+        assert_short_waits(row["wait_total_ns"], known, 0.75)
         if rate == 1:
             assert row["acquisitions"] == known["acquired"], (row, known)
         else:
@@ -121,6 +118,7 @@ def test_spinning_waits(method, rate):
     for kinds in (
         ["spinlock"] * 2,
         ["spinlock"] * 4,
+        ["irq"] * 2,  # a raw spinlock
         ["rwlock:W"] * 2,
         ["rwlock:R", "rwlock:W", "rwlock:W"],
     ):
@@ -134,6 +132,24 @@ def test_sleeping_waits(method, rate):
     ctl("set-rate", rate, "mutex", "rwsem")
     for kinds in (["mutex"] * 2, ["mutex"] * 4, ["rwsem:W"] * 2, ["rwsem:R", "rwsem:W", "rwsem:W"]):
         check_contention(kinds, rate)
+
+
+@case("alone", "after_switch", guests=("counted",))
+def test_a_wait_is_timed_to_within_a_few_instructions(armed):
+    """A nanosecond is an instruction here, and a walk of the stack takes about 5,000."""
+    load()
+    load_fixture()
+    if armed == "after_switch":
+        ctl("set-rate", 1000000, "switch")
+    ctl("set-rate", 1000000, "mutex", "rwsem")
+    for kinds in ["mutex"] * 2, ["rwsem:R", "rwsem:W"]:
+        finish([Worker("contend", kind, 50, 2000, 1000) for kind in kinds])
+    rows, account = report("locks", "--lock", "fixture_*")["locks"], truth()
+    for kind in "mutex", "rwsem:R", "rwsem:W":
+        row, known = fixture_row(rows, kind), account[kind]
+        assert row["contended"] >= 20, (row, known)
+        untimed = (known["wait_ns"] - row["wait_total_ns"]) / row["contended"]
+        assert 0 <= untimed <= 2500, (row, known)
 
 
 def test_a_writer_that_waits_for_a_writer_and_then_a_reader_is_one_wait():

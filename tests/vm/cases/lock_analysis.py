@@ -13,6 +13,7 @@ from harness import (
     Worker,
     assert_covers,
     assert_near,
+    assert_short_waits,
     blocked,
     case,
     ctl,
@@ -241,7 +242,7 @@ def test_interrupts_on_idle_cpus_keep_their_waits_apart(method):
         known,
         rows,
     )
-    assert_near(sum(row["wait_total_ns"] for row in rows), known["wait_ns"], 15)
+    assert_short_waits(sum(row["wait_total_ns"] for row in rows), known, 0.85)
     idle = select(rows, pid=0)
     assert len(idle) >= 2 and all(row["comm"] == f"swapper/{row['cpu']}" for row in idle), rows
 
