@@ -32,7 +32,7 @@ NULLS = (
 )
 ERRORS = (
     r"register_(k(ret)?probe|ftrace_\w+|module_notifier)|ftrace_set_filter_ip"
-    r"|tracepoint_probe_register|(genl|netlink)_register_\w+|uprobe_register"
+    r"|tracepoint_probe_register_prio|(genl|netlink)_register_\w+|uprobe_register"
     r"|__cpuhp_(setup_state|state_add_instance)"
 )
 MIB = 1 << 20
@@ -126,7 +126,7 @@ def test_a_watch_unwinds_at_every_step():
         until(lambda: not status()["watch"])
         assert hooked() == before and not os.listdir("/sys/kernel/debug/samptrace"), steps
         assert module_memory() == 0, steps
-    assert {"relay_open", "uprobe_register", "tracepoint_probe_register"} <= set(steps), steps
+    assert {"relay_open", "uprobe_register", "tracepoint_probe_register_prio"} <= set(steps), steps
 
 
 def test_a_million_locks_take_no_more_memory():
