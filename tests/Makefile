@@ -59,7 +59,7 @@ prepare = scripts/install-packages $(1) && $(MAKE) --no-print-directory -j$$(npr
 
 test:
 	+@$(call prepare,test,for-guest build/tests/make-recording $(UNIT_TESTS))
-	@tests/run lint unit host vm
+	@tests/run host lint unit vm
 
 lint:
 	@scripts/install-packages test
