@@ -34,16 +34,17 @@
  */
 /* clang-format off */
 #define SAMPTRACE_EACH_PROBE(X) \
-	X(SAMPTRACE_PROBE_SPINLOCK, spinlock) \
+	X(SAMPTRACE_PROBE_SPINLOCK, spinlock) /* also the waits for rqspinlocks */ \
 	X(SAMPTRACE_PROBE_RWLOCK, rwlock) \
-	X(SAMPTRACE_PROBE_MUTEX, mutex) /* also the waits for rtmutexes and semaphores */ \
-	X(SAMPTRACE_PROBE_RWSEM, rwsem) /* also the waits for per-CPU rwsems */ \
+	X(SAMPTRACE_PROBE_MUTEX, mutex) /* also the waits for the sleeping locks without a probe */ \
+	X(SAMPTRACE_PROBE_RWSEM, rwsem) /* also the waits for per-CPU rwsems and VMAs */ \
 	X(SAMPTRACE_PROBE_MMAP, mmap) \
 	X(SAMPTRACE_PROBE_MALLOC, malloc) /* only in a watch */ \
 	X(SAMPTRACE_PROBE_HOLD, hold) /* follows the lock probes' samples, whatever its rate */ \
 	X(SAMPTRACE_PROBE_SWITCH, switch) \
 	X(SAMPTRACE_PROBE_SYSCALL, syscall) \
-	X(SAMPTRACE_PROBE_FUNC, func) /* with SAMPTRACE_ATTR_FUNCTION */
+	X(SAMPTRACE_PROBE_FUNC, func) /* with SAMPTRACE_ATTR_FUNCTION */ \
+	X(SAMPTRACE_PROBE_WAIT, wait) /* the waits of all four lock probes, without their samples */
 
 /* The module's stubs take the list, and nothing after it. */
 #ifndef __ASSEMBLER__
@@ -214,6 +215,8 @@ enum samptrace_probe_attr {
 	SAMPTRACE_PROBE_ATTR_WATCH_UNSEEN, /* string: likewise, for the watch; repeats */
 	/* string: why a lock probe has only waits on this kernel, and takes no samples */
 	SAMPTRACE_PROBE_ATTR_WAITS_ONLY,
+	/* u32: 1 if the totals have its waits from a time when only the wait probe was armed */
+	SAMPTRACE_PROBE_ATTR_UNSAMPLED,
 	SAMPTRACE_PROBE_ATTR_END
 };
 

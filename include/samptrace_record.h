@@ -21,7 +21,7 @@
 /* So is a request to an allocator for this much. */
 #define SAMPTRACE_LARGE_ALLOCATION (128 << 10)
 
-/* So are a system call and an absence from the CPU that last this long. */
+/* So are a system call, those of the mmap probe too, and an absence from the CPU of this length. */
 #define SAMPTRACE_SLOW_CALL_NS 10000000
 #define SAMPTRACE_LONG_ABSENCE_NS 100000000
 
@@ -29,7 +29,7 @@ enum samptrace_record_type {
 	SAMPTRACE_RECORD_LOCK_TOTAL = 1, /* struct samptrace_lock_total */
 	SAMPTRACE_RECORD_MAP_TOTAL, /* struct samptrace_map_total */
 	SAMPTRACE_RECORD_LOCK_SAMPLE, /* struct samptrace_lock_event: no wait was needed */
-	SAMPTRACE_RECORD_LOCK_WAIT, /* struct samptrace_lock_event: a wait has ended */
+	SAMPTRACE_RECORD_LOCK_WAIT, /* struct samptrace_wait_event: a wait has ended */
 	SAMPTRACE_RECORD_LOCK_WAITING, /* struct samptrace_lock_event: a wait goes on */
 	SAMPTRACE_RECORD_MAP, /* struct samptrace_map_event */
 	SAMPTRACE_RECORD_SPACE_END, /* struct samptrace_space_end */
@@ -62,7 +62,8 @@ enum samptrace_record_type {
  * @flags: SAMPTRACE_RECORD_STACK_SHED
  * @sequence: counts this CPU's relay records from 0, dropped ones included,
  *	so that a gap is a loss; 0 in totals
- * @time: when it was written; 0 in totals
+ * @time: when its event ended, which for a wait can be 50 ms before it is
+ *	written; 0 in totals
  */
 struct samptrace_header {
 	__u32 size;
@@ -130,6 +131,11 @@ enum samptrace_lock_type {
 	SAMPTRACE_LOCK_SEMAPHORE,
 	SAMPTRACE_LOCK_PCPU_SEM_READ,
 	SAMPTRACE_LOCK_PCPU_SEM_WRITE,
+	SAMPTRACE_LOCK_SOCKET, /* lock_sock() */
+	SAMPTRACE_LOCK_PAGE, /* PG_locked, whether to take it or to see it released */
+	SAMPTRACE_LOCK_BIT, /* wait_on_bit_lock(), as for a buffer; the address is the word's */
+	SAMPTRACE_LOCK_VMA, /* a writer's wait for the readers, which has no address */
+	SAMPTRACE_LOCK_RQSPINLOCK,
 	SAMPTRACE_LOCK_TYPES
 };
 
@@ -180,6 +186,11 @@ struct samptrace_lock_event {
 	__u32 reserved;
 };
 
+struct samptrace_wait_event {
+	struct samptrace_lock_event lock;
+	__u64 spun; /* with SAMPTRACE_LOCK_SLEPT, the part of the duration that was not asleep */
+};
+
 /**
  * struct samptrace_lock_total - one CPU's totals for a key
  * @address: of the one lock that the row covers, or 0 for the rest of its
@@ -187,7 +198,7 @@ struct samptrace_lock_event {
  * @uncontended: acquisitions that did not wait
  * @waits: waits that ended with the lock
  * @aborted: waits that ended without it; the times include them
- * @sleeps: waits that left the CPU, and @sleep_total their whole time
+ * @sleeps: waits that left the CPU, and @sleep_total the time that they slept
  */
 struct samptrace_lock_total {
 	struct samptrace_header header;

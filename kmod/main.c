@@ -21,6 +21,7 @@ static int on_module(struct notifier_block *block, unsigned long state, void *mo
 
 	mutex_lock(&st_control_lock);
 	st_session_check_hooks();
+	st_arch_forget_frames();
 	if (state != MODULE_STATE_COMING)
 		st_session_module_going(module, state == MODULE_STATE_LIVE);
 	st_hooks_yield_to(module, state);
@@ -39,6 +40,7 @@ static int __init samptrace_init(void)
 	int error;
 
 	st_arch_init();
+	st_clock_check();
 	st_sampler_init();
 	error = st_caller_init() ?: st_unload_init() ?: st_probes_init();
 	if (error)

@@ -330,6 +330,15 @@ static enum role role_of(enum grouping grouping)
 	return grouping == GROUP_NAMES ? ROLE_LEADERS : ROLE_ROWS;
 }
 
+static const char *footnote_of(const struct view *view, const struct run *run)
+{
+	for (size_t id = 0; id < SAMPTRACE_PROBES; id++) {
+		if ((view->costly.probe & BIT(id)) && run->probes[id].max_rate > 1)
+			return view->costly.footnote;
+	}
+	return view->footnote;
+}
+
 void tabulate(const struct aggregate *aggregate, const struct run *run, GPtrArray *tables)
 {
 	g_autoptr(GHashTable) sources = g_hash_table_new(NULL, NULL);
@@ -349,7 +358,7 @@ void tabulate(const struct aggregate *aggregate, const struct run *run, GPtrArra
 	if (aggregate->query->interval)
 		table_sort(table, "time_ns", NULL);
 	choose_visible(table, aggregate);
-	table->footnote = view->footnote;
+	table->footnote = footnote_of(view, run);
 	table->role = role_of(aggregate->query->grouping);
 	g_ptr_array_add(tables, table);
 

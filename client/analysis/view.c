@@ -25,8 +25,8 @@ uint64_t view_wanted_probes(const struct view *view, uint64_t keys, const char *
 
 	if ((keys & view->costly.keys) ||
 	    (column && g_str_has_prefix(column->column.name, view->costly.column_prefix)))
-		return view->probes;
-	return view->probes & ~view->costly.probe;
+		return view->probes & ~view->only_by_name;
+	return view->probes & ~view->only_by_name & ~view->costly.probe;
 }
 
 uint64_t costly_probes(void)

@@ -93,6 +93,7 @@ struct view {
 	const char *name;
 	const char *title; /* for people */
 	uint64_t probes; /* whose events it gets; view_register() adds to them */
+	uint64_t only_by_name; /* those of them that are never armed unasked */
 	uint64_t keys; /* all that it has; view_register() fills this in */
 	struct key_list default_keys;
 	/* Those that the totals have, and those that need events. --help keeps their order. */
@@ -113,6 +114,7 @@ struct view {
 		uint64_t keys;
 		const char *column_prefix;
 		const char *warning; /* if those keys are used without it */
+		const char *footnote; /* in place of the view's, if it has taken only a sample */
 	} costly;
 	const struct view_metric *metrics; /* the main one first; ends with an empty one */
 	/*

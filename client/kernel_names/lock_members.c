@@ -17,6 +17,9 @@ static const char *const *const lock_structs[SAMPTRACE_LOCK_TYPES] = {
 	[SAMPTRACE_LOCK_SEMAPHORE] = NAMES("semaphore"),
 	[SAMPTRACE_LOCK_PCPU_SEM_READ] = NAMES("percpu_rw_semaphore"),
 	[SAMPTRACE_LOCK_PCPU_SEM_WRITE] = NAMES("percpu_rw_semaphore"),
+	/* With and without the order that GCC gives the words. */
+	[SAMPTRACE_LOCK_BIT] = NAMES("long unsigned int", "unsigned long"),
+	[SAMPTRACE_LOCK_RQSPINLOCK] = NAMES("qspinlock", "rqspinlock", "bpf_res_spin_lock"),
 };
 
 /* The members through which rwlock_t and struct rt_mutex wrap their implementations. */
@@ -132,6 +135,9 @@ static void walk(const struct search *search, struct btf_ref ref, uint64_t offse
 		return;
 	if (btf_is_array(ref.type))
 		walk_array(search, ref, offset, path, depth);
+	if (btf_is_int(ref.type) && !offset &&
+	    g_strv_contains(search->lock_structs, btf_ref_name(ref)))
+		add_match(search, path);
 	if (!btf_is_composite(ref.type) || offset >= ref.type->size)
 		return;
 
@@ -149,7 +155,7 @@ static void find(const char *lead, bool owners_lead, struct btf_ref ref, uint64_
 {
 	struct search search = { .owners_lead = owners_lead, .choices = choices };
 
-	if ((unsigned int)type >= SAMPTRACE_LOCK_TYPES)
+	if ((unsigned int)type >= SAMPTRACE_LOCK_TYPES || !lock_structs[type])
 		return;
 	search.lock_structs = lock_structs[type];
 	walk(&search, ref, offset, &(struct part){ NULL, lead }, 0);

@@ -141,10 +141,20 @@ static char *name_page(struct lock_namer *namer, const struct lock_place *place)
 	return member_of(namer, "page", place) ?: unnamed_in("page", place);
 }
 
+/* There is only one lock of each of these types, wherever its object is. */
+static const char *const only_names[SAMPTRACE_LOCK_TYPES] = {
+	[SAMPTRACE_LOCK_SOCKET] = "sock.sk_lock",
+	[SAMPTRACE_LOCK_PAGE] = "page.PG_locked",
+	[SAMPTRACE_LOCK_VMA] = "vm_area_struct.vm_refcnt",
+};
+
 static char *name_by_home(struct lock_namer *namer, const struct lock_place *place)
 {
 	bool has_name = place->name && *place->name;
 
+	if (place->home != SAMPTRACE_HOME_OVERFLOW &&
+	    (unsigned int)place->type < SAMPTRACE_LOCK_TYPES && only_names[place->type])
+		return g_strdup(only_names[place->type]);
 	switch (place->home) {
 	case SAMPTRACE_HOME_STATIC:
 		if (has_name)

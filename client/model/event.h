@@ -24,6 +24,7 @@ struct event {
 	uint64_t old_address;
 	uint64_t old_size;
 	uint64_t space;
+	uint64_t spun; /* of the duration of a wait that slept */
 	uint32_t kind; /* an index of event_kinds */
 	uint32_t subtype; /* the lock type, the call, the allocator or the cause */
 	uint32_t flags;

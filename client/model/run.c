@@ -119,6 +119,19 @@ void run_add_waits_only(struct run *run, uint64_t probes, const char *reason)
 	add_text(&run->waits_only_reason, reason);
 }
 
+void run_add_unsampled(struct run *run, uint64_t probes, const char *reason)
+{
+	const struct run_probe *wait = &run->probes[SAMPTRACE_PROBE_WAIT];
+
+	if (!probes || !wait->max_rate)
+		return;
+	for (size_t id = 0; id < SAMPTRACE_PROBES; id++) {
+		if (probes & BIT(id))
+			run_probe_add(&run->probes[id], wait->min_rate, wait->max_rate);
+	}
+	run_add_waits_only(run, probes, reason);
+}
+
 void run_add(struct run *total, const struct run *run)
 {
 	g_autofree char *hosts = g_strdup(total->host);
@@ -131,6 +144,7 @@ void run_add(struct run *total, const struct run *run)
 	add_text(&total->scope, run->scope);
 	total->started = first ? run->started : MIN(total->started, run->started);
 	total->sample_stacks = run->sample_stacks && (first || total->sample_stacks);
+	total->slow_maps = run->slow_maps && (first || total->slow_maps);
 	total->page_size = first || total->page_size == run->page_size ? run->page_size : 0;
 	run_add_waits_only(total, run->waits_only, run->waits_only_reason);
 	total->duration += run->duration;

@@ -41,7 +41,8 @@ struct run {
 	uint64_t missed; /* events that the module could not take */
 	bool unseen; /* it lacks events in a number that is not known; a warning says which */
 	bool sample_stacks; /* uncontended lock samples have stacks */
-	uint64_t waits_only; /* lock probes that the kernel let take no samples */
+	bool slow_maps; /* the mmap probe took calls by their length too */
+	uint64_t waits_only; /* lock probes that have waits, but no samples or too few */
 	struct run_probe probes[SAMPTRACE_PROBES];
 	GPtrArray *warnings; /* strings; NULL if there are none */
 };
@@ -64,6 +65,8 @@ void run_warn_of_losses(struct run *run);
 void run_warn_of_machines(struct run *run, uint64_t probes);
 
 void run_add_waits_only(struct run *run, uint64_t probes, const char *reason);
+/* The wait probe, whose rates are known by now, has stood in for these lock probes. */
+void run_add_unsampled(struct run *run, uint64_t probes, const char *reason);
 /* What the kernel cannot tell, though nothing is amiss; or NULL. The caller frees it. */
 char *run_note(const struct run *run);
 

@@ -173,6 +173,12 @@ static struct cell watched_bytes(const struct row_facts *row, unsigned int sum)
 	return row->query->from_totals ? NO_CELL : bytes(row, sum);
 }
 
+static struct cell total_time(const struct row_facts *row, unsigned int sum)
+{
+	return row->run->slow_maps ? cell_sized(row, sum, SAMPTRACE_SLOW_CALL_NS) :
+				     cell_time(row, sum);
+}
+
 static const struct view_column columns[] = {
 	{ { "calls", "CALLS", UNIT_COUNT, true }, cell_count, CALLS },
 	{ { "samples", "SAMPLES", UNIT_COUNT }, cell_samples, CALLS },
@@ -194,7 +200,7 @@ static const struct view_column columns[] = {
 	  watched_bytes,
 	  AT_EXIT,
 	  SHOW_IF_NONZERO },
-	{ { "time_total_ns", "TOTAL TIME", UNIT_NS, true }, cell_time, TIME, SHOW_ALWAYS, "time" },
+	{ { "time_total_ns", "TOTAL TIME", UNIT_NS, true }, total_time, TIME, SHOW_ALWAYS, "time" },
 	{ { "time_p50_ns", "P50", UNIT_NS }, cell_p50, LATENCIES, SHOW_WIDE },
 	{ { "time_p99_ns", "P99", UNIT_NS }, cell_p99, LATENCIES, SHOW_WIDE },
 	{ { "time_max_ns", "MAX TIME", UNIT_NS }, cell_max, LATENCIES, SHOW_IF_KNOWN },

@@ -52,6 +52,7 @@ static const struct member run_members[] = {
 	MEMBER(run, "missed", missed),
 	MEMBER(run, "unseen", unseen),
 	MEMBER(run, "sample_stacks", sample_stacks),
+	MEMBER(run, "slow_maps", slow_maps),
 	MEMBER(run, "waits_only", waits_only),
 	MEMBER(run, "waits_only_reason", waits_only_reason),
 	{ NULL },

@@ -29,7 +29,7 @@ static const struct field event_fields[] = {
 	FIELD(event, 15, task, FIELD_TASK),	      FIELD(event, 16, name, FIELD_STRING),
 	FIELD(event, 17, caller, FIELD_FRAME),	      FIELD(event, 18, stack, FIELD_STACK),
 	FIELD(event, 19, other_task, FIELD_TASK),     FIELD(event, 20, other_caller, FIELD_FRAME),
-	FIELD(event, 21, syscall, FIELD_STRING),
+	FIELD(event, 21, syscall, FIELD_STRING),      FIELD(event, 22, spun, FIELD_NUMBER),
 };
 
 static const struct field frame_fields[] = {

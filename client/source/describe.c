@@ -19,6 +19,7 @@ void run_describe_host(struct run *run)
 	run->page_size = sysconf(_SC_PAGESIZE);
 	run->release = g_strdup(SAMPTRACE_VERSION);
 	run->started = time(NULL);
+	run->slow_maps = true;
 	run->cpus = sysconf(_SC_NPROCESSORS_ONLN);
 }
 

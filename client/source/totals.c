@@ -13,7 +13,7 @@ struct row {
 
 static void describe(const struct module_status *status, uint64_t probes, struct run *run)
 {
-	uint64_t shortest = UINT64_MAX;
+	uint64_t shortest = UINT64_MAX, unsampled = 0;
 
 	run_describe_host(run);
 	run->duration = status->duration;
@@ -21,12 +21,16 @@ static void describe(const struct module_status *status, uint64_t probes, struct
 	for (unsigned int id = 0; id < SAMPTRACE_PROBES; id++) {
 		const struct probe_status *probe = &status->probes[id];
 
+		unsampled |= probe->unsampled ? probes & BIT(id) : 0;
 		if (!(probes & BIT(id)) || !probe->max_rate)
 			continue;
 		run->probes[id] = (struct run_probe){ probe->min_rate, probe->max_rate };
 		run->missed += probe->missed;
 		shortest = MIN(shortest, probe->duration);
 	}
+	run_add_unsampled(
+		run, unsampled,
+		"only the wait probe was on for some of this time (set-rate N lock, and then reset, gives them)");
 	run_note_guard(run, status, probes, false);
 	run_note_unseen(run, status, probes, false);
 	run_note_waits_only(run, status, run_probes(run));

@@ -189,6 +189,8 @@ static void note_status(struct watcher *watcher, const struct module_status *sta
 		if (watcher->plan->request.probes & BIT(id))
 			run_probe_add(&run->probes[id], rate, rate);
 	}
+	run_add_unsampled(run, SAMPTRACE_LOCK_PROBES & ~watcher->plan->request.probes,
+			  "only the wait probe was on");
 }
 
 static void note_counts(struct watcher *watcher, const struct module_status *status)

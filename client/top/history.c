@@ -111,6 +111,7 @@ void history_describe(const struct history *history, uint64_t span, struct run *
 	run->host = g_strdup(history->run.host);
 	run->cpus = history->run.cpus;
 	run->sample_stacks = history->run.sample_stacks;
+	run->slow_maps = history->run.slow_maps;
 	run->unseen = history->run.unseen;
 	run_add_waits_only(run, history->run.waits_only, history->run.waits_only_reason);
 	run->duration = span;

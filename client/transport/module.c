@@ -215,6 +215,7 @@ static void read_probe(struct nlattr *nest, struct module_status *status)
 		FIELD(SAMPTRACE_PROBE_ATTR_DURATION, probe_status, duration),
 		FIELD(SAMPTRACE_PROBE_ATTR_EVENTS, probe_status, events),
 		FIELD(SAMPTRACE_PROBE_ATTR_MISSED, probe_status, missed),
+		FIELD(SAMPTRACE_PROBE_ATTR_UNSAMPLED, probe_status, unsampled),
 		{},
 	};
 	static const struct field hook_fields[] = {

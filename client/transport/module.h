@@ -31,6 +31,7 @@ struct probe_status {
 	unsigned int hook_count;
 	struct hook_status hooks[MAX_HOOKS];
 	const char *obstacle; /* why this kernel cannot have the probe, or NULL */
+	uint32_t unsampled; /* the totals have waits that only the wait probe saw */
 	const char *waits_only; /* why it takes no samples on this kernel, or NULL */
 	struct unseen unseen, watch_unseen;
 };

@@ -9,9 +9,11 @@
  * ST_SYSCALL(name)		the function that a system call enters
  * ST_COMPAT_SYSCALL(name)	the same for 32-bit tasks, if they have functions of their own
  * ST_COMPAT_NR(name)		a 32-bit system call's number, if the headers tell
+ * ST_COMPAT_EXECS		the 32-bit numbers of execve and execveat, which they may not tell
  * ST_SYSCALL_NUMBER_MASK	the bits of a system call's number that index its table
  * ST_EACH_COMPAT_MAP_CALL(X)	X(function, call) for those that only 32-bit tasks map with
  * ST_OWN_SYSCALL_CAUSES	entries for switch_cause.c, of calls that not every architecture has
+ * st_arch_cpu_read(variable)	the cheapest per-CPU read that preemption cannot split
  * ST_SITE_OFFSETS		how far a function's ftrace site may be from where its kprobe goes
  * ST_EARLY_PERCPU_VARIABLE	an exported one, linked ahead of as many locks as can be
  * ST_WRAPPER_REPEATS_FRAME	whether the frame above the wrapper's is the wrapped function again
@@ -42,7 +44,7 @@ static inline bool st_arch_is_static(unsigned long address);
 static inline struct page *st_arch_page_of(unsigned long address);
 static inline bool st_arch_is_struct_page(unsigned long address);
 
-static inline bool st_arch_in_32bit_syscall(void);
+static inline bool st_arch_in_32bit_syscall(struct task_struct *task);
 
 /* The second or the fourth argument of a 64-bit system call. */
 static inline unsigned long st_arch_syscall_argument(const struct pt_regs *regs,
@@ -73,6 +75,16 @@ struct st_entry_frame {
 /* Starts with the return address of @from or, if that is NULL, from here. */
 void st_arch_walk_stack(const struct st_entry_frame *from, st_frame_visitor *visit, void *data);
 
+/*
+ * A short cut through frames of compiled code: the return address after @address, or 0 if only a
+ * walk can tell. @frame starts as that of a function that is entering.
+ */
+static inline unsigned long st_arch_next_return(struct st_entry_frame *frame,
+						unsigned long address);
+
+/* Some code has come or gone, so what the walks have learned may no longer hold. */
+static inline void st_arch_forget_frames(void);
+
 /* The caller keeps @task from waking. */
 void st_arch_walk_sleeper(struct task_struct *task, st_frame_visitor *visit, void *data);
 
@@ -83,7 +95,8 @@ static inline unsigned long st_arch_stub(unsigned int index);
 bool st_arch_calls_only(unsigned long site, unsigned int index);
 
 /* Where a wrapped function returns to. */
-extern const char samptrace_body_returned[];
+extern const char samptrace_body_returned[], samptrace_map_returned[];
+#define ST_MAP_RETURN (ST_HAS_STUBS ? (unsigned long)samptrace_map_returned : 0)
 #define ST_WRAPPER_RETURN (ST_HAS_STUBS ? (unsigned long)samptrace_body_returned : 0)
 
 #endif

@@ -11,16 +11,16 @@
 static_assert(offsetof(struct st_call, args) == ST_CALL_ARGS);
 static_assert(offsetof(struct st_call, result) == ST_CALL_RESULT);
 static_assert(offsetof(struct st_call, bp) == ST_CALL_BP);
+static_assert(offsetof(struct st_call, sp) == ST_CALL_SP);
+static_assert(offsetof(struct st_call, quick) == ST_CALL_QUICK);
+static_assert(offsetof(struct st_call, data) == ST_CALL_DATA);
 static_assert(offsetof(struct st_call, expired) == ST_CALL_EXPIRED);
 static_assert(offsetof(struct st_call, phase) == ST_CALL_PHASE);
 static_assert(offsetof(struct st_call, stub) == ST_CALL_STUB);
 static_assert(ST_COUNTDOWN_STUB(SAMPTRACE_PROBES) <= ST_BY_KPROBE);
 static_assert(sizeof(struct st_call) == ST_CALL_SIZE);
-static_assert(offsetof(struct st_quick_return, call) == ST_QUICK_CALL);
-static_assert(offsetof(struct st_quick_return, subject) == ST_QUICK_SUBJECT);
-static_assert(offsetof(struct st_quick_return, word) == ST_QUICK_WORD);
-static_assert(offsetof(struct st_quick_return, value) == ST_QUICK_VALUE);
-static_assert(offsetof(struct st_quick_return, cycles) == ST_QUICK_CYCLES);
+static_assert(offsetof(struct st_stamp, ticks) == ST_STAMP_TICKS);
+static_assert(offsetof(struct st_stamp, result) == ST_STAMP_RESULT);
 static_assert(offsetof(struct st_sampler, countdown) == 0);
 static_assert(offsetof(struct st_sampler, step) == sizeof(s32));
 static_assert(sizeof(struct st_sampler) == ST_SAMPLER_SIZE);
@@ -119,18 +119,14 @@ bool st_direct_enter(struct st_call *call)
 		st_handler_end(flags);
 		return false;
 	}
-	call->phase = st_inflight_enter();
+	call->phase = st_inflight_enter_in_handler();
 	st_handler_end(flags);
 	return true;
 }
 
-/* The time is stored last, as a release: see count_deferred() in probes/lock/spin_wait.c. */
-static noinline void return_quickly(const struct st_call *call, struct st_quick_return *quick)
+static noinline void return_quickly(const struct st_call *call)
 {
-	WRITE_ONCE(*quick->word, quick->value);
-	WRITE_ONCE(quick->call, NULL);
-	WRITE_ONCE(quick->subject, 0);
-	smp_store_release(&quick->cycles, get_cycles());
+	st_stamp_set((struct st_stamp *)call->data[0], get_cycles(), call->result);
 	st_inflight_leave(call->phase);
 }
 
@@ -141,12 +137,10 @@ static noinline void return_unseen(const struct st_call *call)
 
 void st_direct_leave(struct st_call *call)
 {
-	/* A call that can be preempted has no quick return, on this CPU or on another. */
-	struct st_quick_return *quick = raw_cpu_ptr(&st_quick_return);
 	unsigned long flags;
 
-	if (!ST_STUB_RETURNS_QUICKLY && unlikely(READ_ONCE(quick->call) == call)) {
-		return_quickly(call, quick);
+	if (!ST_STUB_RETURNS_QUICKLY && unlikely(call->quick)) {
+		return_quickly(call);
 	} else if (st_handler_begin(&flags)) {
 		st_hook_leave(call);
 		st_inflight_leave_in_handler(call->phase);
@@ -156,6 +150,25 @@ void st_direct_leave(struct st_call *call)
 	}
 }
 
+void st_direct_leave_gated(struct st_call *call, u32 draw)
+{
+	unsigned long flags;
+
+	call->args[1] = draw;
+	call->stub = ST_MAP_STUB;
+	if (st_handler_begin(&flags)) {
+		call->hook = find_hook(call->sp) ?: find_redirected(call, call->sp);
+		if (call->hook) {
+			u32 start = get_cycles();
+
+			call->hook->leave(call);
+			st_charge(call->hook->probe, start, 1);
+		}
+		st_handler_end(flags);
+	}
+	st_inflight_leave(call->phase);
+}
+
 static unsigned int stub_index(enum st_gate gate, enum samptrace_probe probe)
 {
 	switch (gate) {
@@ -163,6 +176,10 @@ static unsigned int stub_index(enum st_gate gate, enum samptrace_probe probe)
 		return ST_COUNTDOWN_STUB(probe);
 	case ST_GATE_TRACKED:
 		return ST_TRACKED_STUB;
+	case ST_GATE_SLEEP:
+		return ST_SLEEP_STUB;
+	case ST_GATE_SWITCH:
+		return ST_SWITCH_STUB;
 	case ST_GATE_MAP:
 		return ST_MAP_STUB;
 	case ST_GATE_UNLOAD:

@@ -20,8 +20,19 @@ const struct st_hook *st_direct_hook_at(unsigned long body);
 bool st_direct_enter(struct st_call *call);
 void st_direct_leave(struct st_call *call);
 
-/* The gates run outside a handler. The mmap probe's returns 0 to skip the call. */
-u32 st_map_gate(struct pt_regs *regs);
+/* The gates run outside a handler. These two return 0 to skip the call. */
+u32 st_sleep_gate(unsigned long unused, unsigned long return_address);
+u32 st_switch_gate(struct task_struct *prev);
+
+/*
+ * ST_GATE_MAP wraps a function of one argument without a handler, if st_map_start() returns true
+ * and has counted it in flight. In @call, sp is then the body. st_map_gate() has the result, and
+ * either counts the call out again or hands it to st_direct_leave_gated().
+ */
+bool st_map_start(struct st_call *call);
+void st_map_gate(struct st_call *call);
+void st_direct_leave_gated(struct st_call *call, u32 draw);
+
 void st_unload_gate(struct pt_regs *regs);
 #else
 static inline int st_direct_attach(struct st_hook_set *set, struct st_hook *hooks,

@@ -5,7 +5,6 @@
 #define TIMED_ONE_IN 31
 
 DEFINE_PER_CPU(int, st_untimed_calls);
-DEFINE_PER_CPU(struct st_quick_return, st_quick_return);
 atomic_t st_tracked[ST_TRACKED_SLOTS];
 
 static void charge(const struct st_call *call, u32 start)

@@ -12,6 +12,12 @@
 #include "attach/sampler.h"
 #include "base/context.h"
 
+/* How and when a wrapped call returned. */
+struct st_stamp {
+	u64 ticks; /* 0 until it has; stored last, as a release */
+	unsigned long result;
+};
+
 /* One call of a hooked function, from enter() to leave(). */
 struct st_call {
 	unsigned long args[6];
@@ -19,10 +25,11 @@ struct st_call {
 	unsigned long bp;
 	unsigned long sp; /* points at the return address; good in enter() only */
 	const struct st_hook *hook;
+	bool timed; /* for the overhead guard */
+	bool quick; /* see st_return_quickly() */
 	bool expired; /* for st_sample_countdown() */
 	u8 phase; /* for st_inflight_leave() */
 	u8 stub; /* the row of st_stubs that it came through, or ST_BY_KPROBE */
-	bool timed; /* for the overhead guard */
 	u64 data[9]; /* the handlers' own */
 };
 
@@ -46,6 +53,11 @@ struct st_hook {
 	bool optional; /* the numbers are right on a kernel that lacks it */
 	bool sleeps;
 	bool unsampled; /* its cost is the same at any rate */
+	/*
+	 * It has no ftrace site, or tasks may idle in it for days. A kretprobe, unlike a
+	 * wrapper, does not keep the module from being unloaded meanwhile.
+	 */
+	bool kprobe_only;
 	const char *clone; /* its name where the compiler has changed its arguments, or NULL */
 
 	/* The rest belongs to hook_set.c and the two ways to attach. */
@@ -75,7 +87,9 @@ enum st_gate {
 	ST_GATE_NONE,
 	ST_GATE_COUNTDOWN, /* those at which the probe's countdown runs out */
 	ST_GATE_TRACKED, /* at least those whose first argument has a count in st_tracked */
-	ST_GATE_MAP, /* at least those that st_map_gate() lets by */
+	ST_GATE_SLEEP, /* at least those that st_sleep_gate() lets by */
+	ST_GATE_SWITCH, /* at least those that st_switch_gate() lets by; see st_draw_of() */
+	ST_GATE_MAP, /* none, but those that st_map_gate() lets by as they return get leave() */
 	ST_GATE_UNLOAD, /* none, but st_unload_gate() has each call first; no kprobe can do that */
 };
 
@@ -88,19 +102,33 @@ static inline unsigned int st_tracked_hash(unsigned long address)
 	return (u32)address * ST_TRACKED_FACTOR >> (32 - ST_TRACKED_BITS);
 }
 
-/*
- * A quick return is the cheapest way to learn when a wrapped call returned: in
- * place of leave(), the stub stores @value in @word and reads the cycle counter.
- * A CPU has one, for a direct call that cannot be preempted and returns nothing.
- */
-struct st_quick_return {
-	const struct st_call *call; /* NULL once it has returned, or to have leave() after all */
-	unsigned long subject; /* for the handler that asked; cleared with call */
-	unsigned long *word, value;
-	u64 cycles; /* 0 until it has returned */
-};
+/* For ST_GATE_SWITCH and ST_GATE_MAP, whose answer is the event's draw. A kprobe has no gate. */
+static inline u32 st_draw_of(const struct st_call *call)
+{
+	return call->stub == ST_BY_KPROBE ? ST_NOT_DRAWN : call->args[1];
+}
 
-DECLARE_PER_CPU(struct st_quick_return, st_quick_return);
+/*
+ * A quick return is the cheapest way to learn that a direct call has returned: in place of
+ * leave(), the stub fills in @stamp from the cycle counter. It does so whatever has been detached
+ * meanwhile, so @stamp must be kept for it. This takes the first word of the handlers' data.
+ */
+static __always_inline void st_return_quickly(struct st_call *call, struct st_stamp *stamp)
+{
+	call->data[0] = (unsigned long)stamp;
+	call->quick = true;
+}
+
+static __always_inline void st_stamp_set(struct st_stamp *stamp, u64 ticks, unsigned long result)
+{
+	stamp->result = result;
+	smp_store_release(&stamp->ticks, ticks); /* pairs with st_stamp_ticks() */
+}
+
+static __always_inline u64 st_stamp_ticks(const struct st_stamp *stamp)
+{
+	return smp_load_acquire(&stamp->ticks); /* pairs with st_stamp_set(), and with the stubs */
+}
 
 /* Hooks that share a stub, and so can be attached in one round of patching. */
 struct st_hook_set {
@@ -149,7 +177,7 @@ void st_hook_leave_timed(struct st_call *call);
 static __always_inline bool st_hook_enter(struct st_call *call, const struct st_hook *hook)
 {
 	call->hook = hook;
-	call->timed = false;
+	call->timed = call->quick = false;
 	if (unlikely(!__this_cpu_read(st_untimed_calls)))
 		return st_hook_enter_timed(call);
 	__this_cpu_dec(st_untimed_calls);

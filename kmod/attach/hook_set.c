@@ -57,7 +57,9 @@ int st_hooks_resolve(struct st_hook_set *set, enum samptrace_probe probe)
 		hook->method = SAMPTRACE_METHOD_DETACHED;
 		hook->site = (unsigned long)lookups[i].addr;
 		hook->end = st_symbol_end(hook->site);
-		if (IS_ENABLED(CONFIG_KPROBES_ON_FTRACE))
+		if (hook->kprobe_only)
+			hook->body = 0;
+		else if (IS_ENABLED(CONFIG_KPROBES_ON_FTRACE))
 			hook->body = kprobe_ftrace(&lookups[i]) ? hook->site + ST_SITE_SIZE : 0;
 		else
 			hook->body = st_ftrace_body_of(hook->site, hook->end);
@@ -122,7 +124,8 @@ static int check_kprobes(const struct st_hook_set *set, struct netlink_ext_ack *
 	const struct st_hook *hook;
 
 	for_each_hook(hook, set) {
-		if (hook->method != SAMPTRACE_METHOD_KPROBE)
+		/* The rest is worth having without these, and the gap is reported. */
+		if (hook->method != SAMPTRACE_METHOD_KPROBE || hook->kprobe_only)
 			continue;
 		if (!st_kprobes_are_off())
 			break;

@@ -8,8 +8,15 @@
 DECLARE_PER_CPU(long, st_inflight[2]);
 extern u8 st_inflight_phase;
 
-/* In a handler. */
 static inline u8 st_inflight_enter(void)
+{
+	u8 phase = READ_ONCE(st_inflight_phase);
+
+	this_cpu_inc(st_inflight[phase]);
+	return phase;
+}
+
+static inline u8 st_inflight_enter_in_handler(void)
 {
 	u8 phase = READ_ONCE(st_inflight_phase);
 

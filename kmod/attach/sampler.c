@@ -5,6 +5,7 @@
 #include "base/context.h"
 
 DEFINE_PER_CPU_ALIGNED(struct st_sampler, st_samplers[SAMPTRACE_PROBES]);
+struct st_sieve st_sieves[SAMPTRACE_PROBES] __read_mostly;
 u32 st_logs[ST_LOG_STEPS + 1] __ro_after_init;
 
 struct rate_change {
@@ -31,9 +32,22 @@ static void change_rate(unsigned int cpu, void *data)
 void st_sampler_set_rate(enum samptrace_probe probe, u32 rate)
 {
 	struct rate_change change = { probe, rate, st_geometric_scale(rate) };
+	u64 floor = BIT_ULL(32) / rate + 1;
 
 	lockdep_assert_held(&st_control_lock);
+	/* Meanwhile the sieve suits both rates. */
+	WRITE_ONCE(st_sieves[probe].floor, max(st_sieves[probe].floor, floor));
 	st_for_each_cpu_between_handlers(change_rate, &change);
+	WRITE_ONCE(st_sieves[probe].floor, floor);
+}
+
+void st_sieve_init(enum samptrace_probe probe, u64 large_ns)
+{
+	/* A tick is a cycle or a nanosecond, and this must suit the longer. */
+	u64 khz = min_not_zero(st_arch_cycles_khz(), (u32)NSEC_PER_MSEC);
+
+	/* A weight is rounded down, which can nearly double an event's chance. */
+	st_sieves[probe].per_tick = BIT_ULL(33) / (large_ns * khz / NSEC_PER_MSEC) + 1;
 }
 
 void __init st_sampler_init(void)
@@ -48,6 +62,7 @@ void __init st_sampler_init(void)
 			sampler->rate = sampler->drawn_rate = 1;
 			sampler->step = st_geometric_step(1);
 			sampler->random = get_random_u64() | 1;
+			st_restart_draws(sampler);
 		}
 	}
 }

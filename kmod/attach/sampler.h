@@ -26,6 +26,7 @@ struct st_sampler {
 	u64 events;
 	u64 missed;
 	u64 cycles; /* spent on work that a larger N would lessen */
+	u32 draw; /* for st_next_draw() */
 } __aligned(64);
 
 DECLARE_PER_CPU_ALIGNED(struct st_sampler, st_samplers[SAMPTRACE_PROBES]);
@@ -71,16 +72,66 @@ static inline u32 st_sample_one_in(struct st_sampler *sampler, u32 weight)
 	return ((u64)st_random(sampler) * weight >> 32) ? 0 : weight;
 }
 
-/* Takes an event the more often the larger it is, and always from @large up. */
-static __always_inline u32 st_sample_by_size(struct st_sampler *sampler, u64 size, u64 large)
+/* An event is taken the more often the larger it is, and always from @large up. */
+static __always_inline u32 st_weight_by_size(u32 rate, u64 size, u64 large)
 {
-	u32 weight = sampler->rate;
-
 	if (size >= large)
 		return 1;
-	if (size * weight > large)
-		weight = large / size;
-	return st_sample_one_in(sampler, weight);
+	return size * rate > large ? large / size : rate;
+}
+
+static __always_inline u32 st_sample_by_size(struct st_sampler *sampler, u64 size, u64 large)
+{
+	return st_sample_one_in(sampler, st_weight_by_size(sampler->rate, size, large));
+}
+
+/*
+ * A sieve skips most events that are sampled by their length, in a few instructions and outside
+ * any handler. Each event has one random number, its draw. The sieve lets by every draw that
+ * could be taken and a few more, and st_sample_drawn() then decides by the same draw.
+ */
+struct st_sieve {
+	u64 per_tick; /* what each tick adds to the floor */
+	u64 floor; /* of the draws that pass */
+};
+
+extern struct st_sieve st_sieves[SAMPTRACE_PROBES];
+
+/* Draws are odd. This is for an event that has met no sieve. */
+#define ST_NOT_DRAWN 2
+
+/* For events that are always taken from @large_ns up. */
+void st_sieve_init(enum samptrace_probe probe, u64 large_ns);
+
+/*
+ * Steele and Vigna's 32-bit generator, of this CPU. Two tasks may come by the same draw, which
+ * biases neither.
+ */
+static __always_inline u32 st_next_draw(enum samptrace_probe probe)
+{
+	u32 draw = raw_cpu_read(st_samplers[probe].draw) * 0x93d765ddu;
+
+	raw_cpu_write(st_samplers[probe].draw, draw);
+	return draw;
+}
+
+/* Its period is short, so this is due after each draw that has passed. */
+static inline void st_restart_draws(struct st_sampler *sampler)
+{
+	sampler->draw = st_random(sampler) | 1;
+}
+
+/* @extra is on the scale of the draws, for an event that has a size as well. */
+static __always_inline bool st_sieve_passes(enum samptrace_probe probe, u32 draw, u64 ticks,
+					    u64 extra)
+{
+	return draw < ticks * st_sieves[probe].per_tick + st_sieves[probe].floor + extra;
+}
+
+/* As st_sample_one_in(). */
+static inline u32 st_sample_drawn(struct st_sampler *sampler, u32 draw, u32 weight)
+{
+	return ((u64)(draw & 1 ? draw : st_random(sampler)) * weight >> 32) ? 0 : weight;
 }
 
 /* The first half of st_countdown_tick(), which is all for a call that is skipped, where there is a step. */

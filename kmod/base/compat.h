@@ -50,6 +50,22 @@
 /* task_struct.curr_ret_stack with nothing on the graph tracer's stack. */
 #define ST_GRAPH_STACK_EMPTY (ST_HAVE_GRAPH_STACK_OF_WORDS ? 0 : -1)
 
+/* The graph tracer and kretprobes replace return addresses with their own. */
+static __always_inline bool st_returns_may_be_diverted(void)
+{
+#ifdef CONFIG_FUNCTION_GRAPH_TRACER
+	if (current->ret_stack && current->curr_ret_stack > ST_GRAPH_STACK_EMPTY)
+		return true;
+#endif
+#ifdef CONFIG_KRETPROBE_ON_RETHOOK
+	return current->rethooks.first;
+#elif defined(CONFIG_KRETPROBES) && ST_HAVE_KRETPROBE_UNWINDING
+	return current->kretprobe_instances.first;
+#else
+	return false;
+#endif
+}
+
 #if !ST_HAVE_GET_KRETPROBE
 #define get_kretprobe(instance) READ_ONCE((instance)->rp)
 #endif
@@ -90,14 +106,12 @@
 #define st_run_state(task) READ_ONCE((task)->state)
 #endif
 
-/* The last arguments of the sched_switch tracepoint, and the state in which @prev leaves. */
+/* The last arguments of the sched_switch tracepoint. */
 #if ST_HAVE_SWITCH_STATE
 #define ST_SWITCH_TASKS(prev) \
 	struct task_struct *prev, struct task_struct *next, unsigned int prev##_state
-#define st_leaving_state(prev) prev##_state
 #else
 #define ST_SWITCH_TASKS(prev) struct task_struct *prev, struct task_struct *next
-#define st_leaving_state(prev) st_run_state(prev)
 #endif
 
 /* The arguments of the sched_process_exit tracepoint. */

@@ -39,19 +39,6 @@ void st_for_each_cpu_between_handlers(void (*function)(unsigned int cpu, void *d
 	cpus_read_unlock();
 }
 
-void st_on_cpu_between_handlers(unsigned int cpu, void (*function)(unsigned int cpu, void *data),
-				void *data)
-{
-	struct cpu_call call = { function, data };
-
-	cpus_read_lock();
-	if (cpu_online(cpu))
-		smp_call_function_single(cpu, call_here, &call, true);
-	else
-		function(cpu, data);
-	cpus_read_unlock();
-}
-
 static void do_nothing(unsigned int cpu, void *data)
 {
 }

@@ -52,8 +52,4 @@ void st_wait_for_handlers(void);
 /* Calls @function for every possible CPU, while that CPU is in no handler. */
 void st_for_each_cpu_between_handlers(void (*function)(unsigned int cpu, void *data), void *data);
 
-/* Likewise for one. */
-void st_on_cpu_between_handlers(unsigned int cpu, void (*function)(unsigned int cpu, void *data),
-				void *data);
-
 #endif

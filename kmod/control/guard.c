@@ -133,6 +133,7 @@ static void check(struct work_struct *work)
 	u64 now;
 
 	mutex_lock(&st_control_lock);
+	st_clock_check();
 	now = st_now();
 	adjust(now - last_check);
 	last_check = st_session.holds_ftrace ? now : 0;

@@ -12,7 +12,7 @@
 #include "control/unload.h"
 #include "probes/lock/known_locks.h"
 #include "probes/lock/slab.h"
-#include "probes/lock/wait_slots.h"
+#include "probes/lock/waiting.h"
 
 static struct genl_family family;
 
@@ -130,6 +130,7 @@ static int take_lock(struct genl_info *info, struct sk_buff *reply)
 
 static int get_status(struct genl_info *info, struct sk_buff *reply)
 {
+	st_probes_call(ST_ALL_PROBES, catch_up);
 	return st_status_put(reply);
 }
 
@@ -258,9 +259,13 @@ static int start_dump(struct netlink_callback *dump)
 
 static ssize_t read_totals(struct netlink_callback *dump, void *buffer, size_t size)
 {
-	static_assert(sizeof(struct st_totals_cursor) <= sizeof(dump->ctx));
+	struct st_totals_cursor *cursor = (void *)dump->ctx;
 
-	return st_totals_read((struct st_totals_cursor *)dump->ctx, buffer, size);
+	static_assert(sizeof(*cursor) <= sizeof(dump->ctx));
+
+	if (!cursor->resets)
+		st_probes_call(ST_ALL_PROBES, catch_up);
+	return st_totals_read(cursor, buffer, size);
 }
 
 static ssize_t read_waits(struct netlink_callback *dump, void *buffer, size_t size)
@@ -269,8 +274,8 @@ static ssize_t read_waits(struct netlink_callback *dump, void *buffer, size_t si
 
 	if (result)
 		return result;
-	result = st_wait_slots_read(&dump->args[0], buffer, size,
-				    st_session_output_of(NETLINK_CB(dump->skb).portid));
+	result = st_waiting_read(&dump->args[0], buffer, size,
+				 st_session_output_of(NETLINK_CB(dump->skb).portid));
 	mutex_unlock(&st_control_lock);
 	return result;
 }

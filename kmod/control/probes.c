@@ -66,11 +66,11 @@ const struct st_hook *st_probe_hook(enum samptrace_probe id, unsigned int index)
 			return &probe->sets[i].hooks[index];
 		index -= probe->sets[i].count;
 	}
-	if (!probe->shared)
-		return NULL;
-	for_each_hook(hook, probe->shared) {
-		if (hook->probe == id && !index--)
-			return hook;
+	for (unsigned int i = 0; i < probe->shared_count; i++) {
+		for_each_hook(hook, probe->shared[i]) {
+			if (((BIT(id) | probe->covers) & BIT(hook->probe)) && !index--)
+				return hook;
+		}
 	}
 	return NULL;
 }
@@ -84,11 +84,12 @@ const char *st_probe_obstacle(enum samptrace_probe id)
 	lockdep_assert_held(&st_control_lock);
 	if (probe->obstacle)
 		return probe->obstacle;
-	if (probe->set_count && !IS_ENABLED(CONFIG_KRETPROBES))
+	if ((probe->set_count || probe->shared_count) && !IS_ENABLED(CONFIG_KRETPROBES))
 		return "this kernel lacks CONFIG_KPROBES";
 	for_each_hook_of(hook, id)
 	{
-		if (!hook->site && !hook->optional && !probe->self_test) {
+		if (!hook->site && !hook->optional && !probe->self_test && !probe->covers &&
+		    !hook->kprobe_only) {
 			snprintf(text, sizeof(text), "this kernel does not let %s be traced",
 				 hook->symbol);
 			return text;
@@ -120,8 +121,8 @@ int st_probe_attach(enum samptrace_probe id, struct netlink_ext_ack *extack)
 	states[id].open = !error;
 	for (unsigned int i = 0; i < probe->set_count && !error; i++)
 		error = st_hooks_attach(&probe->sets[i], extack);
-	if (!error && probe->shared)
-		error = st_hooks_attach(probe->shared, extack);
+	for (unsigned int i = 0; i < probe->shared_count && !error; i++)
+		error = st_hooks_attach(probe->shared[i], extack);
 	while (!error && states[id].tracepoints < probe->tracepoint_count) {
 		error = st_tracepoint_get(probe->tracepoints[states[id].tracepoints], extack);
 		states[id].tracepoints += !error;
@@ -138,8 +139,11 @@ static bool has_other_user(const struct st_hook_set *shared, enum samptrace_prob
 	unsigned int other;
 
 	for_each_probe(other) {
-		if (other != id && states[other].open && st_probes[other]->shared == shared)
-			return true;
+		for (unsigned int i = 0; i < st_probes[other]->shared_count; i++) {
+			if (other != id && states[other].open &&
+			    st_probes[other]->shared[i] == shared)
+				return true;
+		}
 	}
 	return false;
 }
@@ -152,8 +156,10 @@ void st_probe_detach(enum samptrace_probe id)
 		return;
 	while (states[id].tracepoints)
 		st_tracepoint_put(probe->tracepoints[--states[id].tracepoints]);
-	if (probe->shared && !has_other_user(probe->shared, id))
-		st_hooks_detach(probe->shared);
+	for (unsigned int i = probe->shared_count; i--;) {
+		if (!has_other_user(probe->shared[i], id))
+			st_hooks_detach(probe->shared[i]);
+	}
 	for (unsigned int i = probe->set_count; i--;)
 		st_hooks_detach(&probe->sets[i]);
 	if (probe->close)
@@ -185,6 +191,6 @@ u64 st_probe_missed(enum samptrace_probe id)
 
 	for_each_possible_cpu(cpu)
 		missed += READ_ONCE(per_cpu(st_samplers[id].missed, cpu));
-	for_each_hook_of(hook, id) missed += st_kprobe_missed(hook);
+	for_each_hook_of(hook, id) missed += hook->probe == id ? st_kprobe_missed(hook) : 0;
 	return missed;
 }

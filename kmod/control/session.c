@@ -50,6 +50,7 @@ static int hold_ftrace(struct netlink_ext_ack *extack)
 
 	if (st_session.holds_ftrace)
 		return 0;
+	st_clock_check();
 	error = st_ftrace_hold(extack);
 	if (!error) {
 		st_inflight_set_armed(true);
@@ -94,9 +95,21 @@ static void stopwatch_run(struct st_stopwatch *watch, bool run, u64 now)
 	watch->started = run ? now : 0;
 }
 
-/* Notes what the totals are made under from @now on. */
-static void account(struct st_probe_state *state, u64 now)
+static unsigned long covered_by(unsigned long probes)
 {
+	unsigned long id, covered = 0;
+
+	for_each_probe_in(id, probes)
+		covered |= st_probes[id]->covers;
+	return covered;
+}
+
+/* Notes what the totals are made under from @now on. */
+static void account(enum samptrace_probe id, u64 now)
+{
+	struct st_probe_state *state = &st_session.probes[id];
+
+	state->unsampled |= !state->rate && (covered_by(armed_probes()) & BIT(id));
 	stopwatch_run(&state->armed, state->rate, now);
 	if (state->rate) {
 		state->min_rate = min_not_zero(state->min_rate, state->current_rate);
@@ -136,19 +149,21 @@ static void route_probe(enum samptrace_probe id, u64 now)
 	st_route_set(id, st_session.paused ? 0 : outputs, rate == state->current_rate ? 0 : rate,
 		     now);
 	state->current_rate = rate;
-	account(state, now);
+	account(id, now);
 }
 
 static void route(void)
 {
-	u64 now = st_now();
+	u64 now;
 	u32 id;
 
+	st_probes_call(ST_ALL_PROBES, catch_up);
+	now = st_now();
 	for_each_probe(id)
 		route_probe(id, now);
 	stopwatch_run(&st_session.armed, armed_probes(), now);
 	st_wait_for_handlers();
-	st_probes_call(ST_ALL_PROBES, flush);
+	st_probes_call(ST_ALL_PROBES, rerouted);
 }
 
 void st_session_set_guard_rates(const u32 *guard_rates)
@@ -247,6 +262,7 @@ void st_session_module_going(const struct module *module, bool only_init)
 {
 	unsigned long emptied;
 
+	st_probes_call(ST_ALL_PROBES, catch_up);
 	st_probes_call(ST_ALL_PROBES, drop_module, module, only_init);
 	emptied = armed_probes() & probes_with_targets(false);
 	if (emptied)
@@ -295,7 +311,7 @@ void st_session_reset(void)
 	u32 id;
 
 	lockdep_assert_held(&st_control_lock);
-	st_probes_call(ST_ALL_PROBES, flush);
+	st_probes_call(ST_ALL_PROBES, catch_up);
 	now = st_now();
 	for_each_probe(id) {
 		struct st_probe_state *state = &st_session.probes[id];
@@ -303,14 +319,14 @@ void st_session_reset(void)
 		WRITE_ONCE(st_routes[id].totals_since, now);
 		state->min_rate = state->max_rate = state->max_guard_rate = 0;
 		state->gaps = 0;
+		state->unsampled = false;
 		state->armed = (struct st_stopwatch){};
 		state->events_before = st_probe_events(id);
 		state->missed_before = st_probe_missed(id);
-		account(state, now);
+		account(id, now);
 	}
 	st_session.armed = (struct st_stopwatch){ .started = armed_probes() ? now : 0 };
 	st_totals_reset();
-	st_probes_call(ST_ALL_PROBES, flush);
 }
 
 static u64 missed_by(unsigned long probes)
@@ -318,9 +334,27 @@ static u64 missed_by(unsigned long probes)
 	u64 missed = 0;
 	u32 id;
 
-	for_each_probe_in(id, probes)
+	for_each_probe_in(id, probes | covered_by(probes))
 		missed += st_probe_missed(id);
 	return missed;
+}
+
+struct st_counts st_session_counts(enum samptrace_probe id)
+{
+	struct st_counts counts = {};
+	unsigned int each;
+
+	/* Events are counted under the probe that is covered. If that has been armed, they are its own. */
+	for_each_probe_in(each, BIT(id) | st_probes[id]->covers) {
+		const struct st_probe_state *state = &st_session.probes[each];
+		bool has_run = state->min_rate;
+
+		if (each == id ? has_run || !state->unsampled : !has_run && state->unsampled) {
+			counts.events += st_probe_events(each) - state->events_before;
+			counts.missed += st_probe_missed(each) - state->missed_before;
+		}
+	}
+	return counts;
 }
 
 u64 st_session_watch_missed(void)

@@ -28,6 +28,7 @@ struct st_probe_state {
 	/* Since the reset. */
 	u32 min_rate, max_rate, max_guard_rate;
 	u8 gaps;
+	bool unsampled; /* one that covers it has been armed without it */
 	struct st_stopwatch armed;
 	u64 events_before, missed_before;
 };
@@ -64,6 +65,13 @@ static inline unsigned long st_get_probes(const struct nlattr *attr)
 /* From the attributes of SAMPTRACE_CMD_SET_RATE. */
 int st_session_set_rate(const struct genl_info *info);
 void st_session_reset(void);
+
+struct st_counts {
+	u64 events, missed;
+};
+
+/* Since the reset. */
+struct st_counts st_session_counts(enum samptrace_probe id);
 
 /* For each probe, a rate below which it is not run until it is next set; or 0. */
 void st_session_set_guard_rates(const u32 *guard_rates);

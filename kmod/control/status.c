@@ -103,10 +103,8 @@ static int put_probe(struct sk_buff *message, enum samptrace_probe id, u64 now)
 {
 	const struct st_probe_state *state = &st_session.probes[id];
 	struct nlattr *nest = nla_nest_start(message, SAMPTRACE_ATTR_PROBE);
-	const struct st_probe_ops *ops = st_probe_ops(id, BIT(id));
-	u64 events = st_probe_events(id) - state->events_before;
+	struct st_counts counts = st_session_counts(id);
 
-	events += ops->uncounted ? ops->uncounted(id) : 0;
 	if (!nest || nla_put_u32(message, SAMPTRACE_PROBE_ATTR_ID, id) ||
 	    nla_put_u32(message, SAMPTRACE_PROBE_ATTR_RATE, state->rate) ||
 	    nla_put_u32(message, SAMPTRACE_PROBE_ATTR_CURRENT_RATE, state->current_rate) ||
@@ -117,9 +115,9 @@ static int put_probe(struct sk_buff *message, enum samptrace_probe id, u64 now)
 			st_session.watch.max_guard_rates[id]) ||
 	    put_u64(message, SAMPTRACE_PROBE_ATTR_DURATION,
 		    st_stopwatch_read(&state->armed, now)) ||
-	    put_u64(message, SAMPTRACE_PROBE_ATTR_EVENTS, events) ||
-	    put_u64(message, SAMPTRACE_PROBE_ATTR_MISSED,
-		    st_probe_missed(id) - state->missed_before) ||
+	    put_u64(message, SAMPTRACE_PROBE_ATTR_EVENTS, counts.events) ||
+	    put_u64(message, SAMPTRACE_PROBE_ATTR_MISSED, counts.missed) ||
+	    nla_put_u32(message, SAMPTRACE_PROBE_ATTR_UNSAMPLED, state->unsampled) ||
 	    put_hooks(message, id) ||
 	    put_text(message, SAMPTRACE_PROBE_ATTR_OBSTACLE, st_probe_obstacle(id)) ||
 	    put_text(message, SAMPTRACE_PROBE_ATTR_WAITS_ONLY, st_probes[id]->waits_only) ||

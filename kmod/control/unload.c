@@ -117,7 +117,7 @@ static bool names_this_module(struct pt_regs *regs)
 	unsigned long args[6];
 
 	syscall_get_arguments(current, regs, args);
-	if (st_arch_in_32bit_syscall())
+	if (st_arch_in_32bit_syscall(current))
 		args[0] = (u32)args[0];
 	return !copy_from_user(name, (const char __user *)args[0], sizeof(name)) &&
 	       !memcmp(name, KBUILD_MODNAME, sizeof(name));

@@ -2,6 +2,7 @@
 #include <linux/hrtimer.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched.h>
+#include <linux/sort.h>
 #include <linux/spinlock.h>
 
 #include "attach/hook_set.h"
@@ -42,6 +43,27 @@ static struct st_hook helpers[] __initdata = {
 	{ "down_write_nested" },
 	{ "_down_write_nest_lock" },
 #endif
+	{ "__rt_mutex_slowlock_locked", .clone = "__rt_mutex_slowlock_locked.constprop.0" },
+	{ "lock_sock_nested" },
+	{ ST_HAVE_FOLIO_LOCK ? "__lock_sock_fast" : "lock_sock_fast" },
+	{ "__lock_buffer" },
+#if ST_HAVE_FOLIO_LOCK
+	{ "__folio_lock" },
+	{ "__folio_lock_killable" },
+	{ "__folio_lock_or_retry" },
+	{ "folio_wait_bit" },
+	{ "folio_wait_bit_killable" },
+	{ "folio_put_wait_locked" },
+#else
+	{ "__lock_page" },
+	{ "__lock_page_killable" },
+	{ "__lock_page_or_retry" },
+	{ "wait_on_page_bit" },
+	{ "wait_on_page_bit_killable" },
+#endif
+#if ST_HAVE_VMA_REFCOUNT
+	ST_VMA_WAITERS,
+#endif
 	{ "__wake_up" },
 	{ "__wake_up_common_lock" },
 	{ "__wake_up_sync" },
@@ -59,22 +81,31 @@ static struct st_hook helpers[] __initdata = {
 	{ "__percpu_counter_limited_add" },
 };
 
-static struct {
+struct text_range {
 	unsigned long start, size;
-} lock_code[ARRAY_SIZE(helpers) + 2] __ro_after_init;
+};
+
+static struct text_range sched_text __ro_after_init, spinlock_text __ro_after_init;
+static struct text_range helper_text[ARRAY_SIZE(helpers)] __ro_after_init; /* ascending */
 
 DECLARE_BITMAP(st_granules, ST_GRANULES) __ro_after_init;
 
-static void __init add_lock_code(unsigned int index, unsigned long start, unsigned long end)
+static void __init add_lock_code(struct text_range *range, unsigned long start, unsigned long end)
 {
-	lock_code[index].start = start;
-	lock_code[index].size = end - start;
+	*range = (struct text_range){ start, end - start };
 	for (; start < end; start = ALIGN(start + 1, 1 << ST_GRANULE_SHIFT))
 		__set_bit(st_granule_of(start), st_granules);
 }
 
+static int __init compare_starts(const void *a, const void *b)
+{
+	const struct text_range *x = a, *y = b;
+
+	return (x->start > y->start) - (x->start < y->start);
+}
+
 /* The bounds of the spinning locks' text are not exported, so search with in_lock_functions(). */
-static void __init add_spinlock_text(unsigned int index)
+static void __init add_spinlock_text(void)
 {
 #ifdef CONFIG_INLINE_SPIN_LOCK_IRQSAVE
 	unsigned long start = (unsigned long)queued_read_lock_slowpath, end = start;
@@ -88,7 +119,7 @@ static void __init add_spinlock_text(unsigned int index)
 		start--;
 	while (in_lock_functions(end))
 		end++;
-	add_lock_code(index, start, end);
+	add_lock_code(&spinlock_text, start, end);
 }
 
 int __init st_caller_init(void)
@@ -102,34 +133,44 @@ int __init st_caller_init(void)
 	 * and the rest of the scheduler's and the sleeping locks are linked between.
 	 */
 	first = min_not_zero(first, helpers[0].site);
-	add_lock_code(0, min(first, last), max(first, last));
+	add_lock_code(&sched_text, min(first, last), max(first, last));
 	for (unsigned int i = 0; i < ARRAY_SIZE(helpers); i++)
-		add_lock_code(i + 1, helpers[i].site, helpers[i].end);
-	add_spinlock_text(ARRAY_SIZE(helpers) + 1);
+		add_lock_code(&helper_text[i], helpers[i].site, helpers[i].end);
+	sort(helper_text, ARRAY_SIZE(helper_text), sizeof(*helper_text), compare_starts, NULL);
+	add_spinlock_text();
 	__set_bit(st_granule_of(ST_WRAPPER_RETURN), st_granules);
+	__set_bit(st_granule_of(ST_MAP_RETURN), st_granules);
 	__set_bit(st_granule_of(ST_TRAMPOLINE), st_granules);
 	return error;
 }
 
 void st_sched_text(unsigned long *start, unsigned long *end)
 {
-	*start = lock_code[0].start;
-	*end = *start + lock_code[0].size;
+	*start = sched_text.start;
+	*end = *start + sched_text.size;
 }
 
-static noinline bool is_listed(unsigned long address)
+static __always_inline bool contains(const struct text_range *range, unsigned long address)
 {
-	for (unsigned int i = 0; i < ARRAY_SIZE(lock_code); i++) {
-		if (address - lock_code[i].start < lock_code[i].size)
-			return true;
+	return address - range->start < range->size;
+}
+
+static noinline bool is_helper(unsigned long address)
+{
+	const struct text_range *range = helper_text;
+
+	for (unsigned int count = ARRAY_SIZE(helper_text); count > 1; count -= count / 2) {
+		if (range[count / 2].start <= address)
+			range += count / 2;
 	}
-	return false;
+	return contains(range, address) || in_lock_functions(address);
 }
 
 static __always_inline bool is_lock_code(unsigned long address)
 {
 	return test_bit(st_granule_of(address), st_granules) &&
-	       (in_lock_functions(address) || is_listed(address));
+	       (contains(&sched_text, address) || contains(&spinlock_text, address) ||
+		is_helper(address));
 }
 
 /* A wrapped call leaves frames that the code's author never wrote. */
@@ -169,38 +210,43 @@ static bool find_first(void *data, unsigned long address)
 	return !search->found;
 }
 
-unsigned long st_return_address(const struct st_call *call)
+unsigned long st_find_return_address(const struct st_call *call)
 {
-	unsigned long address = READ_ONCE_NOCHECK(*(unsigned long *)call->sp);
 	struct caller_search search = {};
 
-	if (likely(!st_returns_may_be_diverted() && !st_is_stand_in(address)))
-		return address;
 	st_walk_stack(call, find_first, &search);
 	return search.found;
 }
 
-unsigned long st_first_outside_lock_code(const u64 *frames, unsigned int count)
-{
-	struct caller_search search = {};
-
-	while (count-- && find_caller(&search, *frames++))
-		;
-	return search.found;
-}
-
-unsigned long st_find_lock_caller(const struct st_call *call)
+unsigned long st_walk_to_lock_caller(const struct st_call *call)
 {
 	struct caller_search search = { .reached_lock_code = call };
 
-	if (call && likely(!st_returns_may_be_diverted())) {
-		unsigned long address = READ_ONCE_NOCHECK(*(unsigned long *)call->sp);
-
-		if (!is_lock_code(address) && !st_is_stand_in(address))
-			return address;
-	}
 	st_walk_stack(call, find_caller, &search);
 	return search.found;
+}
+
+static noinline unsigned long step_past_helpers(const struct st_call *call)
+{
+	struct st_entry_frame frame = { .sp = call->sp, .bp = call->bp };
+	unsigned long address = READ_ONCE_NOCHECK(*(unsigned long *)call->sp);
+
+	while (address && is_lock_code(address))
+		address = st_arch_next_return(&frame, address);
+	return likely(address && !st_is_stand_in(address)) ? address : st_walk_to_lock_caller(call);
+}
+
+/* A slow path's caller is usually one frame up. That case calls nothing, and saves no registers. */
+unsigned long st_step_to_lock_caller(const struct st_call *call, unsigned long address)
+{
+	struct st_entry_frame frame = { .sp = call->sp, .bp = call->bp };
+
+	if (contains(&sched_text, address) || contains(&spinlock_text, address)) {
+		address = st_arch_next_return(&frame, address);
+		if (likely(address && !test_bit(st_granule_of(address), st_granules)))
+			return address;
+	}
+	return step_past_helpers(call);
 }
 
 struct stack_copy {

@@ -10,11 +10,15 @@
 
 int st_caller_init(void);
 
+/* The functions in which a VMA's writer may sleep until its readers have gone, in any kernel. */
+/* clang-format off */
+#define ST_VMA_WAITERS \
+	{ "__vma_start_write" }, { "__vma_start_exclude_readers" }, \
+	{ "__vma_exclude_readers_for_detach" }, { "__vma_enter_locked" }, { "vma_mark_detached" }
+/* clang-format on */
+
 /* The text that holds the scheduler's core and the sleeping locks. */
 void st_sched_text(unsigned long *start, unsigned long *end);
-
-/* In enter(). Other tracers' trampolines are seen through. */
-unsigned long st_return_address(const struct st_call *call);
 
 /* A bit for each 256 bytes of text that may hold locking code or the wrapper. Few are set. */
 #define ST_GRANULE_SHIFT 8
@@ -28,7 +32,7 @@ static inline unsigned long st_granule_of(unsigned long address)
 
 static inline bool st_is_wrapper_return(unsigned long address)
 {
-	return address && address == ST_WRAPPER_RETURN;
+	return address && (address == ST_WRAPPER_RETURN || address == ST_MAP_RETURN);
 }
 
 /* Whether a return address that was read from the stack is not the caller's. */
@@ -37,23 +41,20 @@ static inline bool st_is_stand_in(unsigned long address)
 	return st_is_wrapper_return(address) || (ST_TRAMPOLINE && address == ST_TRAMPOLINE);
 }
 
-/* The graph tracer and kretprobes replace return addresses with their own. */
-static __always_inline bool st_returns_may_be_diverted(void)
+unsigned long st_find_return_address(const struct st_call *call);
+
+/* In enter(). Other tracers' trampolines are seen through. */
+static __always_inline unsigned long st_return_address(const struct st_call *call)
 {
-#ifdef CONFIG_FUNCTION_GRAPH_TRACER
-	if (current->ret_stack && current->curr_ret_stack > ST_GRAPH_STACK_EMPTY)
-		return true;
-#endif
-#ifdef CONFIG_KRETPROBE_ON_RETHOOK
-	return current->rethooks.first;
-#elif defined(CONFIG_KRETPROBES) && ST_HAVE_KRETPROBE_UNWINDING
-	return current->kretprobe_instances.first;
-#else
-	return false;
-#endif
+	unsigned long address = READ_ONCE_NOCHECK(*(unsigned long *)call->sp);
+
+	return likely(!st_returns_may_be_diverted() && !st_is_stand_in(address)) ?
+		       address :
+		       st_find_return_address(call);
 }
 
-unsigned long st_find_lock_caller(const struct st_call *call);
+unsigned long st_step_to_lock_caller(const struct st_call *call, unsigned long address);
+unsigned long st_walk_to_lock_caller(const struct st_call *call);
 
 /*
  * The first return address outside the locking and scheduler code, or 0. @call
@@ -66,16 +67,15 @@ static __always_inline unsigned long st_lock_caller(const struct st_call *call)
 
 		if (likely(!test_bit(st_granule_of(address), st_granules)))
 			return address;
+		return st_step_to_lock_caller(call, address);
 	}
-	return st_find_lock_caller(call);
+	return st_walk_to_lock_caller(call);
 }
-
-/* The same, from a stack that has been copied. */
-unsigned long st_first_outside_lock_code(const u64 *frames, unsigned int count);
 
 /*
  * Stores up to SAMPTRACE_MAX_FRAMES return addresses of the current stack, from
- * @first on, and returns how many. It costs about 500 instructions a frame.
+ * @first on, and returns how many. It costs about 60 instructions a frame,
+ * and with ORC several hundred for one that is new.
  * @call is one that is entering, or NULL.
  */
 unsigned int st_stack_from(const struct st_call *call, unsigned long first, u64 *frames);

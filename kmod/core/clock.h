@@ -3,48 +3,52 @@
 #ifndef ST_CLOCK_H
 #define ST_CLOCK_H
 
+#include <linux/jump_label.h>
 #include <linux/ktime.h>
 #include <linux/math64.h>
 #include <linux/timex.h>
 
 #include "arch.h"
 
-#define ST_CYCLE_SHIFT 24
+#define ST_TICK_SHIFT 24
 
 static inline u64 st_now(void)
 {
 	return ktime_get_mono_fast_ns();
 }
 
+DECLARE_STATIC_KEY_FALSE(st_ticks_are_ns);
+extern u32 st_cycle_scale;
+
+/* Due at load, and now and then: the kernel may find fault with the cycle counter at any time. */
+void st_clock_check(void);
+
+/* Whether st_ticks() is get_cycles(), so that a fast path or a stub may read that instead. */
+static __always_inline bool st_ticks_are_cycles(void)
+{
+	return !static_branch_unlikely(&st_ticks_are_ns);
+}
+
+/* For lengths of time, at a tenth of the cost of st_now() where the counter can be trusted. */
+static __always_inline u64 st_ticks(void)
+{
+	return st_ticks_are_cycles() ? get_cycles() : st_now();
+}
+
+static __always_inline u32 st_tick_scale(void)
+{
+	return st_ticks_are_cycles() ? READ_ONCE(st_cycle_scale) : 1 << ST_TICK_SHIFT;
+}
+
+static __always_inline u64 st_ticks_to_ns(u64 ticks, u32 scale)
+{
+	return mul_u64_u32_shr(ticks, scale, ST_TICK_SHIFT);
+}
+
 /*
- * For lengths of time, get_cycles() costs a tenth of st_now(). This returns the
- * scale for st_cycles_to_ns(), or 0 where the counter cannot be trusted.
+ * The length of what took @ticks and ended at @now. It is negative, for unknown, if the ticks
+ * have jumped meanwhile, as they do when the machine is suspended. Not for NMIs.
  */
-static inline u32 st_cycle_scale(void)
-{
-	u32 khz = st_arch_cycles_khz();
-
-	/* A slower counter's scale would not fit. */
-	if (khz <= NSEC_PER_MSEC >> (32 - ST_CYCLE_SHIFT) || !st_arch_cycles_are_steady())
-		return 0;
-	return ((u64)NSEC_PER_MSEC << ST_CYCLE_SHIFT) / khz;
-}
-
-/* One moment on both clocks. */
-struct st_instant {
-	u64 ns, cycles;
-};
-
-static inline struct st_instant st_instant_now(void)
-{
-	u64 ns = st_now();
-
-	return (struct st_instant){ ns, get_cycles() };
-}
-
-static inline u64 st_cycles_to_ns(u64 cycles, u32 scale)
-{
-	return mul_u64_u32_shr(cycles, scale, ST_CYCLE_SHIFT);
-}
+s64 st_length_of(u64 ticks, u64 now);
 
 #endif

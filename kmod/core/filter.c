@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/cgroup.h>
-#include <linux/pid_namespace.h>
 #include <linux/threads.h>
 #include <linux/tracepoint.h>
 #include <linux/vmalloc.h>
@@ -107,20 +106,6 @@ void st_filter_note_mapper(void)
 {
 	if (static_branch_unlikely(&st_filtering) && !st_filter_is_mapper())
 		set_bit(current->tgid % MAPPER_BITS, filter.mappers);
-}
-
-bool st_filter_passes_tid(pid_t tid)
-{
-	struct task_struct *task;
-	bool passes;
-
-	if (!static_key_enabled(&st_filtering))
-		return true;
-	rcu_read_lock();
-	task = pid_task(find_pid_ns(tid, &init_pid_ns), PIDTYPE_PID);
-	passes = task && st_filter_matches(task);
-	rcu_read_unlock();
-	return passes;
 }
 
 static void forget_id(u32 *ids, unsigned int count, u32 id)

@@ -13,8 +13,6 @@ DECLARE_STATIC_KEY_FALSE(st_filtering);
 int st_filter_open(struct nlattr **attrs, struct netlink_ext_ack *extack);
 void st_filter_close(void);
 
-bool st_filter_passes_tid(pid_t tid);
-
 /* Whether a task that fails now could pass later, by a new name or cgroup. */
 bool st_filter_may_admit_later(void);
 

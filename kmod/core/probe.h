@@ -12,10 +12,10 @@
 struct genl_info;
 
 /*
- * What a probe does besides handling events. All are optional, and all but init() and
- * exit() run under the control lock. Probes may share one of these structures, and
- * each step is then taken once for all of them. The two questions, has_targets() and
- * uncounted(), are asked for each.
+ * What a probe does besides handling events. All are optional, and all but init(), exit() and
+ * catch_up() run under the control lock. Probes may share one of these structures, and
+ * each step is then taken once for all of them. The question has_targets() is asked
+ * for each.
  */
 struct st_probe_ops {
 	/* As the module is loaded, and unloaded. */
@@ -44,11 +44,12 @@ struct st_probe_ops {
 	void (*watch_ending)(void);
 
 	/*
-	 * For a probe that counts some events late. flush() counts them, after a change of
-	 * the routes and around a reset; uncounted() says how many there are.
+	 * For a probe that counts events late. catch_up() counts those that have ended, before the
+	 * totals are read, reset or routed anew. It must not hang on a CPU that is stuck.
 	 */
-	void (*flush)(void);
-	unsigned int (*uncounted)(enum samptrace_probe probe);
+	void (*catch_up)(void);
+	/* The routes have changed, and no handler still goes by the old ones. */
+	void (*rerouted)(void);
 };
 
 struct st_probe {
@@ -58,8 +59,9 @@ struct st_probe {
 	struct st_tracepoint *const *tracepoints; /* attached in this order, after the sets */
 	unsigned int tracepoint_count;
 
-	/* Hooks that other probes use too, or NULL. Whoever defines the set resolves it. */
-	struct st_hook_set *shared;
+	/* Hooks that other probes use too. Whoever defines such a set resolves it. */
+	struct st_hook_set *const *shared;
+	unsigned int shared_count;
 
 	/* Why this kernel cannot have it, or NULL. A missing hook or tracepoint is a reason too. */
 	const char *obstacle;
@@ -72,6 +74,8 @@ struct st_probe {
 	const char *(*self_test)(enum samptrace_probe probe);
 	/* Earlier probes, whose samples it takes in place of drawing its own. */
 	unsigned long follows;
+	/* Other probes, whose shared hooks' events it takes as well. */
+	unsigned long covers;
 	/* Before the first hook is attached, and after the last has gone. */
 	int (*open)(void);
 	void (*close)(void);
@@ -83,7 +87,7 @@ SAMPTRACE_EACH_PROBE(ST_DECLARE_PROBE)
 
 /*
  * Defines the probe that has this @name in SAMPTRACE_EACH_PROBE. @sources says where its
- * events come from: one of the three macros below, or ops that attach something else.
+ * events come from: one of the macros below, or ops that attach something else.
  * Further arguments set the other members.
  */
 #define ST_DEFINE_PROBE(name, totals, sources, ...)                    \
@@ -94,6 +98,9 @@ SAMPTRACE_EACH_PROBE(ST_DECLARE_PROBE)
 
 #define ST_SET_ARRAY(array) .sets = array, .set_count = ARRAY_SIZE(array)
 #define ST_SETS(...) ST_SET_ARRAY(((struct st_hook_set[]){ __VA_ARGS__ }))
+#define ST_SHARED(...)                                          \
+	.shared = (struct st_hook_set *const[]){ __VA_ARGS__ }, \
+	.shared_count = sizeof((struct st_hook_set *[]){ __VA_ARGS__ }) / sizeof(void *)
 #define ST_TRACEPOINTS(...)                                            \
 	.tracepoints = (struct st_tracepoint *const[]){ __VA_ARGS__ }, \
 	.tracepoint_count = sizeof((struct st_tracepoint *[]){ __VA_ARGS__ }) / sizeof(void *)

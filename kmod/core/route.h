@@ -34,17 +34,21 @@ static __always_inline unsigned int st_all_outputs(enum samptrace_probe probe)
 	return smp_load_acquire(&st_routes[probe].outputs);
 }
 
-/* Where an event of @task goes; 0 if nowhere. For handlers. */
-static __always_inline unsigned int st_outputs_of(enum samptrace_probe probe,
-						  struct task_struct *task)
+/* Those of @outputs that want the events of @task. For handlers. */
+static __always_inline unsigned int st_outputs_for(unsigned int outputs, struct task_struct *task)
 {
-	unsigned int outputs = st_all_outputs(probe);
-
 	if (!static_branch_unlikely(&st_streaming))
 		return outputs & ~ST_TO_WATCH;
 	if ((outputs & ST_TO_WATCH) && !st_filter_passes(task))
 		outputs &= ~ST_TO_WATCH;
 	return outputs;
+}
+
+/* Where an event of @task goes; 0 if nowhere. For handlers. */
+static __always_inline unsigned int st_outputs_of(enum samptrace_probe probe,
+						  struct task_struct *task)
+{
+	return st_outputs_for(st_all_outputs(probe), task);
 }
 
 #define st_outputs(probe) st_outputs_of(probe, current)

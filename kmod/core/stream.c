@@ -40,6 +40,7 @@ struct stream_cpu {
 
 DEFINE_STATIC_KEY_FALSE(st_streaming);
 struct st_stream_options st_stream_options __read_mostly;
+u32 st_stream_number __read_mostly;
 
 static DEFINE_PER_CPU_ALIGNED(struct stream_cpu, stream_cpus);
 static struct rchan *channel;
@@ -52,7 +53,7 @@ void st_describe_task(struct samptrace_task *to, struct task_struct *task)
 	to->pid = task->tgid;
 	to->tid = task->pid;
 #ifdef CONFIG_CGROUPS
-	/* Interrupts are off, which is all that RCU asks. */
+	/* A handler has interrupts off, which is all that RCU asks. */
 	to->cgroup = cgroup_id(rcu_dereference_raw(task->cgroups)->dfl_cgrp);
 #else
 	to->cgroup = 0;
@@ -326,6 +327,7 @@ int st_stream_open(const struct st_stream_options *options, struct netlink_ext_a
 	channel = relay_open("cpu", directory, SUBBUF_SIZE, subbufs, &callbacks, NULL);
 	if (!channel)
 		return -ENOMEM;
+	WRITE_ONCE(st_stream_number, st_stream_number + 1 ?: 1);
 	st_stream_options = *options;
 	st_stream_options.user_stack_size = ALIGN(options->user_stack_size, 8);
 	WRITE_ONCE(watcher, get_pid(task_tgid(current)));

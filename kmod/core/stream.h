@@ -21,6 +21,9 @@ struct st_stream_options {
 DECLARE_STATIC_KEY_FALSE(st_streaming);
 extern struct st_stream_options st_stream_options;
 
+/* Tells each stream from those before it. It is not 0 while there is one. */
+extern u32 st_stream_number;
+
 int st_stream_init(void);
 void st_stream_exit(void);
 

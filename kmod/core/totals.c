@@ -160,13 +160,11 @@ void st_totals_reset(void)
 static bool copy_row(const struct st_table *table, unsigned int cpu, const struct st_row *row,
 		     struct samptrace_header *to)
 {
-	bool added;
 	u32 sequence;
 
 	for (;; cpu_relax()) {
 		sequence = smp_load_acquire(&row->sequence); /* pairs with st_row_end() */
 		memcpy((void *)to, row, table->row_size);
-		added = table->add_uncounted && table->add_uncounted(cpu, row, to);
 		/* Pairs with st_row_open(): an update that began during the copy is noticed. */
 		smp_rmb();
 		if (!(sequence & 1) && sequence == READ_ONCE(row->sequence))
@@ -178,7 +176,7 @@ static bool copy_row(const struct st_table *table, unsigned int cpu, const struc
 		.type = table->type,
 		.cpu = cpu,
 	};
-	return sequence || added;
+	return sequence;
 }
 
 /* Returns false when the buffer is full. */

@@ -48,8 +48,6 @@ struct st_table {
 	void (*make_overflow)(void *key);
 	/* Optional: a module's code or data is going, and @key may point into it. */
 	void (*forget)(void *key, const struct module *module, bool only_init);
-	/* Optional: adds to a reader's @copy what is due to @row, and says whether there was any. */
-	bool (*add_uncounted)(unsigned int cpu, const void *row, void *copy);
 
 	struct st_cpu_table *__percpu *cpus;
 	struct hlist_node hotplug;
@@ -129,14 +127,7 @@ static __always_inline void st_table_find(struct st_table *table, const void *ke
 			   st_table_place(table, key, instance);
 }
 
-/* Whether @ref was found on @cpu, and since the last reset. */
-static inline bool st_row_is_current(const struct st_table *table, unsigned int cpu,
-				     const struct st_row_ref *ref)
-{
-	return ref->epoch == (*per_cpu_ptr(table->cpus, cpu))->epoch;
-}
-
-/* Likewise, for this CPU. */
+/* Whether @ref was found on this CPU, and since the last reset. */
 static __always_inline bool st_row_is_local(const struct st_table *table,
 					    const struct st_row_ref *ref)
 {

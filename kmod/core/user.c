@@ -24,17 +24,20 @@ void st_copy_user_stack(struct samptrace_user_stack *stack, u32 limit)
 	stack->size = size;
 }
 
-u32 st_current_syscall(void)
+u32 st_syscall_id(int number, bool is_32bit)
 {
-	int number;
-
-	if (current->flags & (PF_KTHREAD | PF_IO_WORKER))
-		return SAMPTRACE_NO_SYSCALL;
-	/* An exception or an interrupt leaves -1 here. */
-	number = syscall_get_nr(current, task_pt_regs(current));
+	/* An exception or an interrupt leaves -1 in its place. */
 	if (number == -1)
 		return SAMPTRACE_NO_SYSCALL;
 	if ((number & ST_SYSCALL_NUMBER_MASK) > SAMPTRACE_INVALID_SYSCALL || number < 0)
 		number = SAMPTRACE_INVALID_SYSCALL;
-	return number | (st_arch_in_32bit_syscall() ? SAMPTRACE_SYSCALL_32BIT : 0);
+	return number | (is_32bit ? SAMPTRACE_SYSCALL_32BIT : 0);
+}
+
+u32 st_syscall_of(struct task_struct *task)
+{
+	if (task->flags & (PF_KTHREAD | PF_IO_WORKER))
+		return SAMPTRACE_NO_SYSCALL;
+	return st_syscall_id(syscall_get_nr(task, task_pt_regs(task)),
+			     st_arch_in_32bit_syscall(task));
 }

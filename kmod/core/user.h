@@ -5,8 +5,13 @@
 
 #include "samptrace_record.h"
 
-/* The system call in progress, as samptrace_timed_event.syscall. */
-u32 st_current_syscall(void);
+struct task_struct;
+
+/* As samptrace_timed_event.syscall. */
+u32 st_syscall_id(int number, bool is_32bit);
+
+/* The one in progress. The caller keeps @task's stack from being freed. */
+u32 st_syscall_of(struct task_struct *task);
 
 /* Copies the registers, and up to @limit bytes of the stack. */
 void st_copy_user_stack(struct samptrace_user_stack *stack, u32 limit);

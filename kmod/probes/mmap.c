@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The mmap probe. It hooks the system calls themselves, so that its counts are
- * the ones strace gives. Whether a call is taken depends on its size, so there
- * is no countdown: a gate draws for the common calls, and enter() for the rest.
+ * the ones strace gives. Every call is timed, and whether it is taken is decided
+ * as it returns, by its size and its length. The common calls meet a sieve first.
  */
 #include <linux/compat.h>
 #include <linux/mman.h>
@@ -10,21 +10,20 @@
 #include <asm/syscall.h>
 
 #include "attach/direct.h"
+#include "attach/inflight.h"
 #include "core/probe.h"
 #include "probes/shared/process_totals.h"
 
 /* i386's first mmap, which has its arguments in memory. */
 #define SAMPTRACE_CALL_OLD_MMAP SAMPTRACE_MAP_CALLS
 
-#define NOT_DRAWN U32_MAX
-
 /* What the call does if it succeeds. */
 struct map_call {
+	u64 start; /* in ticks */
+	u64 ticks; /* that it took, as the sieve saw it */
 	unsigned long size;
 	unsigned long old_address, old_size;
 	unsigned long brk; /* the break that was asked for */
-	u64 start;
-	u32 weight;
 	u8 call, flags;
 	bool may_unmap;
 };
@@ -94,7 +93,7 @@ static bool read_arguments(const struct st_call *call, unsigned long *args)
 	u32 words[6];
 
 	syscall_get_arguments(current, (struct pt_regs *)call->args[0], args);
-	if (!st_arch_in_32bit_syscall())
+	if (!st_arch_in_32bit_syscall(current))
 		return true;
 	if (call->hook->kind == SAMPTRACE_CALL_OLD_MMAP &&
 	    copy_from_user_nofault(words, compat_ptr(args[0]), sizeof(words)))
@@ -117,31 +116,11 @@ static unsigned int watches_of_unmaps(unsigned int outputs)
 	return watches && st_filter_is_mapper() ? watches : st_watches_in(outputs);
 }
 
-#if ST_HAS_STUBS
-/* For mmap and munmap. */
-u32 st_map_gate(struct pt_regs *regs)
-{
-	unsigned long length = st_arch_syscall_argument(regs, 1);
-	unsigned long flags = st_arch_syscall_argument(regs, 3);
-	u32 weight;
-
-	if (all_watches() || length >= SAMPTRACE_LARGE_BYTES ||
-	    ((flags & MAP_HUGETLB) && syscall_get_nr(current, regs) != __NR_munmap))
-		return NOT_DRAWN;
-	/* No interrupt makes these calls, so this keeps the random numbers to ourselves. */
-	preempt_disable_notrace();
-	weight = st_sample_by_size(st_sampler(SAMPTRACE_PROBE_MMAP), PAGE_ALIGN(length),
-				   SAMPTRACE_LARGE_BYTES);
-	preempt_enable_notrace();
-	return weight;
-}
-#endif
-
-static bool enter_with(struct st_call *call, u32 weight)
+static bool describe_call(struct st_call *call)
 {
 	struct map_call *map = st_call_data(call, struct map_call);
 	unsigned int outputs = st_outputs(SAMPTRACE_PROBE_MMAP);
-	unsigned long args[6], change;
+	unsigned long args[6];
 
 	if (!outputs && !watches_of_unmaps(outputs))
 		return false;
@@ -154,26 +133,54 @@ static bool enter_with(struct st_call *call, u32 weight)
 								      call->hook->kind,
 	};
 	decode(map, args);
-	change = max(map->size, map->old_size) - min(map->size, map->old_size);
-	map->weight = weight != NOT_DRAWN ? weight :
-					    st_sample_by_size(st_sampler(SAMPTRACE_PROBE_MMAP),
-							      change, SAMPTRACE_LARGE_BYTES);
-	if (!(map->weight && outputs) && !(map->may_unmap && watches_of_unmaps(outputs)))
-		return false;
-	map->start = st_now();
-	return true;
+	return outputs || map->may_unmap;
 }
 
 static bool enter(struct st_call *call)
 {
-	return enter_with(call, NOT_DRAWN);
+	bool wanted = describe_call(call);
+
+	st_call_data(call, struct map_call)->start = st_ticks();
+	return wanted;
 }
 
-/* A kprobe has no gate. */
-static bool enter_past_gate(struct st_call *call)
+#if ST_HAS_STUBS
+bool st_map_start(struct st_call *call)
 {
-	return enter_with(call, call->stub == ST_BY_KPROBE ? NOT_DRAWN : call->args[1]);
+	if (unlikely(!st_all_outputs(SAMPTRACE_PROBE_MMAP)))
+		return false;
+	call->phase = st_inflight_enter();
+	st_call_data(call, struct map_call)->start = st_ticks();
+	return true;
 }
+
+static __always_inline bool may_be_taken(struct pt_regs *regs, u32 draw, u64 ticks)
+{
+	unsigned long length = st_arch_syscall_argument(regs, 1);
+
+	return length >= SAMPTRACE_LARGE_BYTES ||
+	       ((st_arch_syscall_argument(regs, 3) & MAP_HUGETLB) &&
+		syscall_get_nr(current, regs) != __NR_munmap) ||
+	       st_sieve_passes(SAMPTRACE_PROBE_MMAP, draw, ticks,
+			       (length + PAGE_SIZE) * (BIT_ULL(33) / SAMPTRACE_LARGE_BYTES));
+}
+
+void st_map_gate(struct st_call *call)
+{
+	struct map_call *map = st_call_data(call, struct map_call);
+	u64 ticks = get_cycles() - map->start;
+	u32 draw = st_next_draw(SAMPTRACE_PROBE_MMAP);
+
+	if (!st_ticks_are_cycles() || (static_branch_unlikely(&st_streaming) && all_watches())) {
+		st_direct_leave_gated(call, ST_NOT_DRAWN);
+	} else if (unlikely(may_be_taken((struct pt_regs *)call->args[0], draw, ticks))) {
+		map->ticks = ticks;
+		st_direct_leave_gated(call, draw);
+	} else {
+		st_inflight_leave(call->phase);
+	}
+}
+#endif
 
 static void add_to_totals(const struct samptrace_map_event *event)
 {
@@ -214,20 +221,35 @@ static void set_outcome(struct samptrace_map_event *event, const struct map_call
 	}
 }
 
-static void leave(struct st_call *call)
+static u32 weigh(const struct map_call *map, u64 duration, u32 draw)
+{
+	struct st_sampler *sampler = st_sampler(SAMPTRACE_PROBE_MMAP);
+	unsigned long change = max(map->size, map->old_size) - min(map->size, map->old_size);
+
+	return st_sample_drawn(
+		sampler, draw,
+		min(st_weight_by_size(sampler->rate, change, SAMPTRACE_LARGE_BYTES),
+		    st_weight_by_size(sampler->rate, duration, SAMPTRACE_SLOW_CALL_NS)));
+}
+
+static void end_call(struct st_call *call, u64 ticks, u32 draw)
 {
 	const struct map_call *map = st_call_data(call, struct map_call);
-	unsigned int outputs = st_outputs(SAMPTRACE_PROBE_MMAP);
-	unsigned int taken_for = map->weight ? outputs : 0;
+	unsigned int outputs = st_outputs(SAMPTRACE_PROBE_MMAP), taken_for;
 	struct samptrace_map_event event = {
 		.header = { .type = SAMPTRACE_RECORD_MAP, .time = st_now() },
 		.space = (unsigned long)current->mm,
-		.weight = map->weight,
 		.call = map->call,
 		.flags = map->flags,
 	};
 
-	event.duration = max(event.header.time, map->start) - map->start;
+	if (st_event_length(SAMPTRACE_PROBE_MMAP, ticks, event.header.time, &event.duration))
+		event.weight = weigh(map, event.duration, draw);
+	else
+		event.duration = 0;
+	taken_for = event.weight ? outputs : 0;
+	if (!taken_for && !(map->may_unmap && all_watches()))
+		return;
 	st_describe_task(&event.task, current);
 	set_outcome(&event, map, call->result);
 
@@ -237,6 +259,23 @@ static void leave(struct st_call *call)
 		st_notify(watches_of_unmaps(outputs) & ~taken_for,
 			  st_stream_write(&event.header, sizeof(event), NULL));
 	}
+}
+
+static void leave(struct st_call *call)
+{
+	end_call(call, st_ticks() - st_call_data(call, struct map_call)->start, ST_NOT_DRAWN);
+}
+
+/* Only a kprobe has been through enter(). The arguments are still in the task's registers. */
+static void leave_past_gate(struct st_call *call)
+{
+	const struct map_call *map = st_call_data(call, struct map_call);
+	u32 draw = st_draw_of(call);
+	u64 ticks = draw == ST_NOT_DRAWN ? st_ticks() - map->start : map->ticks;
+
+	st_restart_draws(st_sampler(SAMPTRACE_PROBE_MMAP));
+	if (call->stub == ST_BY_KPROBE || describe_call(call))
+		end_call(call, ticks, draw);
 }
 
 static void send_space_end(unsigned long space)
@@ -259,8 +298,8 @@ static bool enter_exit_mmap(struct st_call *call)
 #define CALL(name, kind) { name, enter, leave, SAMPTRACE_CALL_##kind, .sleeps = true },
 
 static struct st_hook gated_hooks[] = {
-	{ ST_SYSCALL("mmap"), enter_past_gate, leave, SAMPTRACE_CALL_MMAP, .sleeps = true },
-	{ ST_SYSCALL("munmap"), enter_past_gate, leave, SAMPTRACE_CALL_MUNMAP, .sleeps = true },
+	{ ST_SYSCALL("mmap"), enter, leave_past_gate, SAMPTRACE_CALL_MMAP, .sleeps = true },
+	{ ST_SYSCALL("munmap"), enter, leave_past_gate, SAMPTRACE_CALL_MUNMAP, .sleeps = true },
 };
 
 /* clang-format off */
@@ -272,5 +311,12 @@ static struct st_hook hooks[] = {
 };
 /* clang-format on */
 
+static int open(void)
+{
+	st_sieve_init(SAMPTRACE_PROBE_MMAP, SAMPTRACE_SLOW_CALL_NS);
+	return 0;
+}
+
 ST_DEFINE_PROBE(mmap, &table,
-		ST_SETS(ST_HOOK_SET(gated_hooks, .gate = ST_GATE_MAP), ST_HOOK_SET(hooks)));
+		ST_SETS(ST_HOOK_SET(gated_hooks, .gate = ST_GATE_MAP), ST_HOOK_SET(hooks)),
+		.open = open);

@@ -1,17 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The switch probe. When a task leaves the CPU, little but the time is noted.
- * Whether the switch is taken is decided when it comes back, so that a long absence
- * always is. Its stacks are then still the ones it left with, and are read once the
- * runqueue lock has been dropped. Idle tasks' switches are not counted.
+ * The switch probe. One hook, which runs in the task that comes, notes the time for the task that
+ * went. Whether a switch is taken is decided when its task comes back, so that a long absence
+ * always is. Its stacks and its system call are then still the ones it left with, and are read
+ * once the runqueue lock has been dropped. Idle tasks' switches are not counted.
  */
 #include <linux/sched/signal.h>
+#include <net/genetlink.h>
 
+#include "attach/direct.h"
 #include "core/caller.h"
 #include "core/probe.h"
 #include "core/user.h"
-#include "probes/lock/class.h"
 #include "probes/lock/contention.h"
+#include "probes/lock/sleep_slots.h"
 #include "probes/lock/slow_paths.h"
 #include "probes/shared/process_totals.h"
 #include "probes/shared/switch_cause.h"
@@ -20,12 +22,10 @@
 /* One absence from the CPU. */
 struct absence {
 	u64 duration;
-	unsigned long lock;
 	unsigned long scheduler; /* the return address in __schedule() */
 	struct samptrace_waker waker;
 	u32 weight, syscall;
-	u8 lock_type;
-	bool voluntary, in_iowait;
+	bool voluntary;
 	bool streamed; /* already, as the watch ended */
 };
 
@@ -43,8 +43,20 @@ static void emit(struct samptrace_switch_event *event, struct task_struct *task,
 		   st_stream_write(&event->timed.header, sizeof(*event), stacks));
 }
 
-static void describe(struct samptrace_switch_event *event, const struct absence *absence,
-		     const struct st_stacks *stacks)
+/* A page's lock and a buffer's are held for I/O, and the other causes say more about that. */
+static bool find_lock(const struct task_struct *task, struct samptrace_lock_key *key)
+{
+	struct samptrace_lock_key found;
+
+	if (!st_sleep_slots_lock_of(task, &found) || found.type == SAMPTRACE_LOCK_PAGE ||
+	    found.type == SAMPTRACE_LOCK_BIT)
+		return false;
+	*key = found;
+	return true;
+}
+
+static void describe(struct samptrace_switch_event *event, const struct task_struct *task,
+		     const struct absence *absence, const struct st_stacks *stacks)
 {
 	*event = (struct samptrace_switch_event){
 		.timed = { .duration = absence->duration,
@@ -52,23 +64,19 @@ static void describe(struct samptrace_switch_event *event, const struct absence 
 			   .syscall = absence->syscall },
 	};
 	if (!absence->voluntary) {
-		event->timed.cause = st_preemption_cause(event->timed.syscall);
+		event->timed.cause = st_preemption_cause(absence->syscall);
 		return;
 	}
 	event->waker = absence->waker;
-	if (!absence->lock) {
-		event->timed.cause =
-			st_sleep_cause(event->timed.syscall, absence->in_iowait, stacks);
-		return;
-	}
-	event->timed.cause = SAMPTRACE_CAUSE_LOCK;
-	event->lock.type = absence->lock_type;
-	event->lock.caller = st_first_outside_lock_code(stacks->frames, stacks->count);
+	event->timed.cause = find_lock(task, &event->lock) ?
+				     SAMPTRACE_CAUSE_LOCK :
+				     st_sleep_cause(absence->syscall, task->in_iowait, stacks);
 }
 
 /* The last switch has no return. */
-static noinline void on_last_switch(unsigned int outputs)
+static void on_last_switch(struct task_struct *task)
 {
+	unsigned int outputs = st_outputs_of(SAMPTRACE_PROBE_SWITCH, task);
 	struct st_sampler *sampler = st_sampler(SAMPTRACE_PROBE_SWITCH);
 	struct samptrace_switch_event event = {
 		.timed = { .weight = st_sample_one_in(sampler, sampler->rate),
@@ -76,48 +84,78 @@ static noinline void on_last_switch(unsigned int outputs)
 			   .cause = SAMPTRACE_CAUSE_EXIT },
 	};
 
-	if (event.timed.weight)
-		emit(&event, current, NULL, outputs);
+	if (outputs && event.timed.weight)
+		emit(&event, task, NULL, outputs);
 }
 
-static void note_departure(bool sleeping)
+/* Until the hooked function has run, @task cannot run anywhere else. */
+static void note_departure(struct task_struct *task)
 {
-	struct st_task_state *state = st_task_state_of_current();
-	unsigned long switches = current->nvcsw + current->nivcsw;
+	struct st_task_state *state;
 
-	if (unlikely(!state)) {
-		st_count_missed(SAMPTRACE_PROBE_SWITCH);
+	if (!task->pid)
+		return;
+	if (st_run_state(task) & TASK_DEAD) {
+		on_last_switch(task);
 		return;
 	}
-	/* The counters are what getrusage() reports. The state differs if a signal came. */
-	state->voluntary =
-		state->switches + 1 == switches ? state->preemptions == current->nivcsw : sleeping;
-	state->preemptions = current->nivcsw;
-	state->switches = switches;
-	state->in_iowait = current->in_iowait;
-	state->left_in = st_current_syscall();
-	/* Pairs with send_absent(), which reads the fields above from another CPU. */
-	smp_store_release(&state->off_since, st_now());
-}
-
-/* Under the runqueue lock. */
-static void on_switch(void *data, bool preempt, ST_SWITCH_TASKS(prev))
-{
-	unsigned int state = preempt ? TASK_RUNNING : st_leaving_state(prev), outputs;
-	unsigned long flags;
-
-	if (!prev->pid || !st_handler_begin(&flags))
+	state = st_task_state_add(task);
+	if (unlikely(!state)) {
+		if (st_outputs_of(SAMPTRACE_PROBE_SWITCH, task))
+			st_count_missed(SAMPTRACE_PROBE_SWITCH);
 		return;
-	outputs = st_outputs(SAMPTRACE_PROBE_SWITCH);
-	if (outputs && unlikely(state & TASK_DEAD))
-		on_last_switch(outputs);
-	else if (outputs)
-		note_departure(state);
-	st_handler_end(flags);
+	}
+	/* The counter is what getrusage() reports. Without an earlier value, go by the state. */
+	if (state->switcher != task)
+		state->preemptions = task->nivcsw - (st_run_state(task) == TASK_RUNNING);
+	state->switcher = task;
+	WRITE_ONCE(state->off_since, st_ticks());
 }
 
-/* It can come before the task has left the CPU. */
-static void on_waking(void *data, struct task_struct *task)
+static __always_inline void note_arrival(struct st_task_state *state)
+{
+	WRITE_ONCE(state->off_since, 0);
+	state->preemptions = current->nivcsw;
+	state->waker.tid = 0;
+}
+
+#if ST_HAS_STUBS
+/* Under the runqueue lock. What it leaves half done, enter() does again. */
+u32 st_switch_gate(struct task_struct *prev)
+{
+	struct st_task_state *state = st_task_state_home(prev);
+	u32 draw;
+	u64 now;
+
+	if (!st_ticks_are_cycles())
+		return ST_NOT_DRAWN;
+	now = get_cycles();
+	if (likely(state->switcher == prev && !(prev->flags & PF_EXITING)))
+		WRITE_ONCE(state->off_since, now);
+	else if (prev->pid)
+		return ST_NOT_DRAWN;
+
+	state = st_task_state_home(current);
+	if (unlikely(state->switcher != current))
+		return current->pid ? ST_NOT_DRAWN : 0;
+	draw = st_next_draw(SAMPTRACE_PROBE_SWITCH);
+	if (unlikely(st_sieve_passes(SAMPTRACE_PROBE_SWITCH, draw, now - state->off_since, 0))) {
+		state->back_at = now;
+		return draw;
+	}
+	note_arrival(state);
+	return 0;
+}
+#endif
+
+static __always_inline void note_waker(struct st_task_state *state)
+{
+	state->waker.pid = in_task() ? current->tgid : 0;
+	state->waker.tid = in_task() ? current->pid : SAMPTRACE_WAKER_INTERRUPT;
+	memcpy(state->waker.comm, current->comm, sizeof(state->waker.comm));
+}
+
+static noinline void note_waker_slowly(void *data, struct task_struct *task)
 {
 	struct st_task_state *state;
 	unsigned long flags;
@@ -125,112 +163,36 @@ static void on_waking(void *data, struct task_struct *task)
 	if (!st_handler_begin(&flags))
 		return;
 	state = st_task_state_find(task);
-	if (state) {
-		state->waker.pid = in_task() ? current->tgid : 0;
-		state->waker.tid = in_task() ? current->pid : SAMPTRACE_WAKER_INTERRUPT;
-		memcpy(state->waker.comm, current->comm, sizeof(state->waker.comm));
-	}
+	if (state)
+		note_waker(state);
 	st_handler_end(flags);
 }
 
-/* The task begins to wait for a sleeping lock. */
-static bool note_lock(unsigned long lock, enum samptrace_lock_type type)
+/* It can come before the task has left the CPU. */
+static void on_waking(void *data, struct task_struct *task)
 {
-	struct st_task_state *state = st_outputs(SAMPTRACE_PROBE_SWITCH) ?
-					      st_task_state_of_current() :
-					      st_task_state_find(current);
+	struct st_task_state *state = st_task_state_home(task);
 
-	if (state) {
-		state->lock = lock;
-		state->lock_type = type;
-		state->lock_since = st_now();
-		state->inner_ends = 0;
-	}
-	return state;
+	if (likely(state->switcher == task))
+		note_waker(state);
+	else
+		note_waker_slowly(data, task);
 }
 
-/* The task's state, if an event at @address belongs to its wait. */
-static struct st_task_state *waiter_at(unsigned long address)
+/* Returns whether an absence of @ticks is taken. */
+static bool sample(struct absence *absence, const struct task_struct *task,
+		   const struct st_task_state *state, u64 ticks, u32 draw)
 {
-	struct st_task_state *state = st_task_state_find(current);
+	struct st_sampler *sampler = st_sampler(SAMPTRACE_PROBE_SWITCH);
 
-	return state && st_contention_is_for(state->lock, state->lock_type, address) ? state : NULL;
-}
-
-static void note_end(unsigned long address)
-{
-	struct st_task_state *state = waiter_at(address);
-
-	if (state && state->inner_ends)
-		state->inner_ends--;
-	else if (state)
-		state->lock = 0;
-}
-
-#if ST_HAVE_CONTENTION_TRACEPOINTS
-static void on_contention_begin(void *data, void *lock, unsigned int kind)
-{
-	unsigned long address = (unsigned long)lock, flags;
-	struct st_task_state *state;
-	int type;
-
-	if (!st_handler_begin(&flags))
-		return;
-	type = st_contention_type(&address, kind);
-	if (type >= 0) {
-		note_lock(address, type);
-	} else {
-		/* A semaphore's and an rtmutex's own spinlock has their address. */
-		state = waiter_at(address);
-		if (state)
-			state->inner_ends++;
-	}
-	st_handler_end(flags);
-}
-
-static void on_contention_end(void *data, void *lock, int error)
-{
-	unsigned long flags;
-
-	if (!st_handler_begin(&flags))
-		return;
-	note_end((unsigned long)lock);
-	st_handler_end(flags);
-}
-
-static struct st_tracepoint begin_point = { "contention_begin", on_contention_begin };
-static struct st_tracepoint end_point = { "contention_end", on_contention_end };
-#define LOCK_TRACEPOINTS &end_point, &begin_point,
-#else
-/* With no output, no call may be wrapped. */
-static bool observe(unsigned long lock, enum samptrace_lock_type type)
-{
-	return st_outputs(SAMPTRACE_PROBE_SWITCH) && note_lock(lock, type);
-}
-
-static const struct st_wait_observer observer = { observe, note_end };
-#define LOCK_TRACEPOINTS
-#endif
-
-/* Returns whether the absence that began at @since is taken. */
-static bool sample(struct absence *absence, const struct st_task_state *state, u64 since)
-{
-	/* The table can outlast the probe, and the ends of things then pass unseen. */
-	if (st_was_off_since(SAMPTRACE_PROBE_SWITCH, since))
+	if (!st_event_length(SAMPTRACE_PROBE_SWITCH, ticks, st_now(), &absence->duration))
 		return false;
-	absence->duration = max(st_now(), since) - since;
-	absence->weight = st_sample_by_size(st_sampler(SAMPTRACE_PROBE_SWITCH), absence->duration,
-					    SAMPTRACE_LONG_ABSENCE_NS);
-	if (!absence->weight)
-		return false;
-	absence->syscall = state->left_in;
-	absence->voluntary = state->voluntary;
-	absence->in_iowait = state->in_iowait;
-	absence->lock =
-		st_was_off_since(SAMPTRACE_PROBE_SWITCH, state->lock_since) ? 0 : state->lock;
-	absence->lock_type = state->lock_type;
+	absence->weight = st_sample_drawn(
+		sampler, draw,
+		st_weight_by_size(sampler->rate, absence->duration, SAMPTRACE_LONG_ABSENCE_NS));
+	absence->voluntary = READ_ONCE(task->nivcsw) == state->preemptions;
 	absence->waker = state->waker;
-	return true;
+	return absence->weight;
 }
 
 /* As a watch ends, an absence can be reported by its task or on its behalf, but only once. */
@@ -240,19 +202,28 @@ static bool claim_for_stream(struct st_task_state *state, u64 since)
 	return likely(!READ_ONCE(watch_is_ending)) || xchg(&state->streamed, since) != since;
 }
 
-/* The task is back, and the runqueue lock still held. */
+/* The current task is back, and the runqueue lock still held. */
 static bool enter(struct st_call *call)
 {
 	struct absence *absence = st_call_data(call, struct absence);
-	struct st_task_state *state = st_task_state_find(current);
-	bool taken;
+	u32 draw = st_draw_of(call);
+	struct st_task_state *state;
+	bool taken = false;
 
-	if (!state || !state->off_since)
+	if (draw == ST_NOT_DRAWN)
+		note_departure((struct task_struct *)call->args[0]);
+	state = current->pid ? st_task_state_add(current) : NULL;
+	if (!state)
 		return false;
-	taken = sample(absence, state, state->off_since);
-	absence->streamed = !claim_for_stream(state, state->off_since);
-	WRITE_ONCE(state->off_since, 0);
-	state->waker.tid = 0;
+	if (state->switcher == current && state->off_since && st_outputs(SAMPTRACE_PROBE_SWITCH)) {
+		u64 now = draw == ST_NOT_DRAWN ? st_ticks() : state->back_at;
+
+		taken = sample(absence, current, state, now - state->off_since, draw);
+		absence->streamed = !claim_for_stream(state, state->off_since);
+	}
+	state->switcher = current;
+	st_restart_draws(st_sampler(SAMPTRACE_PROBE_SWITCH));
+	note_arrival(state);
 	if (taken)
 		absence->scheduler = st_return_address(call);
 	return taken;
@@ -260,7 +231,7 @@ static bool enter(struct st_call *call)
 
 static void leave(struct st_call *call)
 {
-	const struct absence *absence = st_call_data(call, struct absence);
+	struct absence *absence = st_call_data(call, struct absence);
 	unsigned int outputs = st_outputs(SAMPTRACE_PROBE_SWITCH);
 	struct samptrace_switch_event event;
 	u64 frames[SAMPTRACE_MAX_FRAMES];
@@ -271,19 +242,28 @@ static void leave(struct st_call *call)
 	if (!outputs)
 		return;
 	stacks.count = st_stack_from(NULL, absence->scheduler, frames);
-	describe(&event, absence, &stacks);
-	/* The task has not left the lock's slow path, so the lock still exists. */
-	if (event.timed.cause == SAMPTRACE_CAUSE_LOCK)
-		st_lock_classify(&event.lock, absence->lock);
+	absence->syscall = st_syscall_of(current);
+	describe(&event, current, absence, &stacks);
 	emit(&event, current, &stacks, outputs);
+}
+
+/* A task takes its pi_lock to die, and keeps its stack until then. */
+static u32 syscall_of_absent(struct task_struct *task)
+{
+	u32 syscall = SAMPTRACE_NO_SYSCALL;
+
+	raw_spin_lock(&task->pi_lock);
+	if (!(st_run_state(task) & TASK_DEAD))
+		syscall = st_syscall_of(task);
+	raw_spin_unlock(&task->pi_lock);
+	return syscall;
 }
 
 /* This handler is started by the watcher, with no scheduler lock held, and takes a pi_lock. */
 static void send_absent(struct task_struct *task)
 {
 	struct st_task_state *state = st_task_state_find(task);
-	/* Pairs with note_departure(). */
-	u64 since = state ? smp_load_acquire(&state->off_since) : 0;
+	u64 since = state && READ_ONCE(state->switcher) == task ? READ_ONCE(state->off_since) : 0;
 	unsigned int watches = st_watches_in(st_outputs_of(SAMPTRACE_PROBE_SWITCH, task));
 	struct samptrace_switch_event event;
 	u64 frames[SAMPTRACE_MAX_FRAMES];
@@ -291,11 +271,12 @@ static void send_absent(struct task_struct *task)
 	struct absence absence;
 
 	if (!since || !watches || !claim_for_stream(state, since) ||
-	    !sample(&absence, state, since))
+	    !sample(&absence, task, state, st_ticks() - since, ST_NOT_DRAWN))
 		return;
 	absence.waker.tid = 0;
 	stacks.count = st_sleeper_stack_from(task->pid, 0, frames);
-	describe(&event, &absence, &stacks);
+	absence.syscall = syscall_of_absent(task);
+	describe(&event, task, &absence, &stacks);
 	event.timed.flags = SAMPTRACE_SWITCH_UNFINISHED;
 	emit(&event, task, &stacks, watches);
 }
@@ -318,13 +299,38 @@ static void watch_ending(void)
 	rcu_read_unlock();
 }
 
-static void drop(const struct genl_info *info, unsigned int output)
+/* Only a watch is told of wakers. */
+static struct st_tracepoint waking_point = { "sched_waking", on_waking };
+
+static int prepare(const struct genl_info *info, unsigned int output)
 {
-	if (st_watches_in(output))
-		WRITE_ONCE(watch_is_ending, false);
+	int error;
+
+	if (!st_watches_in(output))
+		return 0;
+	error = st_task_states_get();
+	if (error)
+		return error;
+	error = st_tracepoint_get(&waking_point, info->extack);
+	if (error)
+		st_task_states_put();
+	return error;
 }
 
-static const struct st_probe_ops ops = { .watch_ending = watch_ending, .drop = drop };
+static void drop(const struct genl_info *info, unsigned int output)
+{
+	if (!st_watches_in(output))
+		return;
+	WRITE_ONCE(watch_is_ending, false);
+	if (waking_point.users) {
+		st_tracepoint_put(&waking_point);
+		st_task_states_put();
+	}
+}
+
+static const struct st_probe_ops ops = { .prepare = prepare,
+					 .drop = drop,
+					 .watch_ending = watch_ending };
 
 static struct st_hook hooks[] = {
 	{ "finish_task_switch", enter, leave, .clone = "finish_task_switch.isra.0" },
@@ -332,15 +338,15 @@ static struct st_hook hooks[] = {
 
 static int open(void)
 {
-#if !ST_HAVE_CONTENTION_TRACEPOINTS
-	WRITE_ONCE(st_wait_observer, &observer);
-#endif
-	return st_switch_causes_resolve() ?: st_task_states_get();
+	int error = st_switch_causes_resolve() ?: st_sleep_slots_open() ?: st_task_states_get();
+
+	st_sieve_init(SAMPTRACE_PROBE_SWITCH, SAMPTRACE_LONG_ABSENCE_NS);
+	/* The table can outlast the probe, and switches then pass unseen. */
+	for (unsigned int i = 0; !error && i < 1 << ST_TASK_STATE_BITS; i++)
+		WRITE_ONCE(st_task_states[i].switcher, NULL);
+	return error;
 }
 
-static struct st_tracepoint switch_point = { "sched_switch", on_switch };
-static struct st_tracepoint waking_point = { "sched_waking", on_waking };
-
-ST_DEFINE_PROBE(switch, &table, ST_SETS(ST_HOOK_SET(hooks)),
-		ST_TRACEPOINTS(LOCK_TRACEPOINTS &waking_point, &switch_point),
-		.shared = ST_SLOW_PATHS, .open = open, .close = st_task_states_put, .ops = &ops);
+ST_DEFINE_PROBE(switch, &table, ST_SETS(ST_HOOK_SET(hooks, .gate = ST_GATE_SWITCH)),
+		ST_SHARED(&st_sleep_paths), ST_CONTENTION_TRACEPOINTS, .open = open,
+		.close = st_task_states_put, .ops = &ops, ST_NEEDS(CONFIG_TRACEPOINTS));

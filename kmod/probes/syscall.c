@@ -3,7 +3,13 @@
  * The syscall probe. Every call is timed, and whether it is taken is decided as
  * it returns, so that a slow one always is. Like strace -c, it counts no call
  * that never returns.
+ *
+ * Calls are more frequent than switches. So the running task's call is kept by its
+ * CPU, where it takes no finding, and moves to the task's own state at a switch.
  */
+#include <linux/sched/task_stack.h>
+#include <asm/syscall.h>
+
 #include "core/probe.h"
 #include "core/user.h"
 #include "probes/shared/process_totals.h"
@@ -11,23 +17,78 @@
 
 static ST_DEFINE_TIMED_TABLE(table, SYSCALL_TOTAL);
 
+/* A switch may come between any two accesses to it, and takes it along whole. */
+static DEFINE_PER_CPU(struct st_system_call, running);
+
+static noinline void start_slowly(void)
+{
+	this_cpu_write(running.start, st_ticks());
+}
+
 static void on_enter(void *data, struct pt_regs *regs, long number)
 {
-	struct st_task_state *state;
+	this_cpu_write(running.number, number);
+	if (st_ticks_are_cycles())
+		this_cpu_write(running.start, get_cycles());
+	else
+		start_slowly();
+}
+
+static __always_inline void swap_calls(struct st_task_state *left, struct st_task_state *back)
+{
+	struct st_system_call *call = this_cpu_ptr(&running);
+
+	if (left)
+		left->call = *call;
+	*call = back ? back->call : (struct st_system_call){};
+}
+
+static struct st_task_state *state_of(struct task_struct *task)
+{
+	struct st_task_state *state = task->pid ? st_task_state_add(task) : NULL;
+
+	if (state)
+		state->caller = task;
+	return state;
+}
+
+static noinline void switch_slowly(struct task_struct *prev, struct task_struct *next)
+{
+	struct st_task_state *left;
 	unsigned long flags;
 
 	if (!st_handler_begin(&flags))
 		return;
-	if (st_outputs(SAMPTRACE_PROBE_SYSCALL)) {
-		state = st_task_state_of_current();
-		if (likely(state)) {
-			state->call = st_current_syscall();
-			state->call_start = st_now();
-		} else {
-			st_count_missed(SAMPTRACE_PROBE_SYSCALL);
-		}
-	}
+	left = state_of(prev);
+	if (!left && __this_cpu_read(running.start) && st_outputs(SAMPTRACE_PROBE_SYSCALL))
+		st_count_missed(SAMPTRACE_PROBE_SYSCALL);
+	swap_calls(left, state_of(next));
 	st_handler_end(flags);
+}
+
+/* Idle tasks make no calls, and have no state. */
+static void on_switch(void *data, bool preempt, ST_SWITCH_TASKS(prev))
+{
+	struct st_task_state *left = st_task_state_home(prev), *back = st_task_state_home(next);
+
+	if (likely(left->caller == prev || !prev->pid) &&
+	    likely(back->caller == next || !next->pid))
+		swap_calls(prev->pid ? left : NULL, next->pid ? back : NULL);
+	else
+		switch_slowly(prev, next);
+}
+
+/* The table is the one that the task has now, unless an exec has changed that with the number. */
+static u32 id_of(int number)
+{
+	static const int compat_execs[] = { ST_COMPAT_EXECS };
+
+	if (number == syscall_get_nr(current, task_pt_regs(current)))
+		return st_syscall_id(number, st_arch_in_32bit_syscall(current));
+	if (number == __NR_execve || number == __NR_execveat)
+		return st_syscall_id(number, false);
+	return st_syscall_id(number, number == compat_execs[0] || number == compat_execs[1] ||
+					     st_arch_in_32bit_syscall(current));
 }
 
 static u16 errno_of(long result, u32 call)
@@ -40,9 +101,8 @@ static u16 errno_of(long result, u32 call)
 	return -result >= ERESTARTSYS && -result <= ERESTART_RESTARTBLOCK ? EINTR : -result;
 }
 
-static noinline void report(u32 call, long result, u64 now, u64 duration, u32 weight)
+static void report(u32 call, long result, u64 now, u64 duration, u32 weight)
 {
-	u32 start = get_cycles();
 	unsigned int outputs = st_outputs(SAMPTRACE_PROBE_SYSCALL);
 	struct samptrace_timed_event event = {
 		.header = { .type = SAMPTRACE_RECORD_SYSCALL, .time = now },
@@ -57,39 +117,69 @@ static noinline void report(u32 call, long result, u64 now, u64 duration, u32 we
 		SAMPTRACE_PROBE_SYSCALL, outputs,
 		st_timed_total_add(&table, SAMPTRACE_PROBE_SYSCALL, &event),
 		st_stream_write(&event.header, sizeof(event), &(struct st_stacks){ .user = true }));
-	st_charge(SAMPTRACE_PROBE_SYSCALL, start, 1);
 }
 
-static void end_call(struct st_task_state *state, long result)
+static void end_call(struct pt_regs *regs, u32 draw, u64 ticks)
 {
-	u64 start = state->call_start, now = st_now(), duration;
+	struct st_sampler *sampler = st_sampler(SAMPTRACE_PROBE_SYSCALL);
+	u64 now = st_now(), duration;
 	u32 weight;
 
-	state->call_start = 0;
-	if (st_was_off_since(SAMPTRACE_PROBE_SYSCALL, start))
+	st_restart_draws(sampler);
+	if (!st_event_length(SAMPTRACE_PROBE_SYSCALL, ticks, now, &duration))
 		return;
-	duration = max(now, start) - start;
-	weight = st_sample_by_size(st_sampler(SAMPTRACE_PROBE_SYSCALL), duration,
-				   SAMPTRACE_SLOW_CALL_NS);
-	if (weight)
-		report(state->call, result, now, duration, weight);
+	weight = st_weight_by_size(sampler->rate, duration, SAMPTRACE_SLOW_CALL_NS);
+	if (st_sample_drawn(sampler, draw, weight))
+		report(id_of(__this_cpu_read(running.number)),
+		       syscall_get_return_value(current, regs), now, duration, weight);
+}
+
+/* A call that has been through the sieve comes with its @ticks. The arguments need no moving. */
+static noinline __noclone void end_slowly(void *data, struct pt_regs *regs, u64 ticks, u32 draw)
+{
+	unsigned long flags;
+	u64 start;
+	u32 began;
+
+	if (!st_handler_begin(&flags))
+		return;
+	began = get_cycles();
+	start = __this_cpu_read(running.start);
+	__this_cpu_write(running.start, 0);
+	if (start)
+		end_call(regs, draw, draw == ST_NOT_DRAWN ? st_ticks() - start : ticks);
+	st_charge(SAMPTRACE_PROBE_SYSCALL, began, 1);
+	st_handler_end(flags);
+}
+
+static __always_inline void sieve(void *data, struct pt_regs *regs)
+{
+	u64 ticks = get_cycles() - st_arch_cpu_read(running.start);
+	u32 draw = st_next_draw(SAMPTRACE_PROBE_SYSCALL);
+
+	if (unlikely(st_sieve_passes(SAMPTRACE_PROBE_SYSCALL, draw, ticks, 0)))
+		end_slowly(data, regs, ticks, draw);
+	else
+		this_cpu_write(running.start, 0);
 }
 
 static void on_exit(void *data, struct pt_regs *regs, long result)
 {
-	struct st_task_state *state;
-	unsigned long flags;
+	if (st_ticks_are_cycles())
+		sieve(data, regs);
+	else
+		end_slowly(data, regs, 0, ST_NOT_DRAWN);
+}
 
-	if (!st_handler_begin(&flags))
-		return;
-	state = st_task_state_find(current);
-	if (state && state->call_start)
-		end_call(state, result);
-	st_handler_end(flags);
+static int open(void)
+{
+	st_sieve_init(SAMPTRACE_PROBE_SYSCALL, SAMPTRACE_SLOW_CALL_NS);
+	return st_task_states_get();
 }
 
 static struct st_tracepoint enter_point = { "sys_enter", on_enter };
+static struct st_tracepoint switch_point = { "sched_switch", on_switch };
 static struct st_tracepoint exit_point = { "sys_exit", on_exit };
 
-ST_DEFINE_PROBE(syscall, &table, ST_TRACEPOINTS(&exit_point, &enter_point),
-		.open = st_task_states_get, .close = st_task_states_put);
+ST_DEFINE_PROBE(syscall, &table, ST_TRACEPOINTS(&switch_point, &exit_point, &enter_point),
+		.open = open, .close = st_task_states_put);

@@ -8,7 +8,7 @@ import statistics
 
 import tools
 from harness import load, run, start, stop, wait_until_in
-from stopwatch import UNIT, from_ns, print_heading, print_row, session
+from stopwatch import UNIT, from_ns, print_heading, print_row, require, session
 
 
 def cost_of(workload, choose=min):
@@ -34,13 +34,17 @@ def offcputime():
     assert "switcher" in output[0], output
 
 
-SWITCHES = "switcher", "pipe", 200, 2
+SWITCHES = "switcher", "pipe", 1000, 2
 EVENTS = {
     "switch": ("context switch", *SWITCHES),
     "syscall": ("system call", "switcher", "calls", 1000, 2),
     "func:__do_sys_getppid": ("function call", "switcher", "calls", 4000, 1),
     "malloc": ("malloc call", "mapper", "malloc-pairs", 300, 1),
 }
+
+
+# For an event that is skipped, and for one that is sampled.
+TARGETS = {"switch": (60, 3000), "syscall": (100,)}
 
 
 def settings(probe, comm):
@@ -64,6 +68,8 @@ def main():
             with setting as tool, tool.reader_paused():
                 row.append(cost_of(workload) - row[0])
         print_row(label, row)
+        for cost, most, which in zip(row[1:], TARGETS.get(probe, ()), ("skipped", "sampled")):
+            require(f"{most} for a {which} {label}", cost <= most)
     run("rmmod", "samptrace")
 
     print_heading(f"{UNIT.capitalize()} added to a context switch", [])

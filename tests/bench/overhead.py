@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What each tool adds to lock pairs, to waits, to mmap and to whole programs, on one CPU."""
+"""What each tool adds to lock pairs, to mmap and to whole programs, on one CPU."""
 
 import dataclasses
 import statistics
@@ -11,9 +11,7 @@ from harness import run
 from stopwatch import UNIT, from_ns, measure, print_heading, print_row, require, session
 
 PAIRS = "spinlock", "rwlock:W", "mutex", "rwsem:R", "rwsem:W", "slab"
-WAITS = "spinlock", "queued", "mutex", "rwsem:R", "rwsem:W"
 REPEATS = 41
-WAIT_REPEATS = 11
 PROBES = "lock", "mmap"
 
 
@@ -23,9 +21,8 @@ class Setting:
     tool: object
     # Few enough that most runs fall between two timer ticks.
     pairs: int = 20_000
-    # The lock calls that it sees, and how many kinds of wait.
+    # The lock calls that it sees.
     sees: tuple = PAIRS
-    least_waits: int = len(WAITS)
 
 
 def samptrace(rate, *more, method="direct"):
@@ -34,8 +31,9 @@ def samptrace(rate, *more, method="direct"):
 
 def settings():
     return [
-        Setting("no tracing", tools.nothing(), sees=(), least_waits=0),
-        Setting("loaded, not armed", tools.loaded(tools.nothing()), sees=(), least_waits=0),
+        Setting("no tracing", tools.nothing(), sees=()),
+        Setting("loaded, not armed", tools.loaded(tools.nothing()), sees=()),
+        Setting("wait", tools.loaded(tools.armed(128, "wait")), sees=()),
         Setting("1 in 1024", samptrace(1024)),
         Setting("1 in 128", samptrace(128), 100_000),
         Setting("1 in 16", samptrace(16), 5000),
@@ -43,11 +41,11 @@ def settings():
         Setting("recording", tools.loaded(tools.recording(128, "lock,mmap", "--user-stack", 0))),
         Setting("with hold", samptrace(128, "hold")),
         Setting("kprobe fallback", samptrace(128, method="kprobe"), 1000),
-        Setting("bpftrace kfunc", tools.bpftrace("kfunc"), 1000, least_waits=4),
-        Setting("bpftrace kprobe", tools.bpftrace("kprobe"), 1000, least_waits=4),
-        Setting("perf record -c 128", tools.perf_on_kprobes(), 512, least_waits=0),
-        Setting("perf lock record", tools.perf_lock(), sees=(), least_waits=4),
-        Setting("klockstat", tools.klockstat(), 50, ("mutex", "rwsem:R", "rwsem:W"), 0),
+        Setting("bpftrace kfunc", tools.bpftrace("kfunc"), 1000),
+        Setting("bpftrace kprobe", tools.bpftrace("kprobe"), 1000),
+        Setting("perf record -c 128", tools.perf_on_kprobes(), 512),
+        Setting("perf lock record", tools.perf_lock(), sees=()),
+        Setting("klockstat", tools.klockstat(), 50, ("mutex", "rwsem:R", "rwsem:W")),
     ]
 
 
@@ -69,10 +67,6 @@ def try_out(setting):
                 statistics.median(measure("pairs", kind, setting.pairs) for _ in range(REPEATS))
                 for kind in PAIRS
             ]
-            waits = [
-                statistics.median(measure("wait", kind) for _ in range(WAIT_REPEATS))
-                for kind in WAITS
-            ]
             mmap = mmap_pair()
         whole = programs.costs(3)
 
@@ -80,9 +74,7 @@ def try_out(setting):
     made = REPEATS * setting.pairs * len(set(setting.sees) - {"slab"})
     if made:
         assert 0.8 * made < tool.acquisitions < 1.5 * made, (setting, tool.acquisitions, made)
-    if setting.least_waits:
-        assert tool.waits >= WAIT_REPEATS * setting.least_waits, (setting, tool.waits)
-    return {"pairs": pairs, "waits": waits, "mmap": [mmap], "whole": whole}
+    return {"pairs": pairs, "mmap": [mmap], "whole": whole}
 
 
 def added(results, label, part):
@@ -100,9 +92,6 @@ def print_tables(results):
     print_row("(bare)", bare["pairs"])
     for label in labels:
         print_row(label, added(results, label, "pairs"))
-    print_heading(f"{UNIT.capitalize()} added from the end of a wait to its return", WAITS)
-    for label in labels:
-        print_row(label, added(results, label, "waits"))
     print_heading("Percent added", ["mmap pair", *programs.PROGRAMS])
     print_row(
         f"(bare, thousands of {UNIT})", [each / 1000 for each in bare["mmap"] + bare["whole"]]
@@ -116,13 +105,12 @@ def check_targets(results):
     peers = "bpftrace kfunc", "bpftrace kprobe", "perf record -c 128"
     best = [min(costs) for costs in zip(*(added(results, peer, "pairs") for peer in peers))]
     with_hold = added(results, "with hold", "pairs")
-    waits = added(results, "1 in 128", "waits")
     require("nothing when not armed", max(added(results, "loaded, not armed", "pairs")) < 0.05)
+    require("nothing with the wait probe", max(added(results, "wait", "pairs")) < 0.05)
     require("6 for a pair", max(ours) <= 6)
     require("a 30th of the best peer", all(30 * us <= them for us, them in zip(ours, best)))
     require("7 for a recorded pair", max(added(results, "recording", "pairs")) <= 7)
     require("8 more with hold", all(more <= usual + 8 for more, usual in zip(with_hold, ours)))
-    require("40 after a spinning wait", max(waits[:2]) <= 40)
     require("2% for an mmap pair", percent(results, "1 in 128", "mmap")[0] <= 2)
 
 

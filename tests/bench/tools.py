@@ -37,7 +37,7 @@ class Tool:
 
     def __init__(self, reader=None):
         self.reader = reader
-        self.acquisitions = self.waits = None
+        self.acquisitions = self.waits = self.rows = None
 
     @contextlib.contextmanager
     def reader_paused(self):
@@ -49,9 +49,10 @@ class Tool:
             self.reader.send_signal(signal.SIGCONT)
 
     def take_report(self, *source):
-        result = report("locks", "--by", "caller", *source)
+        result = report("locks", "--by", "caller,type", *source)
         rows = [row for row in result["locks"] if "stopwatch_" in (row["caller"] or "")]
-        self.acquisitions = sum(row["acquisitions"] for row in rows)
+        self.rows = rows
+        self.acquisitions = sum(row["acquisitions"] or 0 for row in rows)
         self.waits = sum(row["contended"] for row in rows)
         return result
 
@@ -76,7 +77,7 @@ def armed(rate, *probes):
     ctl("reset")
     yield tool
     ctl("set-rate", "off")
-    if "lock" in probes:
+    if {"lock", "wait"} & set(probes):
         tool.take_report()
 
 
@@ -163,6 +164,15 @@ def perf_lock():
     with perf("lock", "record") as tool:
         yield tool
     tool.waits = perf_events("contention_end: +", stopwatch_locks())
+
+
+@contextlib.contextmanager
+def perf_counting_contention():
+    """The least that perf can do with the tracepoints: it has no times and no callers."""
+    tool = Tool(start("perf", "stat", "-a", "-x,", "-e", "lock:contention_*"))
+    wait_until_in(tool.reader, "poll")
+    yield tool
+    assert re.search(r"^[1-9]\d*,,lock:contention_end", stop(tool.reader, signal.SIGINT)[1], re.M)
 
 
 @contextlib.contextmanager

@@ -31,6 +31,18 @@ FIXTURE_LOCKS = {
     "rtmutex": "fixture:fixture_rtmutex",
     "semaphore": "fixture:fixture_semaphore",
     "pcpu-sem": "fixture:fixture_pcpu_sem",
+    "socket": "sock.sk_lock",
+    "page": "page.PG_locked",
+    "bit": "buffer_head.b_state",
+    "rqspinlock": "fixture:fixture_rqspinlock",
+}
+# Hooks on functions that have no ftrace site, or that tasks idle in.
+ALWAYS_KPROBES = {
+    "__down_interruptible",
+    "folio_wait_bit_common",
+    "resilient_queued_spin_lock_slowpath",
+    "schedule_rtlock",
+    "wait_on_page_bit_common",
 }
 # No case names an address in these.
 TOOLS = "samptrace-ctl", "insmod", "rmmod", "setpriv", "tmux", "redis-cli"
@@ -52,6 +64,8 @@ INLINES_SPINLOCKS = configured("INLINE_SPIN_LOCK")
 # What status calls a hook that is no kprobe.
 DIRECT = "direct" if configured("DYNAMIC_FTRACE_WITH_DIRECT_CALLS") else "ftrace"
 NAMES_VARIABLES = configured("KALLSYMS_ALL")
+if VERSION >= (6, 6) and not configured("BUFFER_HEAD"):
+    FIXTURE_LOCKS["bit"] = "fixture:fixture_buffer"
 if not NAMES_VARIABLES:
     FIXTURE_LOCKS["irq"] = FIXTURE_LOCKS["spinlock"]
 
@@ -313,9 +327,13 @@ def select(rows, **keys):
     return [row for row in rows if all(row[name] == value for name, value in keys.items())]
 
 
+def brief(row):
+    return {name: value for name, value in row.items() if value and not name.endswith(("_low", "_high"))}
+
+
 def one(rows, **keys):
     found = select(rows, **keys)
-    assert len(found) == 1, (keys, found or rows[:40])
+    assert len(found) == 1, (keys, [brief(row) for row in found or rows[:40]])
     return found[0]
 
 

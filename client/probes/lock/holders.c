@@ -119,6 +119,9 @@ void holders_charge(struct holders *holders, const struct event *wait,
 		event.kind = i ? EVENT_LOCK_BLAME : EVENT_LOCK_WAIT;
 		event.duration = i ? share->time : wait->duration;
 		event.size = i ? 0 : wait->duration - share->time;
+		event.spun = i ? (uint64_t)((double)wait->spun * (double)share->time /
+					    (double)wait->duration) :
+				 wait->spun;
 		event.other_task = share->task;
 		event.other_caller = share->caller;
 		sink->take(sink->context, &event);

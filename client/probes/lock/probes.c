@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* One probe for each kind of lock, and one for the holds of them all. */
+/* One probe for each kind of lock, one for the waits of them all, and one for their holds. */
 #include "probes/lock/holders.h"
 
 #define LOWEST_KERNEL_ADDRESS (1ULL << 63)
@@ -15,6 +15,11 @@ static const char *const type_names[SAMPTRACE_LOCK_TYPES] = {
 	[SAMPTRACE_LOCK_SEMAPHORE] = "semaphore",
 	[SAMPTRACE_LOCK_PCPU_SEM_READ] = "pcpu-sem:R",
 	[SAMPTRACE_LOCK_PCPU_SEM_WRITE] = "pcpu-sem:W",
+	[SAMPTRACE_LOCK_SOCKET] = "socket",
+	[SAMPTRACE_LOCK_PAGE] = "page",
+	[SAMPTRACE_LOCK_BIT] = "bit",
+	[SAMPTRACE_LOCK_VMA] = "vma",
+	[SAMPTRACE_LOCK_RQSPINLOCK] = "rqspinlock",
 };
 
 static const struct name_group type_groups[] = {
@@ -95,7 +100,12 @@ static void decode_lock(struct resolver *resolver, const void *record, struct ev
 /* It makes an event for each holder, and delivers those itself. */
 static void decode_wait(struct resolver *resolver, const void *record, struct event *event)
 {
+	const struct samptrace_wait_event *wait = record;
+
 	decode_lock(resolver, record, event);
+	/* What was cut off at the start of the run came first, and so did the spinning. */
+	if (wait->lock.header.fixed_size >= sizeof(*wait))
+		event->spun = wait->spun - MIN(wait->spun, wait->lock.duration - event->duration);
 	holders_charge(&holders, event, &resolver->sink);
 	event->kind = 0;
 }
@@ -164,7 +174,8 @@ static const struct decoder decoders[] = {
 #define HELP "acquisitions and waits: all of spinlock, rwlock, mutex and rwsem"
 
 static const char blind_spots[] =
-	"Waits only, as their fast paths are not sampled: rtmutex, semaphore, pcpu-sem.\n"
+	"Waits only, as their fast paths are not sampled: rtmutex, semaphore, pcpu-sem,\n"
+	"socket, page, bit, vma and rqspinlock.\n"
 	"Not seen, as they call no function: bit spinlocks, lockref's cmpxchg path, and\n"
 	"uncontended arch_spin_lock().\n";
 
@@ -172,6 +183,7 @@ DEFINE_PROBE(spinlock, locks, HELP, .family = "lock", .blind_spots = blind_spots
 DEFINE_PROBE(rwlock, locks, HELP, .family = "lock");
 DEFINE_PROBE(mutex, locks, HELP, .family = "lock");
 DEFINE_PROBE(rwsem, locks, HELP, .family = "lock");
+DEFINE_PROBE(wait, locks, "the waits of lock alone, at no cost to a lock that is free");
 /* Holds are taken from the others' samples. */
 DEFINE_PROBE(hold, locks, "hold times and holders; on its own, it arms lock too",
 	     .needs = SAMPTRACE_LOCK_PROBES);

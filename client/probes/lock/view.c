@@ -29,6 +29,7 @@ static enum samptrace_probe lock_type_probe(enum samptrace_lock_type type)
 {
 	switch (type) {
 	case SAMPTRACE_LOCK_SPINLOCK:
+	case SAMPTRACE_LOCK_RQSPINLOCK:
 		return SAMPTRACE_PROBE_SPINLOCK;
 	case SAMPTRACE_LOCK_RWLOCK_READ:
 	case SAMPTRACE_LOCK_RWLOCK_WRITE:
@@ -36,6 +37,9 @@ static enum samptrace_probe lock_type_probe(enum samptrace_lock_type type)
 	case SAMPTRACE_LOCK_MUTEX:
 	case SAMPTRACE_LOCK_RTMUTEX:
 	case SAMPTRACE_LOCK_SEMAPHORE:
+	case SAMPTRACE_LOCK_SOCKET:
+	case SAMPTRACE_LOCK_PAGE:
+	case SAMPTRACE_LOCK_BIT:
 		return SAMPTRACE_PROBE_MUTEX;
 	default:
 		return SAMPTRACE_PROBE_RWSEM;
@@ -55,12 +59,22 @@ static void note_type(struct tally *tally, enum samptrace_lock_type type, uint64
 	tally->waits_only |= waits_only & BIT(lock_type_probe(type));
 }
 
+/* A holder's share of a wait has that share of its spinning. */
 static void add_wait_time(struct tally *tally, const struct event *event, uint32_t weight,
 			  uint64_t time)
 {
+	double spun = (double)MIN(event->spun, event->duration);
+
 	sum_add(&tally->sums[WAIT_TIME], weight, (double)time);
-	sum_add(&tally->sums[event->flags & SAMPTRACE_LOCK_SLEPT ? SLEEP_TIME : SPIN_TIME], weight,
-		(double)time);
+	if (!(event->flags & SAMPTRACE_LOCK_SLEPT)) {
+		sum_add(&tally->sums[SPIN_TIME], weight, (double)time);
+		return;
+	}
+	if (spun > 0) {
+		spun *= (double)time / (double)event->duration;
+		sum_add(&tally->sums[SPIN_TIME], weight, spun);
+	}
+	sum_add(&tally->sums[SLEEP_TIME], weight, (double)time - spun);
 }
 
 static void count_wait(struct tally *tally, const struct event *event, uint32_t weight,
@@ -272,8 +286,7 @@ static void add_lock_total(struct tally *tally, const struct samptrace_lock_tota
 	sum_add_exact(&tally->sums[SLEEPS], total->sleeps, total->sleeps);
 	sum_add_exact(&tally->sums[WAIT_TIME], all, total->wait_total);
 	sum_add_exact(&tally->sums[SLEEP_TIME], total->sleeps, total->sleep_total);
-	sum_add_exact(&tally->sums[SPIN_TIME], all - total->sleeps,
-		      total->wait_total - total->sleep_total);
+	sum_add_exact(&tally->sums[SPIN_TIME], all, total->wait_total - total->sleep_total);
 	if (all)
 		distribution_add_extremes(&tally->times[WAIT_TIMES], total->wait_min,
 					  total->wait_max);
@@ -498,8 +511,7 @@ static const struct counter counters[] = {
 	{ "wait_total_ns", "locks_wait_seconds", true, "Time waited for locks." EXACT },
 	{ "aborted", "locks_aborted", false, "Waits that ended without the lock." EXACT },
 	{ "sleeps", "locks_sleeps", false, "Waits that left the CPU." EXACT },
-	{ "spin_total_ns", "locks_spin_seconds", false,
-	  "Time in waits that stayed on the CPU." EXACT },
+	{ "spin_total_ns", "locks_spin_seconds", false, "Time waited without sleeping." EXACT },
 	{ "hold_total_ns", "locks_hold_seconds", true, "Time that locks were held." ESTIMATED },
 	{ "hold_samples", "locks_hold_samples", false, "Holds that were sampled." },
 	{},
@@ -514,5 +526,7 @@ DEFINE_VIEW(
 	.histogram_of = { "wait", "WAIT", UNIT_NS },
 	.no_stacks = "No stack in this time. Only waits have them, unless top is given --stacks.",
 	.costly = { BIT(SAMPTRACE_PROBE_HOLD), HOLDER_KEYS, "hold_",
-		    "holders are unknown without the hold probe; record with --probe lock,hold" },
-	.probes_of = probes_of, .add_tables = wait_lists_add_tables, .free_state = wait_lists_free);
+		    "holders are unknown without the hold probe; record with --probe lock,hold",
+		    "Holds are sampled whatever their length, so a rare long one can be missed, and the interval does not allow for it. Rate 1 takes them all." },
+	.only_by_name = BIT(SAMPTRACE_PROBE_WAIT), .probes_of = probes_of,
+	.add_tables = wait_lists_add_tables, .free_state = wait_lists_free);

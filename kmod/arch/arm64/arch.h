@@ -34,6 +34,9 @@
 	COMPAT(accept, PIPE), COMPAT(recv, PIPE), COMPAT(send, PIPE), \
 		COMPAT(arm_sync_file_range, DISK)
 
+#define ST_COMPAT_EXECS 11, 387
+#define st_arch_cpu_read this_cpu_read
+
 /* After the "mov x9, x30", and perhaps a landing pad for BTI. */
 #define ST_SITE_OFFSETS 4, 8
 
@@ -78,9 +81,30 @@ static inline bool st_arch_cycles_are_steady(void)
 	return true;
 }
 
-static inline bool st_arch_in_32bit_syscall(void)
+static inline bool st_arch_in_32bit_syscall(struct task_struct *task)
 {
-	return is_compat_task();
+	return is_compat_thread(task_thread_info(task));
+}
+
+/* A signature takes the place of some of the ones that lead a kernel address. */
+static inline unsigned long st_unsigned_return(const unsigned long *record)
+{
+	return READ_ONCE_NOCHECK(record[1]) | GENMASK(63, VA_BITS_MIN);
+}
+
+static inline unsigned long st_arch_next_return(struct st_entry_frame *frame, unsigned long address)
+{
+	const unsigned long *record = (const unsigned long *)frame->bp;
+
+	if (frame->bp - frame->sp > SZ_4K)
+		return 0;
+	frame->sp = frame->bp;
+	frame->bp = READ_ONCE_NOCHECK(record[0]);
+	return st_unsigned_return(record);
+}
+
+static inline void st_arch_forget_frames(void)
+{
 }
 
 static inline bool st_arch_is_static(unsigned long address)

@@ -58,8 +58,7 @@ void st_arch_walk_sleeper(struct task_struct *task, st_frame_visitor *visit, voi
 
 		low = fp + 2 * sizeof(long);
 		fp = READ_ONCE_NOCHECK(record[0]);
-		/* A signature takes the place of some of the ones that lead a kernel address. */
-		pc = READ_ONCE_NOCHECK(record[1]) | GENMASK(63, VA_BITS_MIN);
+		pc = st_unsigned_return(record);
 	}
 }
 #endif

@@ -57,7 +57,7 @@ SYM_CODE_START_LOCAL(\name)
 	b	samptrace_call
 .endm
 
-/* For system calls, which have one argument. The gate's answer becomes a second. */
+/* For functions that have at most one argument. The gate's answer becomes a second. */
 .macro ASK_GATE gate
 	mov	x10, x30
 	mov	x30, x9
@@ -91,14 +91,57 @@ STUB_START samptrace_if_tracked
 3:	.quad	st_tracked
 SYM_CODE_END(samptrace_if_tracked)
 
-STUB_START samptrace_if_map_taken
-	ASK_GATE st_map_gate
+.macro TAKE_CALL_IF gate, stub
+	ASK_GATE \gate
 	cbnz	w1, 1f
 	ret	x10
 1:	mov	x9, x30
 	mov	x30, x10
-	TAKE_CALL ST_MAP_STUB
-SYM_CODE_END(samptrace_if_map_taken)
+	TAKE_CALL \stub
+.endm
+
+STUB_START samptrace_if_waiting
+	mov	x1, x9
+	TAKE_CALL_IF st_sleep_gate, ST_SLEEP_STUB
+SYM_CODE_END(samptrace_if_waiting)
+
+STUB_START samptrace_if_switch_drawn
+	TAKE_CALL_IF st_switch_gate, ST_SWITCH_STUB
+SYM_CODE_END(samptrace_if_switch_drawn)
+
+.macro DROP_FRAME
+	mov	sp, x29
+	ldp	x29, x30, [sp], #16
+	CHECK_RETURN
+.endm
+
+STUB_START samptrace_map
+	mov	x10, x30
+	mov	x30, x9
+	SIGN_RETURN
+	stp	x29, x30, [sp, #-16]!
+	mov	x29, sp
+	sub	sp, sp, #ST_CALL_SIZE
+	str	x0, [sp, #ST_CALL_ARGS]
+	str	x10, [sp, #ST_CALL_SP]
+	mov	x0, sp
+	bl	st_map_start
+	tst	w0, #0xff
+	ldr	x0, [sp, #ST_CALL_ARGS]
+	ldr	x10, [sp, #ST_CALL_SP]
+	b.ne	1f
+	DROP_FRAME
+	ret	x10
+
+1:	bl	samptrace_run_body
+SYM_INNER_LABEL(samptrace_map_returned, SYM_L_GLOBAL)
+	str	x0, [sp, #ST_CALL_RESULT]
+	mov	x0, sp
+	bl	st_map_gate
+	ldr	x0, [sp, #ST_CALL_RESULT]
+	DROP_FRAME
+	ret
+SYM_CODE_END(samptrace_map)
 
 STUB_START samptrace_before_unload
 	ASK_GATE st_unload_gate
@@ -142,12 +185,6 @@ SAMPTRACE_EACH_PROBE(STUB_OF_PROBE)
 	\pair	x4, x5, [sp, #ST_CALL_ARGS + 32]
 	\pair	x6, x7, [sp, #FRAME_X6]
 	\one	x8, [sp, #FRAME_X8]
-.endm
-
-.macro DROP_FRAME
-	mov	sp, x29
-	ldp	x29, x30, [sp], #16
-	CHECK_RETURN
 .endm
 
 /* Builds a struct st_call on the stack. w11 is the stub's row, and Z says that a countdown ran out. */

@@ -11,6 +11,7 @@
 
 #include "arch/interface.h"
 #include "diverted.h"
+#include "frames.h"
 
 #define ST_SYSCALL(name) "__x64_sys_" name
 #define ST_SYSCALL_NUMBER_MASK (~__X32_SYSCALL_BIT)
@@ -33,6 +34,8 @@
 	COMPAT(socketcall, PIPE), COMPAT(sync_file_range, DISK)
 /* clang-format on */
 
+#define ST_COMPAT_EXECS 11, 358
+#define st_arch_cpu_read raw_cpu_read
 #define ST_SITE_OFFSETS 0
 #define ST_EARLY_PERCPU_VARIABLE this_cpu_off
 #define ST_WRAPPER_REPEATS_FRAME IS_ENABLED(CONFIG_UNWINDER_ORC)
@@ -70,9 +73,9 @@ static inline bool st_arch_cycles_are_steady(void)
 	return !check_tsc_unstable();
 }
 
-static inline bool st_arch_in_32bit_syscall(void)
+static inline bool st_arch_in_32bit_syscall(struct task_struct *task)
 {
-	return current_thread_info()->status & TS_COMPAT;
+	return task_thread_info(task)->status & TS_COMPAT;
 }
 
 static inline bool st_arch_is_static(unsigned long address)

@@ -31,7 +31,8 @@ static void walk(struct task_struct *task, struct pt_regs *regs, st_frame_visito
 	}
 }
 
-void st_arch_walk_stack(const struct st_entry_frame *from, st_frame_visitor *visit, void *data)
+static noinline void walk_current(const struct st_entry_frame *from, st_frame_visitor *visit,
+				  void *data)
 {
 	struct pt_regs regs = { .cs = __KERNEL_CS };
 
@@ -50,6 +51,23 @@ void st_arch_walk_stack(const struct st_entry_frame *from, st_frame_visitor *vis
 	} else if (visit(data, regs.ip)) {
 		walk(current, &regs, visit, data);
 	}
+}
+
+/* Only the kernel's unwinder sees through a return address that a tracer has replaced. */
+noinline void st_arch_walk_stack(const struct st_entry_frame *from, st_frame_visitor *visit,
+				 void *data)
+{
+	const unsigned long *frame = __builtin_frame_address(0);
+
+	if (!IS_ENABLED(CONFIG_UNWINDER_ORC) || st_returns_may_be_diverted() ||
+	    (!from && st_diverted_caller(&(struct pt_regs){})))
+		walk_current(from, visit, data);
+	else if (from)
+		st_walk_by_rules(READ_ONCE_NOCHECK(*(unsigned long *)from->sp),
+				 from->sp + sizeof(long), from->bp, visit, data);
+	else
+		st_walk_by_rules(_RET_IP_, (unsigned long)(frame + 2), READ_ONCE_NOCHECK(*frame),
+				 visit, data);
 }
 
 void st_arch_walk_sleeper(struct task_struct *task, st_frame_visitor *visit, void *data)

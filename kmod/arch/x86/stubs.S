@@ -82,7 +82,7 @@ st_stubs:
 	jmp samptrace_call
 .endm
 
-/* For system calls, which have one argument. The gate's answer becomes a second. */
+/* For functions that have at most one argument. The gate's answer becomes a second. */
 .macro ASK_GATE gate
 	FRAME_BEGIN
 	pushq %rax
@@ -108,13 +108,72 @@ STUB_START samptrace_if_tracked
 1:	TAKE_CALL ST_TRACKED_STUB
 SYM_FUNC_END(samptrace_if_tracked)
 
-STUB_START samptrace_if_map_taken
-	ASK_GATE st_map_gate
+.macro TAKE_CALL_IF gate, stub
+	ASK_GATE \gate
 	testl %esi, %esi
 	jnz 1f
 	RET
-1:	TAKE_CALL ST_MAP_STUB
-SYM_FUNC_END(samptrace_if_map_taken)
+1:	TAKE_CALL \stub
+.endm
+
+STUB_START samptrace_if_waiting
+	movq 8(%rsp), %rsi
+	TAKE_CALL_IF st_sleep_gate, ST_SLEEP_STUB
+SYM_FUNC_END(samptrace_if_waiting)
+
+STUB_START samptrace_if_switch_drawn
+	TAKE_CALL_IF st_switch_gate, ST_SWITCH_STUB
+SYM_FUNC_END(samptrace_if_switch_drawn)
+
+/* With a struct st_call on the stack, runs the body at %r11, which comes back at @label. */
+.macro RUN_BODY label
+#ifdef CONFIG_FRAME_POINTER
+	/* With the return address above it, the body's slot becomes a frame that names the caller. */
+	SAVE %rbp, ST_CALL_SIZE
+	leaq ST_CALL_SIZE(%rsp), %rbp
+#endif
+	call samptrace_run_body
+SYM_INNER_LABEL(\label, SYM_L_GLOBAL)
+	ANNOTATE_NOENDBR
+	/* The return into the body is predicted to come here, with %rsp 8 too low. */
+	lfence
+.endm
+
+/* The body has run, so go straight back to its caller. */
+.macro RETURN_TO_CALLER
+#ifdef CONFIG_FRAME_POINTER
+	LOAD %rbp, ST_CALL_SIZE
+#endif
+	addq $(ST_CALL_SIZE + 8), %rsp
+	UNWIND_HINT_FUNC
+	RET
+.endm
+
+STUB_START samptrace_map
+	subq $ST_CALL_SIZE, %rsp
+	SAVE %rdi, ST_CALL_ARGS
+	SAVE %rax, ST_CALL_RESULT
+	movq %rsp, %rdi
+	call st_map_start
+	testb %al, %al
+	LOAD %rdi, ST_CALL_ARGS
+	LOAD %rax, ST_CALL_RESULT
+	jnz 1f
+	addq $ST_CALL_SIZE, %rsp
+	RET
+
+1:	LOAD %r11, ST_CALL_SIZE
+	SAVE %r11, ST_CALL_SP
+	RUN_BODY samptrace_map_returned
+	SAVE %rax, ST_CALL_RESULT
+	movq %rsp, %rdi
+	call st_map_gate
+	LOAD %rax, ST_CALL_RESULT
+	RETURN_TO_CALLER
+SYM_FUNC_END(samptrace_map)
+#ifdef CONFIG_FRAME_POINTER
+STACK_FRAME_NON_STANDARD samptrace_map
+#endif
 
 STUB_START samptrace_before_unload
 	ASK_GATE st_unload_gate
@@ -153,47 +212,26 @@ SYM_FUNC_START_LOCAL(samptrace_call)
 	RET
 
 1:	LOAD %r11, ST_CALL_SIZE
-#ifdef CONFIG_FRAME_POINTER
-	/* With the return address above it, the body's slot becomes a frame that names the caller. */
-	SAVE %rbp, ST_CALL_SIZE
-	leaq ST_CALL_SIZE(%rsp), %rbp
-#endif
-	call samptrace_run_body
-SYM_INNER_LABEL(samptrace_body_returned, SYM_L_GLOBAL)
-	ANNOTATE_NOENDBR
-	/* The return into the body is predicted to come here, with %rsp 8 too low. */
-	lfence
-	cmpq %rsp, PER_CPU_VAR(st_quick_return + ST_QUICK_CALL)
-	je 3f
+	RUN_BODY samptrace_body_returned
+	cmpb $0, ST_CALL_QUICK(%rsp)
+	jne 3f
 	SAVE %rax, ST_CALL_RESULT
 	movq %rsp, %rdi
 	call st_direct_leave
 	LOAD %rax, ST_CALL_RESULT
-	/* The body has run, so go straight back to its caller. */
-2:
-#ifdef CONFIG_FRAME_POINTER
-	LOAD %rbp, ST_CALL_SIZE
-#endif
-	addq $(ST_CALL_SIZE + 8), %rsp
-	UNWIND_HINT_FUNC
-	RET
+2:	RETURN_TO_CALLER
 
-	/*
-	 * A quick return. The time is stored last, as a release: an interrupt or another
-	 * CPU that sees it, in count_deferred() or by an acquire, may use the structure.
-	 */
-3:	movq PER_CPU_VAR(st_quick_return + ST_QUICK_WORD), %rax
-	movq PER_CPU_VAR(st_quick_return + ST_QUICK_VALUE), %rdx
-	movq %rdx, (%rax)
-	movq $0, PER_CPU_VAR(st_quick_return + ST_QUICK_CALL)
-	movq $0, PER_CPU_VAR(st_quick_return + ST_QUICK_SUBJECT)
+	/* A quick return: st_stamp_set(), and then st_inflight_leave(). */
+3:	LOAD %rcx, ST_CALL_DATA
+	movq %rax, ST_STAMP_RESULT(%rcx)
+	movq %rax, %rsi
 	rdtsc
 	shlq $32, %rdx
 	orq %rdx, %rax
-	movq %rax, PER_CPU_VAR(st_quick_return + ST_QUICK_CYCLES)
-	/* st_inflight_leave() */
+	movq %rax, ST_STAMP_TICKS(%rcx)
 	movzbl ST_CALL_PHASE(%rsp), %eax
 	decq %gs:st_inflight(, %rax, 8)
+	movq %rsi, %rax
 	jmp 2b
 SYM_FUNC_END(samptrace_call)
 #ifdef CONFIG_FRAME_POINTER

@@ -1,36 +1,32 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the contention tracepoints mean. For their handlers. */
+/*
+ * On PREEMPT_RT the locks that are built on rtmutexes have no slow paths of their own to wrap, and
+ * under lockdep a mutex has none. The kernel's contention tracepoints stand in.
+ */
 #ifndef ST_CONTENTION_H
 #define ST_CONTENTION_H
 
-#include <trace/events/lock.h>
-
+#include "attach/tracepoint.h"
 #include "base/compat.h"
-#include "probes/lock/rt.h"
 
-#if ST_HAVE_CONTENTION_TRACEPOINTS
-/* Whether st_contention_type() has to unwind, which takes thousands of instructions. */
-static inline bool st_contention_walks_stack(unsigned int kind)
-{
-	return IS_ENABLED(CONFIG_PREEMPT_RT) && (kind & LCB_F_RT);
-}
-
-/*
- * From the arguments of contention_begin: the type of a sleeping lock, or -1 for
- * a spinning one. It moves @lock from an inner rtmutex to the lock around that.
- */
-int st_contention_type(unsigned long *lock, unsigned int kind);
-
-/* Under lockdep a mutex has no fast path, and announces every acquisition. */
-bool st_contention_is_spurious(unsigned long lock, unsigned int kind);
+#if defined(CONFIG_PREEMPT_RT) && !ST_HAVE_CONTENTION_TRACEPOINTS
+#error "with CONFIG_PREEMPT_RT, samptrace needs the contention tracepoints of Linux 5.19"
 #endif
 
-/* Whether an event at @address belongs to a wait for @lock. */
-static inline bool st_contention_is_for(unsigned long lock, enum samptrace_lock_type type,
-					unsigned long address)
-{
-	return address == lock || (IS_ENABLED(CONFIG_PREEMPT_RT) && st_has_inner_rtmutex(type) &&
-				   address == lock + ST_INNER_RTMUTEX);
-}
+#define ST_USES_CONTENTION_TRACEPOINTS     \
+	(ST_HAVE_CONTENTION_TRACEPOINTS && \
+	 (IS_ENABLED(CONFIG_PREEMPT_RT) || IS_ENABLED(CONFIG_DEBUG_LOCK_ALLOC)))
+
+#if ST_USES_CONTENTION_TRACEPOINTS
+extern struct st_tracepoint st_contention_begin, st_contention_end;
+
+/* For a probe's description. The end comes first, so that every begin is followed by one. */
+#define ST_CONTENTION_TRACEPOINTS ST_TRACEPOINTS(&st_contention_end, &st_contention_begin)
+
+/* For handlers: ends the current task's wait for @lock, if it has one. */
+void st_contention_finish(unsigned long lock, int error);
+#else
+#define ST_CONTENTION_TRACEPOINTS .tracepoint_count = 0
+#endif
 
 #endif

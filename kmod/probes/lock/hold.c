@@ -4,30 +4,33 @@
  * unless it is tracked: a sampled call holds it, or a watched task waits for it.
  * The first gives hold times. The second tells the watcher who released
  * the lock during each wait, which is who held it up.
+ *
+ * What other CPUs write too is changed before the lock is taken and after it is released.
  */
 #include <linux/vmalloc.h>
 
 #include "core/caller.h"
 #include "probes/lock/hold.h"
 #include "probes/lock/rt.h"
+#include "probes/lock/sleep_wait.h"
+#include "probes/lock/spin_wait.h"
 
 /* A count in st_tracked is of holders in its low bits, and of waiters above them. */
 #define ONE_HOLDER 1
 #define ONE_WAITER (1 << 12)
 
-/* A lock's holds are among the WINDOW entries from its hash on. */
+/* A hold is among the WINDOW entries from the hash of its lock and its holder on. */
+#define ENTRY_BITS 12
 #define WINDOW 8
 #define CLAIMED 1UL
 
-/* A hold that is this old when its room is needed is taken to have ended unseen. */
-#define EXPIRY_NS (10 * NSEC_PER_SEC)
+/* In the number of an entry that is not the first of its window. */
+#define DISPLACED BIT(16)
 
-struct hold {
-	struct samptrace_lock_key key;
-	u64 start;
-	unsigned long holder;
-	u32 weight;
-};
+/* An entry that is this old when its room is needed is taken to have ended unseen. */
+#define EXPIRY (10 * HZ)
+
+#define RWSEM_OWNER_FLAGS 0x7UL
 
 /*
  * Any CPU's handlers use the entries. Whoever has claimed one gives it up by a release of
@@ -35,42 +38,63 @@ struct hold {
  * in, and with the cmpxchg() in claim(), so that one use ends before the next begins.
  */
 struct hold_entry {
-	unsigned long lock; /* 0 if free, or CLAIMED while one handler has the entry to itself */
-	struct hold hold;
-};
+	unsigned long lock; /* 0 if free, or CLAIMED while one call has the entry to itself */
+	unsigned long holder;
+	u64 start; /* in ticks; 0 until the lock is taken */
+	const struct task_struct *taker; /* only ever compared */
+	struct samptrace_lock_key key;
+	u32 weight;
+	u32 prepared; /* in jiffies */
+} ____cacheline_aligned;
 
 /* From enter() to leave() of an unlock. */
 struct release {
-	struct hold hold;
-	u64 duration;
+	struct hold_entry *entry; /* claimed, or NULL */
+	u64 end;
 	unsigned long caller;
+	u32 opening;
+	bool awaited;
 };
 
 DEFINE_STATIC_KEY_FALSE(st_holding);
 
 static struct hold_entry *hold_entries __read_mostly;
-static u32 cycle_scale __read_mostly;
+static u32 opening; /* changes when hold_entries is withdrawn */
 static u32 generation = 1; /* of the waiters' counts in st_tracked */
 
 static ST_DEFINE_LOCK_TABLE(table, HOLD_TOTAL, samptrace_hold_total);
 
-/* For lengths of time only. */
-static u64 hold_clock(void)
+/* A spinning lock is released on the CPU that took it, perhaps by an interrupt or the next task. */
+static __always_inline unsigned long holder_in(const struct st_hook *hook)
 {
-	return likely(cycle_scale) ? st_cycles_to_ns(get_cycles(), cycle_scale) : st_now();
+	return hook->sleeps || hook->kind >= SAMPTRACE_LOCK_MUTEX ? (unsigned long)current :
+								    smp_processor_id();
 }
 
-/* A spinning reader stays on its CPU, and may be an interrupt. */
-static unsigned long holder_now(enum samptrace_lock_type type)
+/* Any task may release an rwsem for its writer. */
+static __always_inline unsigned long releaser_in(const struct st_hook *hook, unsigned long lock)
 {
-	return !IS_ENABLED(CONFIG_PREEMPT_RT) && type < SAMPTRACE_LOCK_MUTEX ?
-		       smp_processor_id() :
-		       (unsigned long)current;
+#ifndef CONFIG_PREEMPT_RT
+	if (unlikely(hook->kind == SAMPTRACE_LOCK_RWSEM_WRITE))
+		return atomic_long_read(&((struct rw_semaphore *)lock)->owner) & ~RWSEM_OWNER_FLAGS;
+#endif
+	return holder_in(hook);
 }
 
-static bool claim(struct hold_entry *entry, unsigned long lock)
+static __always_inline unsigned int first_for(unsigned long lock, unsigned long holder)
+{
+	return hash_32(lock + holder * 65, ENTRY_BITS);
+}
+
+static __always_inline bool claim(struct hold_entry *entry, unsigned long lock)
 {
 	return cmpxchg(&entry->lock, lock, CLAIMED) == lock;
+}
+
+static __always_inline void free_claimed(struct hold_entry *entry, unsigned long lock)
+{
+	smp_store_release(&entry->lock, 0); /* see struct hold_entry */
+	atomic_sub(ONE_HOLDER, &st_tracked[st_tracked_hash(lock)]);
 }
 
 static bool evict(struct hold_entry *entry, unsigned long lock)
@@ -82,78 +106,134 @@ static bool evict(struct hold_entry *entry, unsigned long lock)
 	return true;
 }
 
-/* Whether a hold of this lock is the current holder's: any task may release an exclusive one. */
-static bool is_ours(const struct hold *hold)
+static noinline struct hold_entry *search(struct hold_entry *first)
 {
-	u16 type = hold->key.type;
-
-	return (type != SAMPTRACE_LOCK_RWLOCK_READ && type != SAMPTRACE_LOCK_RWSEM_READ) ||
-	       hold->holder == holder_now(type);
-}
-
-/* An earlier hold by whoever has just taken the lock has ended unseen. Read locks can nest. */
-static bool supersedes(const struct st_lock_use *use, const struct hold_entry *entry,
-		       unsigned long lock)
-{
-	return lock == use->address && use->key.type != SAMPTRACE_LOCK_RWLOCK_READ &&
-	       is_ours(&entry->hold);
-}
-
-/* An entry for a new hold. With no room, the oldest is given up if it has expired. */
-static struct hold_entry *claim_entry(struct hold_entry *first, const struct st_lock_use *use,
-				      u64 now)
-{
-	struct hold_entry *entry, *oldest = first;
-	unsigned long lock;
+	struct hold_entry *entry;
 
 	for (entry = first; entry < first + WINDOW; entry++) {
-		lock = smp_load_acquire(&entry->lock); /* see struct hold_entry */
-		if (lock ? supersedes(use, entry, lock) && evict(entry, lock) : claim(entry, 0))
+		if (!READ_ONCE(entry->lock) && claim(entry, 0))
 			return entry;
-		if (entry->hold.start < oldest->hold.start)
-			oldest = entry;
 	}
-	lock = smp_load_acquire(&oldest->lock); /* likewise */
-	if (lock > CLAIMED && (s64)(now - oldest->hold.start) > EXPIRY_NS && evict(oldest, lock))
-		return oldest;
+	for (entry = first; entry < first + WINDOW; entry++) {
+		unsigned long lock = smp_load_acquire(&entry->lock); /* see struct hold_entry */
+
+		if (lock > CLAIMED && (u32)jiffies - entry->prepared > EXPIRY && evict(entry, lock))
+			return entry;
+	}
+	st_count_missed(SAMPTRACE_PROBE_HOLD);
 	return NULL;
 }
 
-void st_hold_begin(const struct st_lock_use *use, u32 weight)
+static __always_inline u32 prepare(const struct st_lock_use *use, u32 weight, unsigned long holder)
 {
 	struct hold_entry *entries = READ_ONCE(hold_entries), *entry;
-	unsigned int hash = st_tracked_hash(use->address);
-	u64 now;
+	u32 displaced = 0;
 
 	st_assert_in_handler();
 	if (!entries || !st_outputs(SAMPTRACE_PROBE_HOLD))
-		return;
-	now = hold_clock();
-	entry = claim_entry(entries + hash, use, now);
-	if (!entry) {
-		st_count_missed(SAMPTRACE_PROBE_HOLD);
-		return;
+		return 0;
+	entry = &entries[first_for(use->address, holder)];
+	if (unlikely(!claim(entry, 0))) {
+		entry = search(entry);
+		if (!entry)
+			return 0;
+		displaced = DISPLACED;
 	}
-	entry->hold = (struct hold){ use->key, now, holder_now(use->key.type), weight };
-	atomic_add(ONE_HOLDER, &st_tracked[hash]);
+	entry->holder = holder;
+	entry->start = 0;
+	entry->taker = current;
+	entry->key = use->key;
+	entry->weight = weight;
+	entry->prepared = jiffies;
+	atomic_add(ONE_HOLDER, &st_tracked[st_tracked_hash(use->address)]);
 	smp_store_release(&entry->lock, use->address); /* see struct hold_entry */
+	return (entry - entries + 1) | displaced;
 }
 
-/* The current holder's entry for @lock, claimed; or NULL. */
-static struct hold_entry *find_hold(unsigned long lock)
+u32 st_hold_prepare(const struct st_hook *hook, const struct st_lock_use *use, u32 weight)
+{
+	return prepare(use, weight, holder_in(hook));
+}
+
+/* NULL if it has expired, or if the probe has been off meanwhile. */
+static __always_inline struct hold_entry *claim_prepared(u32 number, const struct st_lock_use *use)
 {
 	struct hold_entry *entry = READ_ONCE(hold_entries);
 
 	if (!entry)
 		return NULL;
-	entry += st_tracked_hash(lock);
+	entry += (u16)number - 1;
+	return entry->taker == current && !entry->start && claim(entry, use->address) ? entry :
+											NULL;
+}
+
+void st_hold_cancel(u32 number, const struct st_lock_use *use)
+{
+	struct hold_entry *entry = claim_prepared(number, use);
+
+	if (entry)
+		free_claimed(entry, use->address);
+}
+
+/* The entry of @holder for @lock, claimed; or NULL. */
+static __always_inline struct hold_entry *find_hold(unsigned long lock, unsigned long holder)
+{
+	struct hold_entry *entry = READ_ONCE(hold_entries);
+
+	if (!entry)
+		return NULL;
+	entry += first_for(lock, holder);
 	for (unsigned int i = 0; i < WINDOW; i++, entry++) {
 		/* See struct hold_entry. */
-		if (smp_load_acquire(&entry->lock) == lock && is_ours(&entry->hold) &&
-		    claim(entry, lock))
+		if (likely(smp_load_acquire(&entry->lock) == lock && entry->holder == holder &&
+			   entry->start && claim(entry, lock)))
 			return entry;
 	}
 	return NULL;
+}
+
+static __always_inline void start(struct hold_entry *entry, unsigned long lock)
+{
+	entry->start = st_ticks();
+	smp_store_release(&entry->lock, lock); /* see struct hold_entry */
+}
+
+/* Both cases are rare, and write shared lines with the lock held. */
+static noinline void begin_slowly(struct hold_entry *entry, const struct st_lock_use *use)
+{
+	u32 weight = entry->weight, number;
+	struct hold_entry *earlier;
+
+	/* The task has moved to another CPU on its way to a spinning lock. */
+	if (entry->holder < NR_CPUS && entry->holder != smp_processor_id()) {
+		free_claimed(entry, use->address);
+		number = prepare(use, weight, smp_processor_id());
+		entry = number ? claim_prepared(number, use) : NULL;
+		if (!entry)
+			return;
+	}
+	/* An earlier hold by whoever has just taken the lock has ended unseen. Read locks can nest. */
+	earlier = use->key.type != SAMPTRACE_LOCK_RWLOCK_READ ?
+			  find_hold(use->address, entry->holder) :
+			  NULL;
+	if (earlier) {
+		free_claimed(earlier, use->address);
+		st_count_missed(SAMPTRACE_PROBE_HOLD);
+	}
+	start(entry, use->address);
+}
+
+void st_hold_begin(u32 number, const struct st_lock_use *use)
+{
+	struct hold_entry *entry = claim_prepared(number, use);
+
+	if (unlikely(!entry))
+		return;
+	if (unlikely((number & DISPLACED) ||
+		     (entry->holder < NR_CPUS && entry->holder != smp_processor_id())))
+		begin_slowly(entry, use);
+	else
+		start(entry, use->address);
 }
 
 u32 st_releases_want(unsigned long lock)
@@ -194,7 +274,8 @@ static noinline void send_release(const struct st_call *call)
 	st_stream_write(&event.header, sizeof(event), NULL);
 }
 
-static __always_inline void add_to_totals(const struct hold *hold, unsigned long lock, u64 duration)
+static __always_inline void add_to_totals(const struct hold_entry *hold, unsigned long lock,
+					  u64 duration)
 {
 	struct st_row_ref ref;
 	struct samptrace_hold_total *row;
@@ -209,54 +290,51 @@ static __always_inline void add_to_totals(const struct hold *hold, unsigned long
 	st_row_end(row);
 }
 
-static __always_inline void keep_for_leave(struct st_call *call, const struct hold *hold)
+static noinline void tell_watch(struct st_call *call, u32 count)
 {
 	struct release *release = st_call_data(call, struct release);
+	unsigned int watches = st_watches_in(st_all_outputs(SAMPTRACE_PROBE_HOLD));
 
-	release->hold = *hold;
+	release->awaited = watches && count >= ONE_WAITER;
 	release->caller = st_lock_caller(call);
+	/* Whoever holds it, filtered or not: the waiter is the one being watched. */
+	if (release->awaited)
+		st_notify(watches, send_release(call));
 }
 
-/* Only a watch needs leave(), to unwind once the lock is free. */
 static bool enter(struct st_call *call)
 {
 	struct release *release = st_call_data(call, struct release);
 	unsigned long lock = call->args[0];
-	atomic_t *count = &st_tracked[st_tracked_hash(lock)];
-	struct hold_entry *entry;
-	unsigned int outputs;
-	u64 now;
+	u32 count = atomic_read(&st_tracked[st_tracked_hash(lock)]);
 
-	if (!atomic_read(count) || st_rt_is_inner(call))
+	if (!count || st_rt_is_inner(call))
 		return false;
-	now = hold_clock();
-	/* Whoever holds it, filtered or not: the waiter is the one being watched. */
-	if (static_branch_unlikely(&st_streaming) && (u32)atomic_read(count) >= ONE_WAITER)
-		st_notify(st_all_outputs(SAMPTRACE_PROBE_HOLD), send_release(call));
-	entry = find_hold(lock);
-	if (!entry)
-		return false;
-
-	outputs = st_outputs(SAMPTRACE_PROBE_HOLD);
-	release->duration = max(now, entry->hold.start) - entry->hold.start;
-	st_deliver(SAMPTRACE_PROBE_HOLD, outputs,
-		   add_to_totals(&entry->hold, lock, release->duration),
-		   keep_for_leave(call, &entry->hold));
-	smp_store_release(&entry->lock, 0); /* see struct hold_entry */
-	atomic_sub(ONE_HOLDER, count);
-	return st_watches_in(outputs);
+	release->end = st_ticks();
+	release->awaited = false;
+	release->caller = 0;
+	if (static_branch_unlikely(&st_streaming))
+		tell_watch(call, count);
+	release->opening = READ_ONCE(opening);
+	release->entry = find_hold(lock, releaser_in(call->hook, lock));
+	if (likely(st_all_outputs(SAMPTRACE_PROBE_HOLD)))
+		return release->entry || release->awaited;
+	/* With no output, no call may be wrapped. */
+	if (release->entry)
+		free_claimed(release->entry, lock);
+	return false;
 }
 
-static void send_hold(struct st_call *call)
+static noinline void send_hold(struct st_call *call, u64 duration)
 {
 	const struct release *release = st_call_data(call, struct release);
 	struct samptrace_lock_event event = {
 		.header = { .type = SAMPTRACE_RECORD_LOCK_HOLD, .time = st_now() },
-		.key = release->hold.key,
+		.key = release->entry->key,
 		.address = call->args[0],
-		.duration = release->duration,
-		.weight = release->hold.weight,
-		.stack_weight = release->hold.weight,
+		.duration = duration,
+		.weight = release->entry->weight,
+		.stack_weight = release->entry->weight,
 		.flags = in_task() ? 0 : SAMPTRACE_LOCK_IN_INTERRUPT,
 	};
 	u64 frames[SAMPTRACE_MAX_FRAMES];
@@ -267,20 +345,39 @@ static void send_hold(struct st_call *call)
 		&(struct st_stacks){ frames, st_stack_from(NULL, release->caller, frames) });
 }
 
+/* If this holder had to wait, its call for the releases would last until that wait is counted. */
+static noinline void stop_awaiting(unsigned long lock)
+{
+	st_spin_waits_count(smp_processor_id());
+	st_sleep_wait_unwant(lock);
+}
+
 static void leave(struct st_call *call)
 {
-	st_notify(st_outputs(SAMPTRACE_PROBE_HOLD), send_hold(call));
+	const struct release *release = st_call_data(call, struct release);
+	struct hold_entry *entry = release->entry;
+	unsigned long lock = call->args[0];
+
+	if (likely(entry && release->opening == READ_ONCE(opening))) {
+		u64 duration = st_ticks_to_ns(max(release->end, entry->start) - entry->start,
+					      st_tick_scale());
+
+		st_deliver(SAMPTRACE_PROBE_HOLD, st_outputs(SAMPTRACE_PROBE_HOLD),
+			   add_to_totals(entry, lock, duration), send_hold(call, duration));
+		free_claimed(entry, lock);
+	}
+	if (unlikely(release->awaited))
+		stop_awaiting(lock);
 }
 
 static int open(void)
 {
 	struct hold_entry *entries =
-		vzalloc(array_size(ST_TRACKED_SLOTS + WINDOW, sizeof(*entries)));
+		vzalloc(array_size(BIT(ENTRY_BITS) + WINDOW, sizeof(*entries)));
 
 	if (!entries)
 		return -ENOMEM;
-	cycle_scale = st_cycle_scale();
-	/* Pairs with the address dependencies in st_hold_begin() and find_hold(): it is zeroed. */
+	/* Pairs with the address dependencies in the handlers: it is zeroed. */
 	smp_store_release(&hold_entries, entries);
 	static_branch_enable(&st_holding);
 	return 0;
@@ -292,6 +389,9 @@ static void close(void)
 
 	static_branch_disable(&st_holding);
 	WRITE_ONCE(hold_entries, NULL);
+	/* A handler that has found an entry has the old number, and is not misled by the new. */
+	st_wait_for_handlers();
+	WRITE_ONCE(opening, opening + 1);
 	forget_releases();
 	memset(st_tracked, 0, sizeof(st_tracked));
 	vfree(entries);

@@ -16,8 +16,13 @@ static inline bool st_hold_can_end(const struct st_hook *taker)
 	return ST_SEES_SPINNING_UNLOCKS || taker->sleeps || taker->kind >= SAMPTRACE_LOCK_MUTEX;
 }
 
-/* A sampled call has the lock. */
-void st_hold_begin(const struct st_lock_use *use, u32 weight);
+/*
+ * A sampled call is about to take the lock, and then has it or has failed. The first returns
+ * the @number for the others, or 0 if the hold is not to be timed.
+ */
+u32 st_hold_prepare(const struct st_hook *hook, const struct st_lock_use *use, u32 weight);
+void st_hold_begin(u32 number, const struct st_lock_use *use);
+void st_hold_cancel(u32 number, const struct st_lock_use *use);
 
 /* Asks for the lock's releases to be reported. The ticket returned, which may be 0, ends that. */
 u32 st_releases_want(unsigned long lock);

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The lock probes: the functions that take each type of lock, and its slow paths. */
+/* The lock probes: the functions that take each type of lock, and what else each needs. */
+#include "attach/hook_set.h"
 #include "base/compat.h"
 #include "core/caller.h"
+#include "probes/lock/contention.h"
 #include "probes/lock/rt.h"
 #include "probes/lock/run_time.h"
 #include "probes/lock/sample.h"
@@ -9,35 +11,51 @@
 #include "probes/lock/sleep_wait.h"
 #include "probes/lock/slow_paths.h"
 #include "probes/lock/spin_wait.h"
-#include "probes/lock/wait_slots.h"
+#include "probes/lock/sweep.h"
 
 #define HOOK(name, type, on_enter, on_leave, ...)                            \
 	{                                                                    \
 		name, on_enter, on_leave, SAMPTRACE_LOCK_##type, __VA_ARGS__ \
 	}
-#define SPINS(name, type, ...) HOOK(name, type, st_lock_enter, st_lock_acquired, __VA_ARGS__)
+#define SPINS(name, type, ...) HOOK(name, type, st_spinner_enter, st_spinner_acquired, __VA_ARGS__)
 #define TRIES(name, type, ...) \
-	HOOK(name, type, st_lock_enter, st_lock_acquired_if_true, __VA_ARGS__)
-#define SLEEPS(name, type) SPINS(name, type, .sleeps = true)
+	HOOK(name, type, st_trier_enter, st_trier_acquired_if_true, __VA_ARGS__)
+#define SLEEPS(name, type) HOOK(name, type, st_sleeper_enter, st_sleeper_acquired, .sleeps = true)
 #define SLEEPS_OR_FAILS(name, type) \
-	HOOK(name, type, st_lock_enter, st_lock_acquired_if_zero, .sleeps = true)
-#define SPIN_WAIT(name, type, on_enter) \
-	HOOK(name, type, on_enter, st_spin_wait_leave, .unsampled = true)
-#define SLEEP_WAIT(name, type, on_leave) \
-	HOOK(name, type, st_sleep_wait_enter, on_leave, .sleeps = true, .unsampled = true)
+	HOOK(name, type, st_sleeper_enter, st_sleeper_acquired_if_zero, .sleeps = true)
 #define RT_WRITES(name, type) \
 	HOOK(name, type, st_rt_writer_enter, st_rt_writer_leave, .sleeps = true)
 #define RT_WRITES_OR_FAILS(name, type) \
 	HOOK(name, type, st_rt_writer_enter, st_rt_writer_leave_if_zero, .sleeps = true)
 
+static struct st_hook rtmutex_entries[] = {
+#ifdef CONFIG_PREEMPT_RT
+#ifdef CONFIG_DEBUG_LOCK_ALLOC
+	{ "rt_mutex_lock_nested", st_rt_note_rtmutex, .unsampled = true },
+	{ "_rt_mutex_lock_nest_lock", st_rt_note_rtmutex, .unsampled = true },
+#else
+	{ "rt_mutex_lock", st_rt_note_rtmutex, .unsampled = true },
+#endif
+	{ "rt_mutex_lock_interruptible", st_rt_note_rtmutex, .unsampled = true },
+	{ "rt_mutex_lock_killable", st_rt_note_rtmutex, .unsampled = true },
+#endif
+};
+
+static struct st_hook_set rtmutex_notes = ST_HOOK_SET(rtmutex_entries);
+
 static int __init init_family(void)
 {
-	int error = st_rt_init() ?: st_slow_paths_init() ?: st_lock_class_init();
+	int error = st_rt_init()						    ?:
+			    st_slow_paths_init()				    ?:
+			    st_sleeps_init()					    ?:
+			    st_hooks_resolve(&rtmutex_notes, SAMPTRACE_PROBE_MUTEX) ?:
+			    st_lock_class_init();
 
 	if (error)
 		return error;
-	st_lock_table.add_uncounted = st_spin_wait_add_uncounted;
-	error = st_wait_slots_init();
+	st_sleep_slots_init();
+	st_sweep_init();
+	error = st_spin_slots_init();
 	if (error)
 		st_lock_class_exit();
 	return error;
@@ -45,41 +63,55 @@ static int __init init_family(void)
 
 static void exit_family(void)
 {
-	st_wait_slots_exit();
+	st_sweep_exit();
+	st_sleep_slots_exit();
+	st_spin_slots_exit();
 	st_lock_class_exit();
 }
 
-/* The four probes share these. Only __init code calls .init, which is what __refconst says. */
+static void watch_started(void)
+{
+	st_waits_join_watch();
+	st_run_times_start();
+}
+
+static void watch_ending(void)
+{
+	st_run_times_end();
+	st_waits_catch_up();
+}
+
+/* All the probes here share these. Only __init code calls .init, which is what __refconst says. */
 static const struct st_probe_ops ops __refconst = {
 	.init = init_family,
 	.exit = exit_family,
 	.prepare = st_run_times_prepare,
 	.drop = st_run_times_drop,
-	.watch_started = st_run_times_start,
-	.watch_ending = st_run_times_end,
-	.flush = st_spin_waits_flush,
-	.uncounted = st_spin_waits_uncounted,
+	.watch_started = watch_started,
+	.watch_ending = watch_ending,
+	.catch_up = st_waits_catch_up,
+	.rerouted = st_waits_rerouted,
 };
 
-/* Of @entries, a sample of the calls is taken; of @others, every call. */
-#define LOCK_PROBE(name, entries, others, ...)                                                 \
-	ST_DEFINE_PROBE(                                                                       \
-		name, &st_lock_table,                                                          \
-		ST_SETS(ST_HOOK_SET(entries, .gate = ST_GATE_COUNTDOWN), ST_HOOK_SET(others)), \
-		.ops = &ops, .self_test = st_lock_self_test, __VA_ARGS__)
+/* Of a set of entry points, a sample of the calls is taken. */
+#define SAMPLED(entries) ST_HOOK_SET(entries, .gate = ST_GATE_COUNTDOWN)
 
-#if ST_HAVE_CONTENTION_TRACEPOINTS
-/* The end comes first, so that every begin is followed by one. */
-#define SLEEPING_WAITS ST_TRACEPOINTS(&st_contention_end, &st_contention_begin)
-#else
-#define SLEEPING_WAITS .shared = ST_SLOW_PATHS
-#endif
-#define SLEEPERS(on_open) .open = on_open, .close = st_sleep_slots_put, SLEEPING_WAITS
+#define LOCK_PROBE(name, sets, ...)                                      \
+	ST_DEFINE_PROBE(name, &st_lock_table, ST_SETS sets, .ops = &ops, \
+			.self_test = st_lock_self_test, __VA_ARGS__)
+
+/* For a probe with locks that sleep. Further arguments are more shared sets. */
+#define SLEEPERS(on_open, ...) \
+	.open = on_open, ST_CONTENTION_TRACEPOINTS, ST_SHARED(&st_sleeps, __VA_ARGS__)
 
 /* Where the fast path is inlined, only the slow paths are left to hook. */
-#define WAIT_PROBE(name, slow_paths, option)                                                 \
-	ST_DEFINE_PROBE(name, &st_lock_table, ST_SETS(ST_HOOK_SET(slow_paths)), .ops = &ops, \
+#define INLINED_PROBE(name, slow_paths, option)                                    \
+	ST_DEFINE_PROBE(name, &st_lock_table, ST_SHARED(&slow_paths), .ops = &ops, \
 			.waits_only = "this kernel inlines " #name "s (" #option ")")
+
+ST_DEFINE_PROBE(wait, &st_lock_table, .covers = SAMPTRACE_LOCK_PROBES, .ops = &ops,
+		SLEEPERS(st_sleep_slots_open, &st_spinlock_paths, &st_rwlock_paths, &st_sleep_paths,
+			 &rtmutex_notes));
 
 #ifdef CONFIG_PREEMPT_RT
 static struct st_hook rwlock_entries[] = {
@@ -95,22 +127,10 @@ static struct st_hook rwlock_writers[] = {
 #endif
 };
 
-LOCK_PROBE(rwlock, rwlock_entries, rwlock_writers, SLEEPERS(st_sleep_slots_get));
-
-static bool enter_spin_wait(struct st_call *call)
-{
-	struct st_instant since = st_instant_now();
-
-	return !st_rt_is_inner(call) && st_spin_wait_enter_since(call, &since);
-}
-#else
-static struct st_hook rwlock_slow_paths[] = {
-	SPIN_WAIT("queued_read_lock_slowpath", RWLOCK_READ, st_spin_wait_enter),
-	SPIN_WAIT("queued_write_lock_slowpath", RWLOCK_WRITE, st_spin_wait_enter),
-};
-
-#ifdef CONFIG_INLINE_READ_LOCK
-WAIT_PROBE(rwlock, rwlock_slow_paths, CONFIG_INLINE_READ_LOCK);
+LOCK_PROBE(rwlock, (SAMPLED(rwlock_entries), ST_HOOK_SET(rwlock_writers)),
+	   SLEEPERS(st_sleep_slots_open));
+#elif defined(CONFIG_INLINE_READ_LOCK)
+INLINED_PROBE(rwlock, st_rwlock_paths, CONFIG_INLINE_READ_LOCK);
 #else
 static struct st_hook rwlock_entries[] = {
 	SPINS("_raw_read_lock", RWLOCK_READ),
@@ -126,30 +146,11 @@ static struct st_hook rwlock_entries[] = {
 	TRIES("_raw_write_trylock", RWLOCK_WRITE),
 };
 
-LOCK_PROBE(rwlock, rwlock_entries, rwlock_slow_paths);
+LOCK_PROBE(rwlock, (SAMPLED(rwlock_entries)), ST_SHARED(&st_rwlock_paths));
 #endif
-
-/* An rwlock's waiters queue on a spinlock inside it, which is no second wait. */
-static bool enter_spin_wait(struct st_call *call)
-{
-	unsigned long from = st_return_address(call);
-
-	return !st_hook_contains(&rwlock_slow_paths[0], from) &&
-	       !st_hook_contains(&rwlock_slow_paths[1], from) && st_spin_wait_enter(call);
-}
-#endif
-
-static struct st_hook spinlock_slow_paths[] = {
-#ifdef CONFIG_PARAVIRT_SPINLOCKS
-	SPIN_WAIT("native_queued_spin_lock_slowpath", SPINLOCK, enter_spin_wait),
-	SPIN_WAIT("__pv_queued_spin_lock_slowpath", SPINLOCK, enter_spin_wait),
-#else
-	SPIN_WAIT("queued_spin_lock_slowpath", SPINLOCK, enter_spin_wait),
-#endif
-};
 
 #ifdef CONFIG_INLINE_SPIN_LOCK
-WAIT_PROBE(spinlock, spinlock_slow_paths, CONFIG_INLINE_SPIN_LOCK);
+INLINED_PROBE(spinlock, st_spinlock_paths, CONFIG_INLINE_SPIN_LOCK);
 #else
 static struct st_hook spinlock_entries[] = {
 	SPINS("_raw_spin_lock", SPINLOCK),
@@ -178,9 +179,10 @@ static struct st_hook spinlock_entries[] = {
 };
 
 #ifdef CONFIG_PREEMPT_RT
-LOCK_PROBE(spinlock, spinlock_entries, spinlock_slow_paths, SLEEPERS(st_sleep_slots_get));
+LOCK_PROBE(spinlock, (SAMPLED(spinlock_entries)),
+	   SLEEPERS(st_sleep_slots_open, &st_spinlock_paths));
 #else
-LOCK_PROBE(spinlock, spinlock_entries, spinlock_slow_paths);
+LOCK_PROBE(spinlock, (SAMPLED(spinlock_entries)), ST_SHARED(&st_spinlock_paths));
 #endif
 #endif
 
@@ -192,12 +194,12 @@ static bool io_lock_delegates __read_mostly, ww_trylock_delegates __read_mostly;
 
 static bool enter_io_lock(struct st_call *call)
 {
-	return st_lock_enter_unless(call, io_lock_delegates);
+	return st_sleeper_enter_unless(call, io_lock_delegates);
 }
 
 static bool enter_ww_trylock(struct st_call *call)
 {
-	return st_lock_enter_unless(call, !call->args[1] && ww_trylock_delegates);
+	return st_sleeper_enter_unless(call, !call->args[1] && ww_trylock_delegates);
 }
 
 enum {
@@ -210,15 +212,16 @@ enum {
 static struct st_hook mutex_entries[] = {
 #ifdef CONFIG_DEBUG_LOCK_ALLOC
 	[PLAIN_LOCK] = SLEEPS("mutex_lock_nested", MUTEX),
-	[IO_LOCK] = HOOK("mutex_lock_io_nested", MUTEX, enter_io_lock, st_lock_acquired,
+	[IO_LOCK] = HOOK("mutex_lock_io_nested", MUTEX, enter_io_lock, st_sleeper_acquired,
 			 .sleeps = true),
 	[PLAIN_TRYLOCK] = TRIES(ST_LOCKDEP_MUTEX_TRYLOCK, MUTEX),
 #else
 	[PLAIN_LOCK] = SLEEPS("mutex_lock", MUTEX),
-	[IO_LOCK] = HOOK("mutex_lock_io", MUTEX, enter_io_lock, st_lock_acquired, .sleeps = true),
+	[IO_LOCK] =
+		HOOK("mutex_lock_io", MUTEX, enter_io_lock, st_sleeper_acquired, .sleeps = true),
 	[PLAIN_TRYLOCK] = TRIES("mutex_trylock", MUTEX),
 #endif
-	[WW_TRYLOCK] = HOOK("ww_mutex_trylock", MUTEX, enter_ww_trylock, st_lock_acquired_if_true,
+	[WW_TRYLOCK] = HOOK("ww_mutex_trylock", MUTEX, enter_ww_trylock, st_trier_acquired_if_true,
 			    .optional = !ST_HAVE_WW_MUTEX_TRYLOCK),
 	SLEEPS_OR_FAILS("ww_mutex_lock", MUTEX),
 	SLEEPS_OR_FAILS("ww_mutex_lock_interruptible", MUTEX),
@@ -232,28 +235,16 @@ static struct st_hook mutex_entries[] = {
 #endif
 };
 
-static struct st_hook rtmutex_entries[] = {
-#ifdef CONFIG_PREEMPT_RT
-#ifdef CONFIG_DEBUG_LOCK_ALLOC
-	{ "rt_mutex_lock_nested", st_rt_note_rtmutex, .unsampled = true },
-	{ "_rt_mutex_lock_nest_lock", st_rt_note_rtmutex, .unsampled = true },
-#else
-	{ "rt_mutex_lock", st_rt_note_rtmutex, .unsampled = true },
-#endif
-	{ "rt_mutex_lock_interruptible", st_rt_note_rtmutex, .unsampled = true },
-	{ "rt_mutex_lock_killable", st_rt_note_rtmutex, .unsampled = true },
-#endif
-};
-
 static int open_mutex_probe(void)
 {
 	io_lock_delegates = st_hook_calls(&mutex_entries[IO_LOCK], &mutex_entries[PLAIN_LOCK]);
 	ww_trylock_delegates =
 		st_hook_calls(&mutex_entries[WW_TRYLOCK], &mutex_entries[PLAIN_TRYLOCK]);
-	return st_sleep_slots_get();
+	return st_sleep_slots_open();
 }
 
-LOCK_PROBE(mutex, mutex_entries, rtmutex_entries, SLEEPERS(open_mutex_probe));
+LOCK_PROBE(mutex, (SAMPLED(mutex_entries)),
+	   SLEEPERS(open_mutex_probe, &st_sleep_paths, &rtmutex_notes));
 
 static struct st_hook rwsem_entries[] = {
 	SLEEPS("down_read", RWSEM_READ),
@@ -283,18 +274,13 @@ static struct st_hook rwsem_writers[] = {
 #ifdef CONFIG_PREEMPT_RT
 	RT_WRITES("down_write", RWSEM_WRITE),
 	RT_WRITES_OR_FAILS("down_write_killable", RWSEM_WRITE),
-#elif ST_HAVE_CONTENTION_TRACEPOINTS
-	SLEEP_WAIT("rwsem_down_write_slowpath", RWSEM_WRITE, st_sleep_wait_leave),
 #endif
 #if defined(CONFIG_PREEMPT_RT) && defined(CONFIG_DEBUG_LOCK_ALLOC)
 	RT_WRITES("down_write_nested", RWSEM_WRITE),
 	RT_WRITES("_down_write_nest_lock", RWSEM_WRITE),
 	RT_WRITES_OR_FAILS("down_write_killable_nested", RWSEM_WRITE),
 #endif
-#if ST_HAVE_CONTENTION_TRACEPOINTS
-	/* It has no fast path: a writer waits for a grace period, and then for the readers. */
-	SLEEP_WAIT("percpu_down_write", PCPU_SEM_WRITE, st_sleep_wait_leave_void),
-#endif
 };
 
-LOCK_PROBE(rwsem, rwsem_entries, rwsem_writers, SLEEPERS(st_sleep_slots_get));
+LOCK_PROBE(rwsem, (SAMPLED(rwsem_entries), ST_HOOK_SET(rwsem_writers)),
+	   SLEEPERS(st_sleep_slots_open, &st_sleep_paths));

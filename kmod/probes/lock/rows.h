@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * One acquisition or wait, and its row in the totals. Whatever runs once the
- * lock is taken lengthens the critical section, so the work is done in prepare.
+ * lock is taken lengthens the critical section, so the row is found beforehand.
  */
 #ifndef ST_LOCK_ROWS_H
 #define ST_LOCK_ROWS_H
@@ -32,14 +32,9 @@ static inline u64 st_lock_instance(const struct st_lock_use *use)
 	return use->key.home == SAMPTRACE_HOME_STATIC ? 0 : use->address;
 }
 
-/* For handlers. @call is as for st_lock_caller(). */
-static __always_inline void st_lock_prepare(struct st_lock_use *use, unsigned long address,
-					    enum samptrace_lock_type type,
-					    const struct st_call *call, unsigned int outputs)
+/* For handlers. Finds the class and the row, from the address, the type and the caller. */
+static __always_inline void st_lock_place(struct st_lock_use *use, unsigned int outputs)
 {
-	use->address = address;
-	use->key.type = type;
-	use->key.caller = st_lock_caller(call);
 	st_lock_classify(&use->key, use->address);
 	if (st_totals_in(outputs))
 		st_table_find(&st_lock_table, &use->key, st_lock_instance(use), &use->ref);

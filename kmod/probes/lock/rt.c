@@ -5,15 +5,16 @@
  * same names or the compiler's variants of them, so the functions are found by
  * going through the text of the sleeping locks.
  */
+#include <linux/hash.h>
 #include <trace/events/lock.h>
 
 #include "attach/hook_set.h"
 #include "base/symbols.h"
 #include "core/caller.h"
 #include "probes/lock/rt.h"
-#include "probes/lock/waited.h"
 
 #define MAX_TYPED 48
+#define NOTE_BITS 12
 
 struct text_range {
 	unsigned long start, size;
@@ -130,16 +131,28 @@ bool st_rt_is_inner(const struct st_call *call)
 	return contains(&rtmutex_code, taker);
 }
 
-/* Stands in st_waited for having come to @lock as a bare rtmutex. No lock has an odd address. */
-static unsigned long rtmutex_tag(unsigned long lock)
+/* Which tasks have come to which locks as bare rtmutexes, for the moment until they wait. */
+static unsigned long *note_for(unsigned long lock, unsigned long *value)
 {
-	return lock + 1;
+	static unsigned long notes[1 << NOTE_BITS];
+
+	*value = lock + ((unsigned long)current << 16);
+	return &notes[hash_long(*value, NOTE_BITS)];
 }
 
 bool st_rt_note_rtmutex(struct st_call *call)
 {
-	st_waited_set(rtmutex_tag(call->args[0]));
+	unsigned long value, *note = note_for(call->args[0], &value);
+
+	WRITE_ONCE(*note, value);
 	return false;
+}
+
+static bool is_noted(unsigned long lock)
+{
+	unsigned long value, *note = note_for(lock, &value);
+
+	return READ_ONCE(*note) == value;
 }
 
 struct type_search {
@@ -168,7 +181,7 @@ int st_rt_contention_type(unsigned long *lock, unsigned int kind)
 
 	st_walk_stack(NULL, find_type, &search);
 	if (search.type == SAMPTRACE_LOCK_MUTEX)
-		return st_waited_test(rtmutex_tag(*lock)) ? SAMPTRACE_LOCK_RTMUTEX : search.type;
+		return is_noted(*lock) ? SAMPTRACE_LOCK_RTMUTEX : search.type;
 	if (st_has_inner_rtmutex(search.type) && kind == LCB_F_RT)
 		*lock -= ST_INNER_RTMUTEX;
 	return search.type;

@@ -19,7 +19,7 @@ static inline bool st_has_inner_rtmutex(enum samptrace_lock_type type)
 	       type == SAMPTRACE_LOCK_RWSEM_READ || type == SAMPTRACE_LOCK_RWSEM_WRITE;
 }
 
-/* As st_contention_type(), for the events of rtmutexes. */
+/* From the arguments of contention_begin. It moves @lock from an inner rtmutex to the lock around that. */
 int st_rt_contention_type(unsigned long *lock, unsigned int kind);
 
 /* An enter() for the functions that take a bare rtmutex, which is otherwise taken for a mutex. */

@@ -23,10 +23,11 @@ static void write_record(struct task_struct *task, u32 flags)
 static void send(struct task_struct *task, u32 flags)
 {
 	unsigned long irq_flags;
-	unsigned int outputs = 0;
+	unsigned int outputs;
 
 	if (!st_handler_begin(&irq_flags))
 		return;
+	outputs = st_outputs_of(SAMPTRACE_PROBE_WAIT, task);
 	for (unsigned int id = 0; BIT(id) & SAMPTRACE_LOCK_PROBES; id++)
 		outputs |= st_outputs_of(id, task);
 	st_notify(outputs, write_record(task, flags));

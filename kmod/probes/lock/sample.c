@@ -5,21 +5,25 @@
  * guessed from the lock word.
  */
 #include "core/caller.h"
+#include "probes/lock/contention.h"
 #include "probes/lock/hold.h"
 #include "probes/lock/rt.h"
 #include "probes/lock/sample.h"
 #include "probes/lock/self_test.h"
 #include "probes/lock/sleep_wait.h"
-#include "probes/lock/waited.h"
+#include "probes/lock/spin_wait.h"
 
 struct sample {
 	struct st_lock_use use;
-	unsigned long *waited_slot, waiter; /* see waited.h */
+	/* If the call waits, this word changes, or for a spinner st_last_spin does. */
+	const u64 *last_wait;
+	u64 last_wait_before;
 	u32 weight;
+	u32 hold; /* from st_hold_prepare(), or 0 */
 };
 
 static __always_inline bool take_sample(struct st_call *call, enum samptrace_probe probe,
-					u32 weight)
+					u32 weight, bool sleeps)
 {
 	struct sample *sample = st_call_data(call, struct sample);
 	unsigned int outputs = st_outputs(probe);
@@ -29,26 +33,44 @@ static __always_inline bool take_sample(struct st_call *call, enum samptrace_pro
 	if (st_rt_is_inner(call))
 		return false;
 	sample->weight = weight;
-	st_lock_prepare(&sample->use, call->args[0], call->hook->kind, call, outputs);
-	sample->waiter = st_waiter_id(sample->use.address);
-	sample->waited_slot = st_waited_slot(sample->waiter);
-	/* An earlier call, which was not sampled, may have left it set. */
-	st_waited_test_and_clear(sample->waited_slot, sample->waiter);
+	sample->hold = 0;
+	sample->use.address = call->args[0];
+	sample->use.key.type = call->hook->kind;
+	sample->use.key.caller = st_lock_caller(call);
+	st_lock_place(&sample->use, outputs);
+	if (sleeps) {
+		sample->last_wait = &st_sleep_home(current)->last_wait;
+		sample->last_wait_before = READ_ONCE(*sample->last_wait);
+	} else {
+		sample->last_wait_before = __this_cpu_read(st_last_spin);
+	}
+	if (static_branch_unlikely(&st_holding) && st_hold_can_end(call->hook))
+		sample->hold = st_hold_prepare(call->hook, &sample->use, weight);
 	return true;
 }
 
-bool st_lock_enter(struct st_call *call)
+static __always_inline bool enter(struct st_call *call, bool sleeps)
 {
 	enum samptrace_probe probe = call->hook->probe;
 	u32 weight = st_sample_countdown(st_sampler(probe), call->expired);
 
-	return likely(weight) && take_sample(call, probe, weight);
+	return likely(weight) && take_sample(call, probe, weight, sleeps);
 }
 
-bool st_lock_enter_unless(struct st_call *call, bool delegated)
+bool st_spinner_enter(struct st_call *call)
+{
+	return enter(call, false);
+}
+
+bool st_sleeper_enter(struct st_call *call)
+{
+	return enter(call, true);
+}
+
+bool st_sleeper_enter_unless(struct st_call *call, bool delegated)
 {
 	if (!delegated)
-		return st_lock_enter(call);
+		return st_sleeper_enter(call);
 	st_sample_countdown(st_sampler(call->hook->probe), call->expired);
 	return false;
 }
@@ -103,75 +125,125 @@ static __always_inline void add_to_row(struct samptrace_lock_total *row, u32 wei
 }
 
 /* A hold is timed from last, to leave our own time out of it. */
-static noinline void acquired_in_general(struct st_call *call)
+static __always_inline void begin_hold(const struct sample *sample)
 {
-	struct sample *sample = st_call_data(call, struct sample);
-	enum samptrace_probe probe = call->hook->probe;
-
-	if (!st_waited_test_and_clear(sample->waited_slot, sample->waiter))
-		st_deliver(probe, st_outputs(probe),
-			   add_to_row(st_lock_row_begin(&sample->use), sample->weight),
-			   send(sample));
-	if (static_branch_unlikely(&st_holding) && st_hold_can_end(call->hook))
-		st_hold_begin(&sample->use, sample->weight);
+	if (static_branch_unlikely(&st_holding) && sample->hold)
+		st_hold_begin(sample->hold, &sample->use);
 }
 
-/* Runs with the lock held. The usual case calls nothing, and so saves no registers. */
-void st_lock_acquired(struct st_call *call)
+static noinline void deliver_and_hold(struct st_call *call)
 {
 	struct sample *sample = st_call_data(call, struct sample);
 	enum samptrace_probe probe = call->hook->probe;
 
-	if (static_branch_unlikely(&st_holding) ||
-	    unlikely(!st_only_totals(st_all_outputs(probe)) ||
-		     READ_ONCE(*sample->waited_slot) == sample->waiter ||
+	st_deliver(probe, st_outputs(probe),
+		   add_to_row(st_lock_row_begin(&sample->use), sample->weight), send(sample));
+	begin_hold(sample);
+}
+
+/* These run with the lock held. The usual case calls nothing, and so saves no registers. */
+static __always_inline void acquired_at_once(struct st_call *call)
+{
+	struct sample *sample = st_call_data(call, struct sample);
+	enum samptrace_probe probe = call->hook->probe;
+
+	if (unlikely(!st_only_totals(st_all_outputs(probe)) ||
 		     !st_row_is_local(&st_lock_table, &sample->use.ref))) {
-		acquired_in_general(call);
+		deliver_and_hold(call);
 		return;
 	}
 	__this_cpu_inc(st_samplers[probe].events);
 	add_to_row(st_row_open(sample->use.ref.row), sample->weight);
+	begin_hold(sample);
 }
 
-void st_lock_acquired_if_true(struct st_call *call)
+static noinline void acquired_after_a_wait(struct st_call *call, bool sleeps)
+{
+	struct sample *sample = st_call_data(call, struct sample);
+
+	/* It may have been another task's, or an interrupt's. */
+	if (sleeps ? st_sleep_wait_claim(sample->use.address, sample->last_wait_before) :
+		     st_spin_wait_claim(sample->use.address, sample->last_wait_before))
+		begin_hold(sample);
+	else
+		deliver_and_hold(call);
+}
+
+void st_spinner_acquired(struct st_call *call)
+{
+	const struct sample *sample = st_call_data(call, struct sample);
+
+	if (unlikely(__this_cpu_read(st_last_spin) != sample->last_wait_before))
+		acquired_after_a_wait(call, false);
+	else
+		acquired_at_once(call);
+}
+
+void st_sleeper_acquired(struct st_call *call)
+{
+	const struct sample *sample = st_call_data(call, struct sample);
+
+	if (unlikely(READ_ONCE(*sample->last_wait) != sample->last_wait_before))
+		acquired_after_a_wait(call, true);
+	else
+		acquired_at_once(call);
+}
+
+static void failed(struct st_call *call)
+{
+	const struct sample *sample = st_call_data(call, struct sample);
+
+	if (sample->hold)
+		st_hold_cancel(sample->hold, &sample->use);
+}
+
+void st_sleeper_acquired_if_zero(struct st_call *call)
 {
 	if ((int)call->result)
-		st_lock_acquired(call);
+		failed(call);
+	else
+		st_sleeper_acquired(call);
 }
 
-void st_lock_acquired_if_zero(struct st_call *call)
+void st_trier_acquired_if_true(struct st_call *call)
 {
-	if (!(int)call->result)
-		st_lock_acquired(call);
+	if ((int)call->result)
+		acquired_at_once(call);
+	else
+		failed(call);
 }
 
 #ifdef CONFIG_PREEMPT_RT
 bool st_rt_writer_enter(struct st_call *call)
 {
+	struct sample *sample = st_call_data(call, struct sample);
 	struct st_sampler *sampler = st_sampler(call->hook->probe);
 	u32 weight;
 
 	if (!st_outputs(call->hook->probe))
 		return st_self_test_saw(call);
-	st_sleep_wait_abandon(call->args[0]);
+	/* One from a call that was not wrapped. */
+	st_contention_finish(call->args[0], ST_NO_WAIT);
 	weight = st_sample_one_in(sampler, sampler->rate);
-	if (!weight || !take_sample(call, call->hook->probe, weight))
-		st_call_data(call, struct sample)->weight = 0;
+	if (!weight || !take_sample(call, call->hook->probe, weight, true))
+		sample->weight = sample->hold = 0;
 	return true;
 }
 
 void st_rt_writer_leave(struct st_call *call)
 {
-	st_sleep_wait_end(call->args[0], false);
+	st_contention_finish(call->args[0], 0);
 	if (st_call_data(call, struct sample)->weight)
-		st_lock_acquired(call);
+		st_sleeper_acquired(call);
 }
 
 void st_rt_writer_leave_if_zero(struct st_call *call)
 {
-	if ((int)call->result)
-		st_sleep_wait_end(call->args[0], true);
-	else
+	if (!(int)call->result) {
 		st_rt_writer_leave(call);
+		return;
+	}
+	st_contention_finish(call->args[0], call->result);
+	failed(call);
 }
 #endif

@@ -5,13 +5,20 @@
 
 #include "attach/hook.h"
 
-/* These are behind the countdown. A call that is @delegated is counted by the one it makes. */
-bool st_lock_enter(struct st_call *call);
-bool st_lock_enter_unless(struct st_call *call, bool delegated);
+/*
+ * These are behind the countdown, and go in pairs: for a function that may spin, that may sleep,
+ * or that only tries. A call that is @delegated is counted by the one it makes.
+ */
+bool st_spinner_enter(struct st_call *call);
+void st_spinner_acquired(struct st_call *call);
 
-void st_lock_acquired(struct st_call *call);
-void st_lock_acquired_if_true(struct st_call *call);
-void st_lock_acquired_if_zero(struct st_call *call);
+bool st_sleeper_enter(struct st_call *call);
+bool st_sleeper_enter_unless(struct st_call *call, bool delegated);
+void st_sleeper_acquired(struct st_call *call);
+void st_sleeper_acquired_if_zero(struct st_call *call);
+
+#define st_trier_enter st_sleeper_enter
+void st_trier_acquired_if_true(struct st_call *call);
 
 /*
  * On PREEMPT_RT a writer can wait for another writer and then for the readers.

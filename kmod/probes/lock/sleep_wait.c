@@ -1,144 +1,179 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * The contention tracepoints miss a spinlock's first waiter, every waiter under
- * virt_spin_lock(), rwlock readers in interrupts, and rwsem writers that win by
- * spinning. For per-CPU rwsem writers they differ between kernels. Those slow
- * paths are wrapped; the tracepoints serve the rest.
- */
-#include "probes/lock/contention.h"
-#include "probes/lock/hold.h"
+#include <linux/percpu-rwsem.h>
+#include <linux/rtmutex.h>
+#include <linux/semaphore.h>
+#include <net/sock.h>
+
+#include "attach/direct.h"
+#include "attach/hook_set.h"
 #include "probes/lock/sleep_wait.h"
-#include "probes/lock/spin_wait.h"
-#include "probes/lock/wait.h"
 
-static bool begin_sleep(unsigned long lock, enum samptrace_lock_type type,
-			const struct st_call *call, const struct st_instant *since)
-{
-	enum samptrace_probe probe = st_lock_probes[type];
-	unsigned int outputs = st_outputs(probe);
-	struct st_wait *wait;
-
-	if (!outputs)
-		return false;
-	wait = st_sleep_slot_find(lock, false);
-	/* Only a writer pauses, so this one's call was not wrapped, and has returned. */
-	if (wait && wait->paused && wait->use.key.type != type)
-		st_sleep_wait_abandon(lock);
-	/* A mutex announces each turn between spinning and sleeping. */
-	wait = st_sleep_slot_find(lock, false);
-	if (wait && !st_wait_is_stale(wait)) {
-		wait->paused = false;
-		return true;
-	}
-	wait = wait ?: st_sleep_slot_claim();
-	if (wait)
-		st_wait_begin(wait, lock, type, call, outputs, since);
-	else
-		st_count_missed(probe);
-	return wait;
-}
-
-void st_sleep_wait_end(unsigned long lock, bool aborted)
-{
-	struct st_wait *wait = st_sleep_slot_find(lock, false);
-
-	if (wait) {
-		st_wait_end(wait, aborted);
-		st_sleep_slot_release(wait);
-	}
-}
-
-void st_sleep_wait_abandon(unsigned long lock)
-{
-	struct st_wait *wait = st_sleep_slot_find(lock, false);
-
-	if (wait) {
-		st_releases_unwant(wait->use.address, wait->release_ticket);
-		st_sleep_slot_release(wait);
-	}
-}
-
-bool st_sleep_wait_enter(struct st_call *call)
-{
-	return begin_sleep(call->args[0], call->hook->kind, call, NULL);
-}
-
-void st_sleep_wait_leave(struct st_call *call)
-{
-	st_sleep_wait_end(call->args[0], IS_ERR_VALUE(call->result));
-}
-
-void st_sleep_wait_leave_void(struct st_call *call)
-{
-	st_sleep_wait_end(call->args[0], false);
-}
-
-#if ST_HAVE_CONTENTION_TRACEPOINTS
-/* A writer's wait is ended by a wrapper. On PREEMPT_RT a tracepoint can begin it. */
-static bool is_writer(enum samptrace_lock_type type)
-{
-	return type == SAMPTRACE_LOCK_RWLOCK_WRITE || type == SAMPTRACE_LOCK_RWSEM_WRITE ||
-	       type == SAMPTRACE_LOCK_PCPU_SEM_WRITE;
-}
-
-/* A semaphore and an rtmutex start with a spinlock, whose end event has their address. */
-static void expect_inner_end(unsigned long lock)
-{
-	struct st_wait *wait = st_sleep_slot_find(lock, false);
-
-	if (wait)
-		wait->inner_ends++;
-}
-
-static void on_contention_begin(void *data, void *lock, unsigned int kind)
-{
-	bool walks_stack = st_contention_walks_stack(kind);
-	unsigned long address = (unsigned long)lock, flags;
-	struct st_instant since;
-	int type;
-
-	if (st_spins_for(lock) || st_contention_is_spurious(address, kind) ||
-	    !st_handler_begin(&flags))
-		return;
-	if (walks_stack)
-		since = st_instant_now();
-	type = st_contention_type(&address, kind);
-	if (type < 0)
-		expect_inner_end(address);
-	else if (!is_writer(type) ||
-		 (IS_ENABLED(CONFIG_PREEMPT_RT) && type != SAMPTRACE_LOCK_PCPU_SEM_WRITE))
-		begin_sleep(address, type, NULL, walks_stack ? &since : NULL);
-	st_handler_end(flags);
-}
-
-static noinline void end_sleep(void *data, void *lock, int error)
-{
-	struct st_wait *wait;
-	unsigned long flags;
-
-	if (!st_handler_begin(&flags))
-		return;
-	wait = st_sleep_slot_find((unsigned long)lock, false);
-	if (wait && wait->inner_ends) {
-		wait->inner_ends--;
-	} else if (wait && is_writer(wait->use.key.type)) {
-		wait->paused = true;
-	} else if (wait) {
-		st_wait_end(wait, error);
-		st_sleep_slot_release(wait);
-	}
-	st_handler_end(flags);
-}
-
-/* It does not tell the type, so spinning locks come here too. */
-static void on_contention_end(void *data, void *lock, int error)
-{
-	if (!st_spins_for(lock))
-		end_sleep(data, lock, error);
-}
-
-/* The task waits during the other callbacks too, and they may walk the stack. */
-struct st_tracepoint st_contention_begin = { "contention_begin", on_contention_begin,
-					     .early = true };
-struct st_tracepoint st_contention_end = { "contention_end", on_contention_end };
+/* Of the types that have spinlocks in them. */
+static const u16 lock_sizes[SAMPTRACE_LOCK_TYPES] = {
+#ifdef CONFIG_PREEMPT_RT
+	[SAMPTRACE_LOCK_SPINLOCK] = sizeof(spinlock_t),
+	[SAMPTRACE_LOCK_RWLOCK_READ] = sizeof(rwlock_t),
+	[SAMPTRACE_LOCK_RWLOCK_WRITE] = sizeof(rwlock_t),
 #endif
+	[SAMPTRACE_LOCK_MUTEX] = sizeof(struct mutex),
+	[SAMPTRACE_LOCK_RWSEM_READ] = sizeof(struct rw_semaphore),
+	[SAMPTRACE_LOCK_RWSEM_WRITE] = sizeof(struct rw_semaphore),
+	[SAMPTRACE_LOCK_RTMUTEX] = sizeof(struct rt_mutex_base),
+	[SAMPTRACE_LOCK_SEMAPHORE] = sizeof(struct semaphore),
+	[SAMPTRACE_LOCK_PCPU_SEM_READ] = sizeof(struct percpu_rw_semaphore),
+	[SAMPTRACE_LOCK_PCPU_SEM_WRITE] = sizeof(struct percpu_rw_semaphore),
+	[SAMPTRACE_LOCK_SOCKET] = sizeof(socket_lock_t),
+};
+
+bool st_sleep_wait_search_around(unsigned long address)
+{
+	const struct st_wait *wait;
+
+	for_each_slot_near(wait, current)
+	{
+		if (st_wait_goes_on(wait, current) &&
+		    address - wait->use.address < lock_sizes[wait->use.key.type])
+			return true;
+	}
+	return false;
+}
+
+bool st_sleep_wait_claim(unsigned long lock, u64 since)
+{
+	struct st_wait *wait;
+
+	for_each_slot_near(wait, current)
+	{
+		if (st_wait_claim(wait, lock, since))
+			return true;
+	}
+	return false;
+}
+
+void st_sleep_wait_unwant(unsigned long lock)
+{
+	struct st_wait *wait;
+
+	for_each_slot_near(wait, current)
+	{
+		if (READ_ONCE(wait->wanted) == lock && READ_ONCE(wait->owner) == current &&
+		    st_wait_has_ended(wait))
+			st_wait_unwant(wait, lock);
+	}
+}
+
+#if ST_HAVE_VMA_REFCOUNT
+/*
+ * A VMA's writer has no slow path: every one goes through the function that may sleep. So the
+ * sleep itself is the wait, and is known by where it returns to.
+ */
+static struct st_hook vma_waiters[] __ro_after_init = { ST_VMA_WAITERS };
+static unsigned long vma_code __ro_after_init, vma_code_size __ro_after_init;
+
+static int __init find_vma_code(void)
+{
+	struct st_hook_set set = ST_HOOK_SET(vma_waiters);
+	int error = st_hooks_resolve(&set, 0);
+	const struct st_hook *hook;
+	unsigned long end = 0;
+
+	for_each_hook(hook, &set) {
+		vma_code = min_not_zero(vma_code, hook->site);
+		end = max(end, hook->end);
+	}
+	vma_code_size = end - vma_code;
+	return error;
+}
+
+static __always_inline bool may_wait_for_vma(unsigned long return_address)
+{
+	return return_address - vma_code < vma_code_size || st_returns_may_be_diverted();
+}
+
+static bool waits_for_vma(const struct st_call *call)
+{
+	unsigned long from = st_return_address(call);
+
+	for (unsigned int i = 0; i < ARRAY_SIZE(vma_waiters); i++) {
+		if (st_hook_contains(&vma_waiters[i], from))
+			return true;
+	}
+	return false;
+}
+#else
+#define find_vma_code() 0
+#define may_wait_for_vma(return_address) false
+#define waits_for_vma(call) false
+#endif
+
+#if ST_HAS_STUBS
+u32 st_sleep_gate(unsigned long unused, unsigned long return_address)
+{
+	return READ_ONCE(st_sleep_home(current)->mask) || may_wait_for_vma(return_address);
+}
+#endif
+
+static bool begin_vma_wait(struct st_call *call)
+{
+	struct st_wait *wait = st_sleep_wait_begin(call, 0, SAMPTRACE_LOCK_VMA, ST_RETURNS_NOTHING);
+
+	if (!wait)
+		return false;
+	st_wait_note_sleep(wait);
+	return st_wait_stamp_on_return(call, wait, &wait->end, true);
+}
+
+static bool time_sleep(struct st_call *call, struct st_wait *wait)
+{
+	/* The other types never spin. And on its way to sleep, a task may sleep for I/O. */
+	if (wait->use.key.type > SAMPTRACE_LOCK_RTMUTEX ||
+	    (wait->fell_asleep && !wait->woken.ticks))
+		return false;
+	wait->slept = wait->fell_asleep ? wait->slept + wait->woken.ticks - wait->fell_asleep : 0;
+	wait->woken.ticks = 0;
+	wait->fell_asleep = st_ticks();
+	return st_wait_stamp_on_return(call, wait, &wait->woken, true);
+}
+
+static bool enter_sleep(struct st_call *call)
+{
+	struct st_wait *wait, *innermost = NULL;
+	bool has_others = false;
+
+	for_each_slot_near(wait, current)
+	{
+		if (!st_wait_goes_on(wait, current)) {
+			has_others = true;
+			continue;
+		}
+		st_wait_note_sleep(wait);
+		if (!innermost || wait->start > innermost->start)
+			innermost = wait;
+	}
+	if (has_others)
+		st_sleep_slots_tidy();
+	return innermost ? time_sleep(call, innermost) :
+			   waits_for_vma(call) && begin_vma_wait(call);
+}
+
+#define SLEEP(name, ...)                                                                         \
+	{                                                                                        \
+		name, enter_sleep, st_wait_leave, .sleeps = true, .unsampled = true, __VA_ARGS__ \
+	}
+
+static struct st_hook hooks[] = {
+	SLEEP("schedule"),
+#if ST_HAVE_RT_MUTEX_SCHEDULE
+	SLEEP("rt_mutex_schedule"),
+#endif
+#ifdef CONFIG_PREEMPT_RT
+	SLEEP("schedule_rtlock", .kprobe_only = true),
+#endif
+};
+
+struct st_hook_set st_sleeps = ST_HOOK_SET(hooks, .gate = ST_GATE_SLEEP);
+
+int __init st_sleeps_init(void)
+{
+	return st_hooks_resolve(&st_sleeps, SAMPTRACE_PROBE_MUTEX) ?: find_vma_code();
+}

@@ -1,21 +1,27 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Waits for sleeping locks. */
+/* Waits for sleeping locks, and the sleeps within them. For handlers. */
 #ifndef ST_SLEEP_WAIT_H
 #define ST_SLEEP_WAIT_H
 
-#include "attach/hook.h"
-#include "attach/tracepoint.h"
+#include "probes/lock/sleep_slots.h"
 
-/* Handlers for slow paths. The lock is the first argument, and its type the hook's kind. */
-bool st_sleep_wait_enter(struct st_call *call);
-void st_sleep_wait_leave(struct st_call *call); /* the function returns a pointer or an error */
-void st_sleep_wait_leave_void(struct st_call *call);
+/* The scheduler's entry points. Without them, no wait is known to have slept. */
+extern struct st_hook_set st_sleeps;
 
-/* These do nothing unless the current task has a wait for @lock. */
-void st_sleep_wait_end(unsigned long lock, bool aborted);
-void st_sleep_wait_abandon(unsigned long lock); /* from a call that was not wrapped */
+int st_sleeps_init(void);
 
-/* For the sleeping locks whose tracepoints fire on every wait. */
-extern struct st_tracepoint st_contention_begin, st_contention_end;
+bool st_sleep_wait_search_around(unsigned long address);
+
+/* Whether the current task waits for a lock that has @address in it. */
+static __always_inline bool st_sleep_wait_surrounds(unsigned long address)
+{
+	return READ_ONCE(st_sleep_home(current)->mask) && st_sleep_wait_search_around(address);
+}
+
+/* See st_wait_claim(). */
+bool st_sleep_wait_claim(unsigned long lock, u64 since);
+
+/* The current task has released @lock, so any wait of its own for that is over. */
+void st_sleep_wait_unwant(unsigned long lock);
 
 #endif

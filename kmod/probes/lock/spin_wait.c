@@ -1,150 +1,119 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * A spinning lock is held briefly, so whatever its new holder does first holds
- * up the queue behind it. A wait that goes only to the totals is therefore
- * deferred: a quick return (attach/hook.h) saves the time of its end, and it is
- * counted when its CPU next has to wait anyway. Until then readers add it to their
- * copy: they must not wait for that CPU, which may be the one that is stuck.
- */
+#include "probes/lock/sleep_wait.h"
 #include "probes/lock/spin_wait.h"
-#include "probes/lock/wait.h"
-#include "probes/lock/waited.h"
 
-static u64 duration_of(const struct st_wait *wait, u64 end)
+DEFINE_PER_CPU(u64, st_last_spin);
+
+/* A bit for each slot whose wait is not yet counted. */
+static DEFINE_PER_CPU(unsigned long, busy);
+
+struct spin_slots {
+	struct st_wait slots[ST_SPIN_SLOTS];
+};
+
+/* Allocated, since the room for modules' static per-CPU data is scarce. */
+static struct spin_slots __percpu *spinners __ro_after_init;
+
+int __init st_spin_slots_init(void)
 {
-	u64 start = READ_ONCE(wait->start_cycles);
-
-	return st_cycles_to_ns(max(end, start) - start, READ_ONCE(wait->cycle_scale));
+	spinners = alloc_percpu(struct spin_slots);
+	return spinners ? 0 : -ENOMEM;
 }
 
-/* In a handler on @cpu, or while that is offline. Readers see the wait exactly once. */
-static void count_deferred(unsigned int cpu)
+void st_spin_slots_exit(void)
 {
-	struct st_quick_return *quick = per_cpu_ptr(&st_quick_return, cpu);
-	struct st_wait *wait = st_deferred_slot(cpu);
-	struct samptrace_lock_total *row = NULL;
-	u64 end = quick->cycles;
+	free_percpu(spinners);
+}
 
-	if (!end)
-		return;
-	if (st_row_is_current(&st_lock_table, cpu, &wait->use.ref))
-		row = st_row_open(wait->use.ref.row);
-	st_spin_slot_release(wait);
-	/*
-	 * The release pairs with st_deferred_end(): a reader that sees 0 sees the row open and
-	 * the slot free. The smp_wmb() pairs with smp_rmb() in st_spin_wait_add_uncounted():
-	 * one that sees the new totals, or the slot's next wait, sees the 0.
-	 */
-	smp_store_release(&quick->cycles, 0);
-	smp_wmb();
-	if (row) {
-		st_wait_add(row, duration_of(wait, end), 0);
-		st_row_end(row);
-		per_cpu(st_samplers[wait->probe].events, cpu)++;
+struct st_wait *st_spin_slots(unsigned int cpu)
+{
+	return per_cpu_ptr(spinners, cpu)->slots;
+}
+
+bool st_spin_slots_are_busy(unsigned int cpu)
+{
+	return READ_ONCE(per_cpu(busy, cpu));
+}
+
+/* Returns what is left of @mask. */
+static __always_inline unsigned long count_ended(struct st_wait *slots, unsigned long mask)
+{
+	for (unsigned long rest = mask; rest; rest &= rest - 1) {
+		struct st_wait *wait = &slots[__ffs(rest)];
+
+		if (st_wait_has_ended(wait)) {
+			st_wait_count(wait);
+			mask ^= rest & -rest;
+		}
 	}
+	return mask;
 }
 
-bool st_spin_wait_add_uncounted(unsigned int cpu, const void *row, void *copy)
+void st_spin_waits_count(unsigned int cpu)
 {
-	u64 end = st_deferred_end(cpu), duration;
-	const struct st_wait *wait = st_deferred_slot(cpu);
-	struct st_row_ref ref = data_race(wait->use.ref);
-
-	if (!end || ref.row != row || !st_row_is_current(&st_lock_table, cpu, &ref))
-		return false;
-	duration = duration_of(wait, end);
-	smp_rmb(); /* pairs with count_deferred(): if the end is the same, so was the slot */
-	if (st_deferred_end(cpu) != end)
-		return false;
-	st_wait_add(copy, duration, 0);
-	return true;
+	st_assert_in_handler();
+	WRITE_ONCE(per_cpu(busy, cpu), count_ended(st_spin_slots(cpu), per_cpu(busy, cpu)));
 }
 
-unsigned int st_spin_waits_uncounted(enum samptrace_probe probe)
+/*
+ * An interrupt leaves alone the slot that was last used by what it has interrupted, since a sampled
+ * call there may be about to claim that wait. For that, last_use is the lower the deeper it was.
+ */
+static __always_inline int free_slot(struct st_wait *slots, unsigned long mask, unsigned long calm)
 {
-	unsigned int cpu, count = 0;
-
-	for_each_possible_cpu(cpu)
-		count += st_deferred_end(cpu) && READ_ONCE(st_deferred_slot(cpu)->probe) == probe;
-	return count;
+	for (unsigned int i = 0; i < ST_SPIN_SLOTS; i++) {
+		if (likely(!(mask & BIT(i)) && slots[i].last_use <= calm))
+			return i;
+	}
+	return ffz(mask) < ST_SPIN_SLOTS ? ffz(mask) : -1;
 }
 
-static void ask_for_quick_return(const struct st_call *call, unsigned long lock)
+bool st_spin_wait_enter(struct st_call *call, enum st_returns returns)
 {
-	struct st_quick_return *quick = this_cpu_ptr(&st_quick_return);
-
-	quick->value = st_waiter_id(lock);
-	quick->word = st_waited_slot(quick->value);
-	quick->subject = lock;
-	quick->call = call;
-}
-
-/* Only a direct call is sure to come back to its wrapper, and free the slot. */
-static bool may_defer(const struct st_call *call, unsigned int outputs)
-{
-	return st_only_totals(outputs) && call->stub != ST_BY_KPROBE &&
-	       (!IS_ENABLED(CONFIG_PREEMPTION) || preempt_count());
-}
-
-bool st_spin_wait_enter_since(struct st_call *call, const struct st_instant *since)
-{
-	const struct st_hook *hook = call->hook;
-	unsigned int outputs = st_outputs(hook->probe), cpu = smp_processor_id();
-	struct st_wait *wait = st_deferred_slot(cpu);
+	enum samptrace_lock_type type = call->hook->kind;
+	unsigned long calm = ~(preempt_count() & (NMI_MASK | HARDIRQ_MASK | SOFTIRQ_OFFSET)), mask;
+	struct st_wait *slots = this_cpu_ptr(spinners)->slots, *wait;
+	unsigned int outputs = st_wait_outputs(type);
+	int number;
 
 	if (!outputs)
 		return false;
-	/* A sleeping lock's own spinlock is part of the wait for that lock. */
-	if (in_task() && st_sleep_slot_find(call->args[0], true)) {
-		st_waited_set(call->args[0]);
+	/* Earlier waits are counted once this one's clock runs, unless that means writing records. */
+	if (static_branch_unlikely(&st_streaming))
+		st_spin_waits_count(smp_processor_id());
+	mask = __this_cpu_read(busy);
+	number = free_slot(slots, mask, calm);
+	if (unlikely(number < 0)) {
+		st_count_missed(call->hook->probe);
+		st_spin_waits_count(smp_processor_id());
 		return false;
 	}
-	count_deferred(cpu);
-	if (!wait->owner && may_defer(call, outputs))
-		wait->owner = current;
-	else
-		wait = st_spin_slot_claim();
-	if (!wait) {
-		st_count_missed(hook->probe);
+	wait = &slots[number];
+	wait->last_use = calm;
+	wait->owner = current;
+	wait->use.address = call->args[0];
+	wait->use.key.type = type;
+	wait->state = (struct st_wait_state){ .in_interrupt = !in_task() };
+	wait->returns = returns;
+
+	/* A sleeping lock's own spinlock is part of the wait for that lock, but can be claimed. */
+	if (in_task() && st_sleep_wait_surrounds(call->args[0])) {
+		wait->began = st_ticks();
+		__this_cpu_write(st_last_spin, wait->began);
 		return false;
 	}
-	st_wait_begin(wait, call->args[0], hook->kind, call, outputs, since);
-	if (wait == st_deferred_slot(cpu) && wait->cycle_scale)
-		ask_for_quick_return(call, call->args[0]);
-	*st_call_data(call, struct st_wait *) = wait;
-	return true;
+	st_wait_begin(wait, call, outputs);
+	__this_cpu_write(busy, count_ended(slots, mask) | BIT(number));
+	__this_cpu_write(st_last_spin, wait->began);
+	return st_wait_stamp_on_return(call, wait, &wait->end,
+				       !wait->state.watch || wait->state.frame_count);
 }
 
-bool st_spin_wait_enter(struct st_call *call)
+bool st_spin_wait_claim(unsigned long lock, u64 since)
 {
-	return st_spin_wait_enter_since(call, NULL);
-}
-
-void st_spin_wait_leave(struct st_call *call)
-{
-	struct st_wait *wait = *st_call_data(call, struct st_wait *);
-
-	/* If it went stale meanwhile, an interrupt may have used the slot. */
-	if (wait->owner != current)
-		return;
-	st_wait_end(wait, false);
-	st_spin_slot_release(wait);
-}
-
-static void flush(unsigned int cpu, void *unused)
-{
-	count_deferred(cpu);
-	per_cpu(st_quick_return.call, cpu) = NULL;
-	per_cpu(st_quick_return.subject, cpu) = 0;
-}
-
-void st_spin_waits_flush(void)
-{
-	unsigned int cpu;
-
-	lockdep_assert_held(&st_control_lock);
-	for_each_possible_cpu(cpu) {
-		if (READ_ONCE(st_deferred_slot(cpu)->owner))
-			st_on_cpu_between_handlers(cpu, flush, NULL);
+	for (unsigned int i = 0; i < ST_SPIN_SLOTS; i++) {
+		if (st_wait_claim(&this_cpu_ptr(spinners)->slots[i], lock, since))
+			return true;
 	}
+	return false;
 }

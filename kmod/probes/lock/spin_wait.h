@@ -1,32 +1,33 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Waits for spinning locks. */
+/* Waits for spinning locks. A spinner stays on its CPU, and has one of a few slots there. */
 #ifndef ST_SPIN_WAIT_H
 #define ST_SPIN_WAIT_H
 
-#include "attach/hook.h"
-#include "core/clock.h"
+#include "probes/lock/wait.h"
 
-/* Handlers for slow paths. The lock is the first argument, and its type the hook's kind. */
-bool st_spin_wait_enter(struct st_call *call);
-void st_spin_wait_leave(struct st_call *call);
+/* A task, a softirq, an interrupt and an NMI can all be spinning, each with a wait yet to count. */
+#define ST_SPIN_SLOTS 8
 
-/* For a handler that has walked the stack, while the task was already waiting. */
-bool st_spin_wait_enter_since(struct st_call *call, const struct st_instant *since);
+int st_spin_slots_init(void);
+void st_spin_slots_exit(void);
 
-/* Whether this CPU is sure to be spinning for @lock, so that its tracepoints tell nothing. */
-static __always_inline bool st_spins_for(const void *lock)
-{
-	return raw_cpu_read(st_quick_return.subject) == (unsigned long)lock;
-}
+struct st_wait *st_spin_slots(unsigned int cpu);
 
-/* For readers, of the deferred waits: those that have ended but are in no row yet. */
-bool st_spin_wait_add_uncounted(unsigned int cpu, const void *row, void *copy);
-unsigned int st_spin_waits_uncounted(enum samptrace_probe probe);
+/* Whether any of them has a wait that is not yet counted. */
+bool st_spin_slots_are_busy(unsigned int cpu);
 
-/*
- * Due after a change to the routes, and around a reset: a wait that ends once
- * this has returned goes by the change.
- */
-void st_spin_waits_flush(void);
+/* The rest is for handlers. */
+
+/* For a slow path, whose first argument is the lock and whose hook's kind is its type. */
+bool st_spin_wait_enter(struct st_call *call, enum st_returns returns);
+
+/* Counts the waits that have ended. @cpu is this one, or offline. */
+void st_spin_waits_count(unsigned int cpu);
+
+/* When this CPU's latest one began, in ticks. */
+DECLARE_PER_CPU(u64, st_last_spin);
+
+/* See st_wait_claim(). */
+bool st_spin_wait_claim(unsigned long lock, u64 since);
 
 #endif

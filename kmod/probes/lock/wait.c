@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/pid_namespace.h>
+
 #include "probes/lock/hold.h"
 #include "probes/lock/wait.h"
-#include "probes/lock/waited.h"
 
-/* Beside a wait this long, unwinding afterwards adds little to the critical section. */
+/* From this length, every wait has its stack. */
 #define LONG_WAIT_NS (100 * NSEC_PER_USEC)
+
+/* Within this, the ticks stay in step with the clock. */
+#define BRIEF_NS NSEC_PER_MSEC
 
 const u8 st_lock_probes[SAMPTRACE_LOCK_TYPES] = {
 	[SAMPTRACE_LOCK_SPINLOCK] = SAMPTRACE_PROBE_SPINLOCK,
@@ -17,85 +21,286 @@ const u8 st_lock_probes[SAMPTRACE_LOCK_TYPES] = {
 	[SAMPTRACE_LOCK_SEMAPHORE] = SAMPTRACE_PROBE_MUTEX,
 	[SAMPTRACE_LOCK_PCPU_SEM_READ] = SAMPTRACE_PROBE_RWSEM,
 	[SAMPTRACE_LOCK_PCPU_SEM_WRITE] = SAMPTRACE_PROBE_RWSEM,
+	[SAMPTRACE_LOCK_SOCKET] = SAMPTRACE_PROBE_MUTEX,
+	[SAMPTRACE_LOCK_PAGE] = SAMPTRACE_PROBE_MUTEX,
+	[SAMPTRACE_LOCK_BIT] = SAMPTRACE_PROBE_MUTEX,
+	[SAMPTRACE_LOCK_VMA] = SAMPTRACE_PROBE_RWSEM,
+	[SAMPTRACE_LOCK_RQSPINLOCK] = SAMPTRACE_PROBE_SPINLOCK,
 };
 
-void st_wait_begin(struct st_wait *wait, unsigned long lock, enum samptrace_lock_type type,
-		   const struct st_call *call, unsigned int outputs, const struct st_instant *since)
+static __always_inline unsigned int live_outputs(const struct st_wait *wait,
+						 enum samptrace_probe probe)
 {
-	struct st_instant start = since ? *since : st_instant_now();
-	enum samptrace_probe probe = st_lock_probes[type];
-	struct st_sampler *sampler = st_sampler(probe);
+	unsigned int outputs = st_all_outputs(probe);
 
-	wait->start_cycles = start.cycles;
-	wait->cycle_scale = st_cycle_scale();
-	WRITE_ONCE(wait->start, 0);
-	/* Pairs with smp_rmb() in snapshot(): a copy that has any of what follows is thrown away. */
-	smp_wmb();
-	wait->release_ticket = 0;
-	if (static_branch_unlikely(&st_holding) && st_watches_in(outputs))
-		wait->release_ticket = st_releases_want(lock);
-	st_lock_prepare(&wait->use, lock, type, call, outputs);
-	st_describe_task(&wait->task, current);
-	wait->cpu = smp_processor_id();
-	wait->switches = current->nvcsw;
-	wait->probe = probe;
-	wait->paused = false;
-	wait->inner_ends = 0;
-	wait->in_interrupt = !in_task();
-	wait->stack_weight = st_watches_in(outputs) ? st_sample_one_in(sampler, sampler->rate) : 0;
-	wait->frame_count =
-		wait->stack_weight ? st_stack_from(call, wait->use.key.caller, wait->frames) : 0;
-	/* Pairs with the acquire in snapshot(), which then sees all of the above. */
-	smp_store_release(&wait->start, start.ns);
+	return outputs && !st_was_off_since(probe, wait->start) ? outputs : 0;
 }
 
-static __always_inline void add_to_totals(struct st_wait *wait, u64 now, u32 flags)
+unsigned int st_wait_live_outputs(const struct st_wait *wait)
 {
-	u64 start = max(wait->start, st_totals_since(wait->probe));
+	return live_outputs(wait, wait->probe) | live_outputs(wait, SAMPTRACE_PROBE_WAIT);
+}
+
+/* The switch probe keeps the sleeping locks' hooks attached too. */
+bool st_wait_is_lost(const struct st_wait *wait)
+{
+	return wait->state.may_lose_end && !st_wait_live_outputs(wait) &&
+	       !(wait->state.sleeps && live_outputs(wait, SAMPTRACE_PROBE_SWITCH));
+}
+
+/*
+ * A sleeper is not disturbed once it has the lock, so it has its stack taken now, in case the
+ * wait is long. A spinner may be in an interrupt, whose stack costs more; see st_wait_leave().
+ */
+static noinline void prepare_for_watch(struct st_wait *wait, const struct st_call *call)
+{
+	struct st_sampler *sampler = st_sampler(
+		st_watches_in(st_all_outputs(wait->probe)) ? wait->probe : SAMPTRACE_PROBE_WAIT);
+
+	st_describe_task(&wait->task, current);
+	wait->state.watch = READ_ONCE(st_stream_number);
+	wait->state.stack_weight = st_sample_one_in(sampler, sampler->rate);
+	if (wait->state.stack_weight || wait->state.sleeps)
+		wait->state.frame_count = st_stack_from(call, wait->use.key.caller, wait->frames);
+	if (static_branch_unlikely(&st_holding) && wait->use.key.type < SAMPTRACE_LOCK_RTMUTEX) {
+		wait->release_ticket = st_releases_want(wait->use.address);
+		WRITE_ONCE(wait->wanted, wait->use.address);
+	}
+}
+
+/* A busy CPU reads the clock once in BRIEF_NS, and goes by the ticks in between. */
+struct reading {
+	u64 ticks, ns;
+};
+
+static DEFINE_PER_CPU(struct reading, last_reading);
+
+static noinline u64 read_clock(struct st_wait *wait)
+{
+	u64 now = st_now();
+
+	wait->began = st_ticks();
+	*this_cpu_ptr(&last_reading) = (struct reading){ wait->began, now };
+	return now;
+}
+
+static __always_inline u64 start_clock(struct st_wait *wait)
+{
+	u64 ticks;
+
+	wait->scale = st_tick_scale();
+	if (!st_ticks_are_cycles())
+		return read_clock(wait);
+	wait->began = get_cycles();
+	ticks = wait->began - __this_cpu_read(last_reading.ticks);
+	if (unlikely(ticks > U32_MAX || ticks * wait->scale >= BRIEF_NS << ST_TICK_SHIFT))
+		return read_clock(wait);
+	return __this_cpu_read(last_reading.ns) + (ticks * wait->scale >> ST_TICK_SHIFT);
+}
+
+/*
+ * If the lock comes free during this handler, the handler is no part of the wait; if it comes free
+ * later, all of it is. So the clock starts about half way, where neither is far out.
+ */
+void st_wait_begin(struct st_wait *wait, const struct st_call *call, unsigned int outputs)
+{
+	u64 start;
+
+	wait->probe = st_lock_probes[wait->use.key.type];
+	wait->use.key.caller = st_lock_caller(call);
+	if (st_watches_in(outputs))
+		prepare_for_watch(wait, call);
+
+	wait->state.plain = st_only_totals(outputs);
+	start = start_clock(wait);
+	st_lock_place(&wait->use, outputs);
+	wait->task.tid = current->pid;
+	wait->cpu = smp_processor_id();
+	wait->state.may_lose_end = !call || call->stub == ST_BY_KPROBE;
+	wait->fell_asleep = 0;
+	WRITE_ONCE(wait->end.ticks, 0);
+	/* Pairs with st_wait_goes_on(), and with snapshot() in waiting.c. */
+	smp_store_release(&wait->start, start);
+}
+
+void st_wait_leave(struct st_call *call)
+{
+	const struct st_stamping *stamping = st_call_data(call, struct st_stamping);
+	struct st_wait *wait = stamping->wait;
+	u64 now = st_ticks();
+
+	/* The slot of a wait that was lost may hold another by now. */
+	if (!st_wait_goes_on(wait, current) || wait->began != stamping->began)
+		return;
+	/* Beside a wait this long, unwinding adds little to the critical section. */
+	if (wait->state.watch && !wait->state.sleeps && !wait->state.frame_count &&
+	    st_ticks_to_ns(now - wait->began, wait->scale) >= LONG_WAIT_NS)
+		wait->state.frame_count = st_stack_from(NULL, wait->use.key.caller, wait->frames);
+	st_stamp_set(stamping->stamp, now, call->result);
+}
+
+void st_wait_unwant(struct st_wait *wait, unsigned long lock)
+{
+	u32 ticket = READ_ONCE(wait->release_ticket);
+
+	/* The cmpxchg() picks one of the waiter and the CPU that counts the wait. */
+	if (cmpxchg(&wait->wanted, lock, 0) == lock)
+		st_releases_unwant(lock, ticket);
+}
+
+bool st_wait_find_task(struct st_wait *wait, bool filtered)
+{
+	struct task_struct *task;
+	bool found;
+
+	/* An idle task has no pid to be found by, so a filter knows only of the waits that it saw begin. */
+	if (!wait->task.tid) {
+		wait->task = (struct samptrace_task){};
+		snprintf(wait->task.comm, sizeof(wait->task.comm), "swapper/%u", wait->cpu);
+		memcpy(wait->task.process_comm, wait->task.comm, sizeof(wait->task.comm));
+		return !filtered || wait->state.watch == st_stream_number ||
+		       !static_key_enabled(&st_filtering);
+	}
+	rcu_read_lock();
+	task = pid_task(find_pid_ns(wait->task.tid, &init_pid_ns), PIDTYPE_PID);
+	found = task && (!filtered || st_filter_passes(task));
+	if (found)
+		st_describe_task(&wait->task, task);
+	rcu_read_unlock();
+	return found;
+}
+
+void st_wait_describe(const struct st_wait *wait, struct samptrace_lock_event *event, u64 now)
+{
+	*event = (struct samptrace_lock_event){
+		.header = { .type = SAMPTRACE_RECORD_LOCK_WAIT, .time = now },
+		.task = wait->task,
+		.key = wait->use.key,
+		.address = wait->use.address,
+		.duration = now > wait->start ? now - wait->start : 0,
+		.weight = 1,
+		.stack_weight = wait->state.stack_weight,
+		.flags = wait->state.in_interrupt ? SAMPTRACE_LOCK_IN_INTERRUPT : 0,
+	};
+}
+
+/* The ticks drift from the clock, and jump at a suspend. So go by the nearer of the start and now. */
+static noinline u64 end_of_long_wait(const struct st_wait *wait, u64 length)
+{
+	u64 ago = st_ticks_to_ns(st_ticks() - wait->end.ticks, wait->scale);
+	u64 most = max(st_now(), wait->start) - wait->start;
+
+	return wait->start + (ago < length ? most - min(ago, most) : min(length, most));
+}
+
+/* Without a measured sleep, it is a type that never spins. */
+static __always_inline u64 time_asleep(const struct st_wait *wait, u64 duration)
+{
+	u64 spun;
+
+	if (!wait->state.has_slept || !wait->fell_asleep)
+		return wait->state.has_slept ? duration : 0;
+	spun = wait->fell_asleep - wait->began - wait->slept;
+	if (wait->woken.ticks)
+		spun += wait->end.ticks - wait->woken.ticks;
+	spun = st_ticks_to_ns(spun, wait->scale);
+	return spun < duration ? duration - spun : 0;
+}
+
+static __always_inline void add_to_row(struct samptrace_lock_total *row, u64 duration, bool aborted)
+{
+	if (unlikely(duration < row->wait_min || !(row->waits | row->aborted)))
+		row->wait_min = duration;
+	if (unlikely(duration > row->wait_max))
+		row->wait_max = duration;
+	row->wait_total += duration;
+	if (unlikely(aborted))
+		row->aborted++;
+	else
+		row->waits++;
+}
+
+/* Time before a reset is cut off, from the spinning first, since that comes first. */
+static __always_inline void add_to_totals(struct st_wait *wait, u64 duration, u64 slept,
+					  bool aborted)
+{
 	struct samptrace_lock_total *row = st_lock_row_begin(&wait->use);
 
-	st_wait_add(row, max(now, start) - start, flags);
+	add_to_row(row, duration, aborted);
+	if (wait->state.has_slept) {
+		row->sleeps++;
+		row->sleep_total += min(slept, duration);
+	}
 	st_row_end(row);
 }
 
-static noinline void send(struct st_wait *wait, u64 now, u32 flags)
+static noinline void send(const struct st_wait *wait, u64 end, u64 slept, bool aborted)
 {
-	struct st_stacks stacks = { wait->frames, wait->frame_count };
-	struct samptrace_lock_event event;
+	struct samptrace_wait_event event;
+	struct samptrace_lock_event *lock = &event.lock;
 
-	st_wait_describe(wait, &event, now);
-	event.flags |= flags;
-	if (event.duration >= LONG_WAIT_NS) {
-		event.stack_weight = 1;
-		if (!stacks.count)
-			stacks.count = st_stack_from(NULL, wait->use.key.caller, wait->frames);
-	}
-	st_stream_write(&event.header, sizeof(event), &stacks);
+	st_wait_describe(wait, lock, end);
+	lock->flags |= (aborted ? SAMPTRACE_LOCK_ABORTED : 0) |
+		       (wait->state.has_slept ? SAMPTRACE_LOCK_SLEPT : 0);
+	event.spun = wait->state.has_slept ? lock->duration - slept : 0;
+	if (lock->duration >= LONG_WAIT_NS)
+		lock->stack_weight = 1;
+	st_stream_write(&lock->header, sizeof(event),
+			&(struct st_stacks){ wait->frames,
+					     lock->stack_weight ? wait->state.frame_count : 0 });
 }
 
-/* A record needs the clock itself. So does a long wait, which a suspend may have cut across. */
-static __always_inline u64 time_of_end(const struct st_wait *wait, unsigned int outputs)
+static __always_inline long error_of(const struct st_wait *wait)
 {
-	u64 cycles = get_cycles() - wait->start_cycles;
-	u64 ns = cycles * wait->cycle_scale >> ST_CYCLE_SHIFT;
+	unsigned long result = wait->end.result;
 
-	if (likely(st_only_totals(outputs) && wait->cycle_scale && (cycles | ns) <= S32_MAX))
-		return wait->start + ns;
-	return st_now();
+	if (wait->returns == ST_RETURNS_POINTER)
+		return IS_ERR_VALUE(result) ? result : 0;
+	return wait->returns == ST_RETURNS_INT ? (int)result : 0;
 }
 
-void st_wait_end(struct st_wait *wait, bool aborted)
+static __always_inline void forget(struct st_wait *wait)
 {
-	unsigned int outputs = st_outputs(wait->probe);
-	u32 flags = aborted ? SAMPTRACE_LOCK_ABORTED : 0;
-	u64 now = time_of_end(wait, outputs);
+	WRITE_ONCE(wait->start, 0);
+	/* Pairs with smp_rmb() in snapshot(): a copy that has any of the next wait is thrown away. */
+	smp_wmb();
+}
 
-	if (static_branch_unlikely(&st_holding))
-		st_releases_unwant(wait->use.address, wait->release_ticket);
-	if (unlikely(!outputs || st_wait_is_stale(wait)))
+static noinline void count_in_general(struct st_wait *wait)
+{
+	unsigned int own = live_outputs(wait, wait->probe);
+	unsigned int outputs = own | live_outputs(wait, SAMPTRACE_PROBE_WAIT);
+	u64 since = st_totals_since(st_totals_in(own) ? wait->probe : SAMPTRACE_PROBE_WAIT);
+	u64 length = st_ticks_to_ns(wait->end.ticks - wait->began, wait->scale);
+	u64 end = likely(length < BRIEF_NS) ? wait->start + length : end_of_long_wait(wait, length);
+	u64 slept = time_asleep(wait, end - wait->start);
+	long error = error_of(wait);
+
+	if (unlikely(READ_ONCE(wait->wanted)))
+		st_wait_unwant(wait, wait->use.address);
+	if (wait->state.watch != READ_ONCE(st_stream_number))
+		outputs = st_totals_in(outputs);
+	if (unlikely(end < since))
+		outputs = st_watches_in(outputs);
+	if (likely(error != ST_NO_WAIT))
+		st_deliver(wait->probe, outputs,
+			   add_to_totals(wait, end - max(wait->start, since), slept, error),
+			   send(wait, end, slept, error));
+	forget(wait);
+}
+
+/* The usual case calls nothing, and so saves no registers. */
+void st_wait_count(struct st_wait *wait)
+{
+	u64 ticks = wait->end.ticks - wait->began, length = ticks * wait->scale >> ST_TICK_SHIFT;
+
+	if (unlikely(!wait->state.plain || ticks > U32_MAX || length >= BRIEF_NS ||
+		     error_of(wait) || !st_row_is_local(&st_lock_table, &wait->use.ref))) {
+		count_in_general(wait);
 		return;
-	if (current->nvcsw != wait->switches)
-		flags |= SAMPTRACE_LOCK_SLEPT;
-	st_waited_set(wait->use.address);
-	st_deliver(wait->probe, outputs, add_to_totals(wait, now, flags), send(wait, now, flags));
+	}
+	__this_cpu_inc(st_samplers[wait->probe].events);
+	add_to_row(st_row_open(wait->use.ref.row), length, false);
+	st_row_end(wait->use.ref.row);
+	forget(wait);
 }

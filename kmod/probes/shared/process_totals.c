@@ -13,6 +13,16 @@ void *st_process_row_begin(struct st_table *table, const struct samptrace_task *
 	return st_row_begin(table, &key, task->pid, &(struct st_row_ref){});
 }
 
+bool st_event_length(enum samptrace_probe id, u64 ticks, u64 now, u64 *length)
+{
+	s64 known = st_length_of(ticks, now);
+
+	if (unlikely(known < 0) && st_outputs(id))
+		st_count_missed(id);
+	*length = known;
+	return known >= 0 && !st_was_off_since(id, now - known);
+}
+
 void st_timed_key_overflow(void *data)
 {
 	struct samptrace_process_key *key = data;

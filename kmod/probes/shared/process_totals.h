@@ -9,6 +9,12 @@
 void *st_process_row_begin(struct st_table *table, const struct samptrace_task *task, u32 call,
 			   u16 cause);
 
+/*
+ * The @length in nanoseconds of an event that took @ticks and ended at @now. Returns false if
+ * that is not known, or if the event began before the probe was on.
+ */
+bool st_event_length(enum samptrace_probe id, u64 ticks, u64 now, u64 *length);
+
 /* For a table of struct samptrace_timed_total. */
 void st_timed_total_add(struct st_table *table, enum samptrace_probe id,
 			const struct samptrace_timed_event *event);

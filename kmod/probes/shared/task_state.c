@@ -1,59 +1,57 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/hash.h>
 #include <linux/tracepoint.h>
 #include <linux/vmalloc.h>
 
 #include "probes/shared/task_state.h"
 
-/* Buckets begin to fill at about 20,000 tasks. */
-#define BUCKET_BITS 12
+/* A task whose home is taken has another state of the same bucket. Those fill from 20,000 tasks. */
 #define WAYS 16
+#define STATES (1 << ST_TASK_STATE_BITS)
 
 struct task_table {
-	const struct task_struct *owners[1 << BUCKET_BITS][WAYS];
-	struct st_task_state states[1 << BUCKET_BITS][WAYS];
+	struct st_task_state states[STATES];
+	const struct task_struct *owners[STATES];
 };
 
-static struct task_table *tasks __read_mostly;
+struct st_task_state *st_task_states __read_mostly;
 static unsigned int users;
 
-static struct task_table *current_table(void)
+static const struct task_struct **owner_of(const struct st_task_state *state)
 {
-	/* Pairs with st_task_states_get(): the table is seen zeroed. */
-	return smp_load_acquire(&tasks);
+	return &((struct task_table *)st_task_states)->owners[state - st_task_states];
 }
 
-static int way_of(const struct task_table *table, unsigned int bucket,
-		  const struct task_struct *owner)
+static struct st_task_state *way_of(const struct task_struct *task, unsigned int way)
 {
-	for (int way = 0; way < WAYS; way++) {
-		if (READ_ONCE(table->owners[bucket][way]) == owner)
-			return way;
+	return &st_task_states[(st_task_state_home(task) - st_task_states) ^ way];
+}
+
+static struct st_task_state *find(const struct task_struct *task)
+{
+	/* Pairs with st_task_states_get(): the table is seen zeroed. */
+	for (unsigned int way = 0; way < WAYS && smp_load_acquire(&st_task_states); way++) {
+		if (READ_ONCE(*owner_of(way_of(task, way))) == task)
+			return way_of(task, way);
 	}
-	return -1;
+	return NULL;
 }
 
 struct st_task_state *st_task_state_find(const struct task_struct *task)
 {
-	struct task_table *table = current_table();
-	unsigned int bucket = hash_ptr(task, BUCKET_BITS);
-	int way = table ? way_of(table, bucket, task) : -1;
-
 	st_assert_in_handler();
-	return way < 0 ? NULL : &table->states[bucket][way];
+	return find(task);
 }
 
-struct st_task_state *st_task_state_of_current(void)
+struct st_task_state *st_task_state_add(const struct task_struct *task)
 {
-	struct st_task_state *state = st_task_state_find(current);
-	struct task_table *table = current_table();
-	unsigned int bucket = hash_ptr(current, BUCKET_BITS);
+	struct st_task_state *state = st_task_state_find(task);
 
-	for (int way = 0; unlikely(!state) && table && way < WAYS; way++) {
+	for (unsigned int way = 0; unlikely(!state) && way < WAYS; way++) {
+		const struct task_struct **owner = owner_of(way_of(task, way));
+
 		/* The cmpxchg() pairs with on_free(): the state is seen zeroed. */
-		if (!READ_ONCE(table->owners[bucket][way]) &&
-		    !cmpxchg(&table->owners[bucket][way], NULL, current))
-			state = &table->states[bucket][way];
+		if (!READ_ONCE(*owner) && !cmpxchg(owner, NULL, task))
+			state = way_of(task, way);
 	}
 	return state;
 }
@@ -61,14 +59,12 @@ struct st_task_state *st_task_state_of_current(void)
 /* The task has switched out for good, and its address is not yet reused. */
 static void on_free(void *data, struct task_struct *task)
 {
-	unsigned int bucket = hash_ptr(task, BUCKET_BITS);
-	struct task_table *table = current_table();
-	int way = table ? way_of(table, bucket, task) : -1;
+	struct st_task_state *state = find(task);
 
-	if (way < 0)
+	if (!state)
 		return;
-	memset(&table->states[bucket][way], 0, sizeof(struct st_task_state));
-	smp_store_release(&table->owners[bucket][way], NULL); /* pairs with the next claim */
+	memset(state, 0, sizeof(*state));
+	smp_store_release(owner_of(state), NULL); /* pairs with the next claim */
 }
 
 static struct st_tracepoint free_point = { "sched_process_free", on_free };
@@ -86,22 +82,21 @@ int st_task_states_get(void)
 			vfree(table);
 			return error;
 		}
-		smp_store_release(&tasks, table); /* pairs with current_table() */
+		smp_store_release(&st_task_states, table->states); /* pairs with find() */
 	}
 	users++;
 	return 0;
 }
 
+/* By now the probes' hooks and tracepoints have been taken away, but may still be running. */
 void st_task_states_put(void)
 {
-	struct task_table *table = tasks;
-
 	lockdep_assert_held(&st_control_lock);
 	if (--users)
 		return;
-	WRITE_ONCE(tasks, NULL);
 	st_tracepoint_put(&free_point);
 	tracepoint_synchronize_unregister();
 	st_wait_for_handlers();
-	vfree(table);
+	vfree(st_task_states);
+	st_task_states = NULL;
 }

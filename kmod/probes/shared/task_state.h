@@ -3,30 +3,50 @@
 #ifndef ST_TASK_STATE_H
 #define ST_TASK_STATE_H
 
+#include <linux/hash.h>
+
 #include "core/probe.h"
 
-/* Written by the task itself, and by its waker while it cannot run. */
-struct st_task_state {
-	u64 call_start; /* 0 outside a system call */
-	u32 call;
-
-	bool voluntary, in_iowait;
-	u8 lock_type, inner_ends;
-	u32 left_in; /* the system call that it left the CPU in */
-	u64 off_since; /* 0 on a CPU */
-	u64 streamed; /* the off_since that was last reported as a watch ended */
-	unsigned long switches, preemptions; /* the task's counts at the last switch seen */
-	unsigned long lock; /* that it is waiting for, or 0 */
-	u64 lock_since;
-	struct samptrace_waker waker;
+struct st_system_call {
+	u64 start; /* in ticks; 0 outside one */
+	int number;
 };
+
+/*
+ * Written by the task itself and, while it cannot run, by its waker and by the task that takes
+ * its place. A probe's part holds while that part's first member is the task.
+ */
+struct st_task_state {
+	const struct task_struct *caller;
+	struct st_system_call call; /* while the task is off the CPU */
+
+	const struct task_struct *switcher;
+	u64 off_since; /* in ticks; 0 on a CPU */
+	u64 back_at; /* likewise, from the sieve to the handler */
+	unsigned long preemptions; /* the task's count when it last came back */
+	struct samptrace_waker waker;
+	u64 streamed; /* the off_since that was last reported as a watch ended */
+} __aligned(128);
+
+#define ST_TASK_STATE_BITS 16
+
+extern struct st_task_state *st_task_states;
+
+/*
+ * Where nearly every task has its state. It may be another's, or nobody's. This needs no handler,
+ * only one of the probe's own hooks or tracepoints.
+ */
+static __always_inline struct st_task_state *st_task_state_home(const struct task_struct *task)
+{
+	return &st_task_states[hash_32((unsigned long)task, ST_TASK_STATE_BITS)];
+}
 
 /* Counted uses of the table. */
 int st_task_states_get(void);
 void st_task_states_put(void);
 
-/* For handlers. NULL if @task has none, or if none can be added. */
+/* For handlers. NULL if @task has none, or if none can be added. A new one is @task's alone. */
 struct st_task_state *st_task_state_find(const struct task_struct *task);
-struct st_task_state *st_task_state_of_current(void);
+struct st_task_state *st_task_state_add(const struct task_struct *task);
 
 #endif

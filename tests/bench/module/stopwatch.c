@@ -16,6 +16,8 @@
 #include <linux/uaccess.h>
 #include <linux/version.h>
 
+#include "../../vm/fixture/flagged.h"
+
 #ifdef CONFIG_ARM64
 #include <asm/arch_timer.h>
 #define COUNTER_KHZ (arch_timer_get_cntfrq() / 1000)
@@ -43,11 +45,12 @@ enum kind {
 	SEM_READ,
 	SEM_WRITE,
 	IN_SLAB,
-	QUEUED
+	QUEUED,
+	READ_LOCK
 };
 
-static const char *const kind_names[] = { "spinlock", "rwlock:W", "mutex", "rwsem:R",
-					  "rwsem:W",  "slab",	  "queued" };
+static const char *const kind_names[] = { "spinlock", "rwlock:W", "mutex",  "rwsem:R",
+					  "rwsem:W",  "slab",	  "queued", "rwlock:R" };
 
 struct locks {
 	raw_spinlock_t spinlock;
@@ -109,6 +112,40 @@ static noinline void stopwatch_pairs(struct locks *locks, enum kind kind, unsign
 		break;
 	}
 	stopwatch_stop();
+}
+
+#define ZERO_WAITS(kind, family, take, drop, lock) \
+	case kind:                                 \
+		while (count--) {                  \
+			flag_##family(lock);       \
+			take(lock);                \
+			unflag_##family(lock);     \
+			drop(lock);                \
+		}                                  \
+		break
+
+static noinline int stopwatch_zero_waits(struct locks *locks, enum kind kind, unsigned int count)
+{
+	start();
+	switch (kind) {
+		ZERO_WAITS(READ_LOCK, rwlock, read_lock, read_unlock, &locks->rwlock);
+		ZERO_WAITS(WRITE_LOCK, rwlock, write_lock, write_unlock, &locks->rwlock);
+		ZERO_WAITS(MUTEX, mutex, mutex_lock, mutex_unlock, &locks->mutex);
+		ZERO_WAITS(SEM_READ, rwsem, down_read, up_read, &locks->rwsem);
+		ZERO_WAITS(SEM_WRITE, rwsem, down_write, up_write, &locks->rwsem);
+	case SPINLOCK:
+		while (count--) {
+			preempt_disable();
+			spin_lock_slowly(&locks->spinlock);
+			arch_spin_unlock(&locks->spinlock.raw_lock);
+			preempt_enable();
+		}
+		break;
+	default:
+		return -EINVAL;
+	}
+	stopwatch_stop();
+	return 0;
 }
 
 /* One wait, timed from when the waiter can go on until its call returns. */
@@ -275,13 +312,15 @@ static ssize_t stopwatch_run(struct file *file, const char __user *from, size_t 
 	handover.locks = &stopwatch_locks[cpu];
 	handover.kind = kind;
 
+	if (!strcmp(command, "zero") && count <= MAX_PAIRS)
+		return stopwatch_zero_waits(handover.locks, kind, count) ?: size;
 	if (!strcmp(command, "pairs")) {
-		if (kind == QUEUED || count > MAX_PAIRS)
+		if (kind >= QUEUED || count > MAX_PAIRS)
 			return -EINVAL;
 		stopwatch_pairs(handover.locks, kind, count);
 		return size;
 	}
-	if (strcmp(command, "wait") || kind == WRITE_LOCK || kind == IN_SLAB)
+	if (strcmp(command, "wait") || kind == WRITE_LOCK || kind == READ_LOCK || kind == IN_SLAB)
 		return -EINVAL;
 	if (kind != SPINLOCK && kind != QUEUED)
 		return hold_for_sleeper(&handover) ?: size;

@@ -56,7 +56,8 @@ def test_direct_calls_go_on_while_kprobes_are_off():
         fixture("pairs", "mutex", 100)
         result = report("locks")
     assert fixture_row(result["locks"], "mutex")["acquisitions"] == 100
-    assert not warned(result, "kprobes"), result["warnings"]
+    # Waits for pages, for one, can be had in no other way.
+    assert warned(result, "mutex probe did not see events while kprobes"), result["warnings"]
 
 
 def load_with_hooks_on(replacements):

@@ -80,6 +80,18 @@ def test_errors_stacks_and_32_bit_names():
     assert not select(rows, syscall="semtimedop" if IS_ARM64 else "lgetxattr")
 
 
+def test_calls_that_change_the_registers_keep_their_names():
+    """An exec of a 32-bit program changes the table, and a return from a signal the number."""
+    needs("COMPAT")
+    load()
+    script = "trap : USR1; kill -USR1 $$; exec mapper32"
+    rows = report("syscalls", "--rate", 1, "--by", "process,syscall", "--", "sh", "-c", script)
+    calls = {row["syscall"]: row["calls"] for row in rows["syscalls"]}
+    assert calls["rt_sigreturn"] == 1 and calls["mmap2"] > 0, calls
+    assert one(rows["syscalls"], syscall="execve", comm="mapper32")["calls"] > 0
+    assert not {"oldolduname", "fcntl64"} & set(calls), calls
+
+
 def test_more_calls_are_told_from_slower_calls():
     load()
     rows = report("syscalls", "--", "sh", "-c", "switcher calls 20000; switcher long 0")["syscalls"]

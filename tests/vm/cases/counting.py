@@ -9,7 +9,9 @@ from harness import (
     FIXTURE_LOCKS,
     HAS_CONTENTION_TRACEPOINTS,
     HAS_LOCKDEP,
+    ALWAYS_KPROBES,
     IS_ARM64,
+    IS_RT,
     NAMES_VARIABLES,
     Worker,
     assert_covers,
@@ -48,8 +50,10 @@ def test_every_entry_point_is_exact_at_rate_1(method):
     ctl("set-rate", 1, "lock")
     now = status()
     methods = {hook["method"] for hook in now["hooks"]}
-    assert methods - {"absent", "tracepoint"} == {shown_as(method), "detached"}, methods
-    assert ("tracepoint" in methods) == HAS_CONTENTION_TRACEPOINTS, methods
+    assert methods - {"absent", "tracepoint"} == {shown_as(method), "kprobe", "detached"}, methods
+    assert ("tracepoint" in methods) == (IS_RT or HAS_LOCKDEP), methods
+    kprobes = {hook["function"] for hook in select(now["hooks"], method="kprobe")}
+    assert method == "kprobe" or kprobes <= ALWAYS_KPROBES, kprobes
     expected = [] if configured("DEBUG_INFO_BTF") else ["this kernel has no BTF"]
     assert [warning.split(",")[0] for warning in now["warnings"]] == expected, now["warnings"]
     # PREEMPT_RT 6.1 inlines the first, and 5.10 has neither of the others.
@@ -163,10 +167,11 @@ def test_a_wait_is_timed_to_within_a_few_instructions(armed):
     if armed == "after_switch":
         ctl("set-rate", 1000000, "switch")
     ctl("set-rate", 1000000, "mutex", "rwsem")
-    for kinds in ["mutex"] * 2, ["rwsem:R", "rwsem:W"]:
+    others = "rtmutex", "semaphore", "socket", "page", "bit"
+    for kinds in ["mutex"] * 2, ["rwsem:R", "rwsem:W"], *([kind] * 2 for kind in others):
         finish([Worker("contend", kind, 50, 2000, 1000) for kind in kinds])
-    rows, account = report("locks", "--lock", "fixture_*")["locks"], truth()
-    for kind in "mutex", "rwsem:R", "rwsem:W":
+    rows, account = report("locks", "--caller", "fixture_take_once")["locks"], truth()
+    for kind in "mutex", "rwsem:R", "rwsem:W", *others:
         row, known = fixture_row(rows, kind), account[kind]
         assert row["contended"] >= 20, (row, known)
         untimed = (known["wait_ns"] - row["wait_total_ns"]) / row["contended"]
@@ -199,6 +204,9 @@ def test_long_waits_of_every_sleeping_type():
         "semaphore": "semaphore",
         "pcpu-sem:R": "pcpu-sem:W",
         "pcpu-sem:W": "pcpu-sem:R",
+        "socket": "socket",
+        "page": "page",
+        "bit": "bit",
     }
     for kind, holder in pairs.items():
         with blocked(holder):
@@ -212,8 +220,10 @@ def test_long_waits_of_every_sleeping_type():
     for kind in pairs:
         caller = copy[0] if copy and kind == "pcpu-sem:R" else "fixture_take_once"
         row = fixture_row(rows, kind, caller=caller)
-        assert row["contended"] == row["sleeps"] == 1 and row["spin_total_ns"] == 0, row
+        assert row["contended"] == row["sleeps"] == 1, row
+        assert row["spin_total_ns"] + row["sleep_total_ns"] == row["wait_total_ns"], row
+        assert row["sleep_total_ns"] >= 0.5e9, row
         assert_near(row["wait_total_ns"], account[kind]["wait_ns"], 10)
         assert row["wait_min_ns"] == row["wait_max_ns"] == row["wait_total_ns"], row
-        if kind.split(":")[0] in ("rtmutex", "semaphore", "pcpu-sem"):
+        if kind.split(":")[0] not in ("mutex", "rwsem"):
             assert row["acquisitions"] is None and row["contended_pct"] is None, row

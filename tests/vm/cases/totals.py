@@ -2,13 +2,16 @@
 """The totals: their bounds, their names, and what leaves them alone."""
 
 import contextlib
+import mmap
 import os
+import time
 from subprocess import PIPE
 
 from harness import (
     INLINES_SPINLOCKS,
     IS_ARM64,
     PAGE,
+    Watch,
     Worker,
     assert_covers,
     case,
@@ -131,6 +134,33 @@ def test_a_large_mapping_is_never_missed():
     assert row["mapped_bytes_low"] >= 1 << 30
     assert_covers(row, "mapped_bytes", (1 << 30) + 20000 * PAGE)
     assert_covers(row, "calls", 20000)
+
+
+def test_a_slow_mapping_call_is_never_missed():
+    """A small mmap that has to read eight pages from the slow disk, one at a time."""
+    load()
+    ctl("set-rate", 1000000, "mmap")
+    took = []
+
+    def map_slowly():
+        with open("/dev/vda", "rb") as disk:
+            os.posix_fadvise(disk.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            began = time.monotonic_ns()
+            mmap.mmap(disk.fileno(), 8 * PAGE, mmap.MAP_SHARED | mmap.MAP_POPULATE, mmap.PROT_READ)
+            took.append(time.monotonic_ns() - began)
+
+    with setting("/sys/block/vda/queue/read_ahead_kb", 0):
+        with Watch("mmap", "--by", "thread,type", "--user-stack", 0) as watch:
+            for _ in range(5):
+                Worker(map_slowly, comm="slow").finish()
+    rows = select(watch.result["mmap"], comm="slow", type="file")
+    assert len(rows) == 5, rows
+    for row in rows:
+        assert row["calls"] == 1 and 8 * 3e6 <= row["time_total_ns"] <= max(took), (row, took)
+        # Another call of nearly 10 ms may have been passed over.
+        assert row["time_total_ns_high"] >= row["time_total_ns"] + 10e6, row
+    row = one(report("mmap", "--by", "process,syscall")["mmap"], pid=os.getpid(), syscall="mmap")
+    assert row["time_total_ns_low"] >= 5 * 8 * 3e6, row
 
 
 def test_real_workloads_show_the_expected_locks():

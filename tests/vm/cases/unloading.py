@@ -9,7 +9,6 @@ import re
 import time
 
 from harness import (
-    HAS_CONTENTION_TRACEPOINTS,
     IS_ARM64,
     Watch,
     Worker,
@@ -28,7 +27,6 @@ from harness import (
     read,
     report,
     run,
-    skip,
     sleeper,
     start,
     status,
@@ -55,13 +53,11 @@ def test_rounds_under_load(rounds):
 
 @case("direct", "kprobe")
 def test_sleepers_outside_a_wrapper_do_not_hold_it_up(method):
-    if method == "direct" and not HAS_CONTENTION_TRACEPOINTS:
-        skip("without the contention tracepoints, every wait is wrapped")
     load(method)
     load_fixture()
     ctl("set-rate", 1 if method == "kprobe" else 1000000, "lock")
-    with blocked("semaphore" if method == "direct" else "rwsem:W"):
-        waiter = sleeper("semaphore" if method == "direct" else "rwsem:W")
+    with blocked("idle" if method == "direct" else "rwsem:W"):
+        waiter = sleeper("idle" if method == "direct" else "rwsem:W")
         run("rmmod", "samptrace")
     waiter.finish()
 
