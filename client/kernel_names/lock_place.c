@@ -77,6 +77,13 @@ static const struct {
 	{ "vmap_node.lazy.lock", "free_vmap_area_noflush" },
 };
 
+/* The commonest users of rqspinlocks. */
+static const char hash_map_functions[] =
+	"htab_lock_bucket htab_map_update_elem htab_map_update_elem_in_place htab_map_delete_elem "
+	"htab_lru_map_update_elem htab_lru_map_delete_elem htab_lru_map_delete_node "
+	"__htab_lru_percpu_map_update_elem __htab_map_lookup_and_delete_elem "
+	"__htab_map_lookup_and_delete_batch";
+
 static bool has_word(const char *words, const char *word)
 {
 	size_t length = strlen(word);
@@ -105,6 +112,8 @@ const struct locked_struct *lock_caller_struct(const struct lock_place *place)
 
 const char *lock_caller_only_lock(const struct lock_place *place)
 {
+	if (place->type == SAMPTRACE_LOCK_RQSPINLOCK && is_caller(place, hash_map_functions, NULL))
+		return "bpf_htab.buckets.raw_lock";
 	if (place->type != SAMPTRACE_LOCK_SPINLOCK)
 		return NULL;
 	for (size_t i = 0; i < G_N_ELEMENTS(only_locks); i++)

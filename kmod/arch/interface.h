@@ -9,7 +9,7 @@
  * ST_SYSCALL(name)		the function that a system call enters
  * ST_COMPAT_SYSCALL(name)	the same for 32-bit tasks, if they have functions of their own
  * ST_COMPAT_NR(name)		a 32-bit system call's number, if the headers tell
- * ST_COMPAT_EXECS		the 32-bit numbers of execve and execveat, which they may not tell
+ * ST_COMPAT_EXECS		32-bit execve and execveat, if an exec changes the call's number
  * ST_SYSCALL_NUMBER_MASK	the bits of a system call's number that index its table
  * ST_EACH_COMPAT_MAP_CALL(X)	X(function, call) for those that only 32-bit tasks map with
  * ST_OWN_SYSCALL_CAUSES	entries for switch_cause.c, of calls that not every architecture has

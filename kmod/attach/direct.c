@@ -158,7 +158,8 @@ void st_direct_leave_gated(struct st_call *call, u32 draw)
 	call->stub = ST_MAP_STUB;
 	if (st_handler_begin(&flags)) {
 		call->hook = find_hook(call->sp) ?: find_redirected(call, call->sp);
-		if (call->hook) {
+		/* Another probe may have taken the function over while the call slept. */
+		if (call->hook && call->hook->stub == ST_MAP_STUB) {
 			u32 start = get_cycles();
 
 			call->hook->leave(call);

@@ -70,6 +70,7 @@ struct st_hook {
 	unsigned long direct_body; /* the body while the method is direct, and otherwise 0 */
 	struct hlist_node by_body;
 	struct st_kprobe *kprobe;
+	u32 kprobes_gone; /* counts those taken away, whose calls under way never got to leave() */
 };
 
 /*

@@ -169,6 +169,7 @@ void st_kprobes_detach(struct st_hook_set *set, bool only_paused)
 			continue;
 		batch[count++] = &hook->kprobe->retprobe;
 		hook->kprobe = NULL;
+		WRITE_ONCE(hook->kprobes_gone, hook->kprobes_gone + 1);
 		if (!paused)
 			st_hook_set_method(hook, SAMPTRACE_METHOD_DETACHED);
 		if (count == DETACH_BATCH) {

@@ -47,7 +47,8 @@ static __always_inline u64 st_ticks_to_ns(u64 ticks, u32 scale)
 
 /*
  * The length of what took @ticks and ended at @now. It is negative, for unknown, if the ticks
- * have jumped meanwhile, as they do when the machine is suspended. Not for NMIs.
+ * have jumped meanwhile, as they do when the machine is suspended. That passes unnoticed if they
+ * started again from zero, and have since overtaken the event's start. Not for NMIs.
  */
 s64 st_length_of(u64 ticks, u64 now);
 

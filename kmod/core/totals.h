@@ -127,7 +127,14 @@ static __always_inline void st_table_find(struct st_table *table, const void *ke
 			   st_table_place(table, key, instance);
 }
 
-/* Whether @ref was found on this CPU, and since the last reset. */
+/* Whether @ref was found on @cpu, and since the last reset. */
+static inline bool st_row_is_current(const struct st_table *table, unsigned int cpu,
+				     const struct st_row_ref *ref)
+{
+	return ref->epoch == (*per_cpu_ptr(table->cpus, cpu))->epoch;
+}
+
+/* Likewise, for this CPU. */
 static __always_inline bool st_row_is_local(const struct st_table *table,
 					    const struct st_row_ref *ref)
 {

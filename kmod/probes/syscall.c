@@ -28,6 +28,9 @@ static noinline void start_slowly(void)
 static void on_enter(void *data, struct pt_regs *regs, long number)
 {
 	this_cpu_write(running.number, number);
+#ifndef ST_COMPAT_EXECS
+	this_cpu_write(running.is_32bit, st_arch_in_32bit_syscall(current));
+#endif
 	if (st_ticks_are_cycles())
 		this_cpu_write(running.start, get_cycles());
 	else
@@ -78,10 +81,12 @@ static void on_switch(void *data, bool preempt, ST_SWITCH_TASKS(prev))
 		switch_slowly(prev, next);
 }
 
+#ifdef ST_COMPAT_EXECS
 /* The table is the one that the task has now, unless an exec has changed that with the number. */
-static u32 id_of(int number)
+static u32 id_of_running(void)
 {
 	static const int compat_execs[] = { ST_COMPAT_EXECS };
+	int number = __this_cpu_read(running.number);
 
 	if (number == syscall_get_nr(current, task_pt_regs(current)))
 		return st_syscall_id(number, st_arch_in_32bit_syscall(current));
@@ -90,6 +95,12 @@ static u32 id_of(int number)
 	return st_syscall_id(number, number == compat_execs[0] || number == compat_execs[1] ||
 					     st_arch_in_32bit_syscall(current));
 }
+#else
+static u32 id_of_running(void)
+{
+	return st_syscall_id(__this_cpu_read(running.number), __this_cpu_read(running.is_32bit));
+}
+#endif
 
 static u16 errno_of(long result, u32 call)
 {
@@ -130,8 +141,8 @@ static void end_call(struct pt_regs *regs, u32 draw, u64 ticks)
 		return;
 	weight = st_weight_by_size(sampler->rate, duration, SAMPTRACE_SLOW_CALL_NS);
 	if (st_sample_drawn(sampler, draw, weight))
-		report(id_of(__this_cpu_read(running.number)),
-		       syscall_get_return_value(current, regs), now, duration, weight);
+		report(id_of_running(), syscall_get_return_value(current, regs), now, duration,
+		       weight);
 }
 
 /* A call that has been through the sieve comes with its @ticks. The arguments need no moving. */

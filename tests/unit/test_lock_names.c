@@ -482,6 +482,8 @@ static void test_unknown_memory(void **state)
 	assert_name("unnamed", .home = SAMPTRACE_HOME_UNKNOWN);
 	assert_name("unnamed@f", .caller = "f.constprop.0.isra.0");
 	assert_name("futex_hash_bucket.lock", .caller = "futex_wake");
+	assert_name("bpf_htab.buckets.raw_lock", .type = SAMPTRACE_LOCK_RQSPINLOCK,
+		    .caller = "htab_map_update_elem");
 	assert_name("unnamed@futex_wake", MUTEX, .caller = "futex_wake");
 	assert_name("(overflow)", .home = SAMPTRACE_HOME_OVERFLOW, .caller = "futex_wake");
 }
@@ -495,6 +497,9 @@ static void assert_falls_back(void)
 	assert_name("pglist_data+640@?", .home = SAMPTRACE_HOME_NODE, .offset = 640);
 	assert_name("rq_lock", PERCPU(0x1000));
 	assert_name("timer_bases+0x40", PERCPU(0x1140));
+	assert_name("sock.sk_lock", SLAB("TCP", 2048, 152), .type = SAMPTRACE_LOCK_SOCKET);
+	assert_name("page.PG_locked", .home = SAMPTRACE_HOME_PAGE, .type = SAMPTRACE_LOCK_PAGE);
+	assert_name("(overflow)", .home = SAMPTRACE_HOME_OVERFLOW, .type = SAMPTRACE_LOCK_PAGE);
 	assert_one_warning("CONFIG_DEBUG_INFO_BTF");
 }
 

@@ -40,6 +40,32 @@ static void lock_events(void **state)
 	trial_clear(&trial);
 }
 
+static void a_wait_that_spun_and_slept_is_split(void **state)
+{
+	static const char *const reports[] = { "locks", "locks --by holder" };
+	static const char *const spun[] = { "20", "15 5" }, *const slept[] = { "80", "60 20" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(reports); i++) {
+		struct event wait = WAIT("a", .duration = 100, .spun = 20, .size = 25,
+					 .flags = SAMPTRACE_LOCK_SLEPT);
+		struct event share = wait;
+		const struct table *table;
+		struct trial trial;
+
+		share.kind = EVENT_LOCK_BLAME;
+		share.duration = 25;
+		share.spun = 5;
+		share.other_task = task_id(&(struct task){ .pid = 2, .tid = 2 });
+		trial_begin(&trial, reports[i], 16);
+		trial_take(&trial, wait);
+		trial_take(&trial, share);
+		table = trial_finish(&trial);
+		assert_column(table, "spin_total_ns", spun[i]);
+		assert_column(table, "sleep_total_ns", slept[i]);
+		trial_clear(&trial);
+	}
+}
+
 static void lock_totals_agree_with_events(void **state)
 {
 	const struct samptrace_lock_total totals[] = {
@@ -229,6 +255,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(lock_events),
+		cmocka_unit_test(a_wait_that_spun_and_slept_is_split),
 		cmocka_unit_test(lock_totals_agree_with_events),
 		cmocka_unit_test(totals_with_only_waits_have_no_acquisitions),
 		cmocka_unit_test(unsampled_types_have_no_acquisitions),

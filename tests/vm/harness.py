@@ -41,7 +41,6 @@ ALWAYS_KPROBES = {
     "__down_interruptible",
     "folio_wait_bit_common",
     "resilient_queued_spin_lock_slowpath",
-    "schedule_rtlock",
     "wait_on_page_bit_common",
 }
 # No case names an address in these.
@@ -328,7 +327,9 @@ def select(rows, **keys):
 
 
 def brief(row):
-    return {name: value for name, value in row.items() if value and not name.endswith(("_low", "_high"))}
+    return {
+        name: value for name, value in row.items() if value and not name.endswith(("_low", "_high"))
+    }
 
 
 def one(rows, **keys):

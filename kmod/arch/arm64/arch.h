@@ -34,7 +34,6 @@
 	COMPAT(accept, PIPE), COMPAT(recv, PIPE), COMPAT(send, PIPE), \
 		COMPAT(arm_sync_file_range, DISK)
 
-#define ST_COMPAT_EXECS 11, 387
 #define st_arch_cpu_read this_cpu_read
 
 /* After the "mov x9, x30", and perhaps a landing pad for BTI. */

@@ -7,7 +7,9 @@
 #define ST_FRAMES_H
 
 #include <linux/hash.h>
-#include <linux/string.h>
+#include <linux/kernel.h>
+
+#include "arch/interface.h"
 
 /* One word, so that any CPU may read or replace it at any time. */
 union st_frame_rule {

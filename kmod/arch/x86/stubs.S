@@ -10,7 +10,8 @@
  *
  * Another tracer on the function may have put other code in place of the body, and a
  * result in %rax. So the body gets every register as it came, but for %r10, %r11 and
- * the arithmetic flags, which ftrace's own trampoline does not keep either.
+ * the arithmetic flags, which ftrace's own trampoline does not keep either. The stubs
+ * that ask a gate in C keep only %rax and the one argument that their functions have.
  *
  * attach/hook.h and attach/direct.h declare what the stubs read and call.
  */

@@ -27,12 +27,20 @@ static struct st_wait *find_wait(unsigned long address)
 	return NULL;
 }
 
+/* PREEMPT_RT's spinlocks and rwlocks sleep in schedule_rtlock(), which may not be hooked. */
+static void finish(struct st_wait *wait, int error)
+{
+	if (IS_ENABLED(CONFIG_PREEMPT_RT) && (u32)current->nvcsw != wait->switches)
+		st_wait_note_sleep(wait);
+	st_stamp_set(&wait->end, st_ticks(), error);
+}
+
 void st_contention_finish(unsigned long lock, int error)
 {
 	struct st_wait *wait = find_wait(lock);
 
 	if (wait)
-		st_stamp_set(&wait->end, st_ticks(), error);
+		finish(wait, error);
 }
 
 static void begin(unsigned long lock, enum samptrace_lock_type type)
@@ -50,8 +58,10 @@ static void begin(unsigned long lock, enum samptrace_lock_type type)
 		return;
 	}
 	wait = st_sleep_wait_begin(NULL, lock, type, ST_RETURNS_INT);
-	if (wait)
+	if (wait) {
 		wait->inner_ends = 0;
+		wait->switches = current->nvcsw;
+	}
 }
 
 #ifdef CONFIG_PREEMPT_RT
@@ -113,7 +123,7 @@ static void on_end(void *data, void *lock, int error)
 	else if (wait && is_ended_by_wrapper(wait))
 		wait->state.paused = true;
 	else if (wait)
-		st_stamp_set(&wait->end, st_ticks(), error);
+		finish(wait, error);
 	st_handler_end(flags);
 }
 

@@ -15,10 +15,6 @@
 #include "probes/lock/sleep_wait.h"
 #include "probes/lock/spin_wait.h"
 
-/* A count in st_tracked is of holders in its low bits, and of waiters above them. */
-#define ONE_HOLDER 1
-#define ONE_WAITER (1 << 12)
-
 /* A hold is among the WINDOW entries from the hash of its lock and its holder on. */
 #define ENTRY_BITS 12
 #define WINDOW 8
@@ -56,11 +52,8 @@ struct release {
 	bool awaited;
 };
 
-DEFINE_STATIC_KEY_FALSE(st_holding);
-
 static struct hold_entry *hold_entries __read_mostly;
 static u32 opening; /* changes when hold_entries is withdrawn */
-static u32 generation = 1; /* of the waiters' counts in st_tracked */
 
 static ST_DEFINE_LOCK_TABLE(table, HOLD_TOTAL, samptrace_hold_total);
 
@@ -94,14 +87,14 @@ static __always_inline bool claim(struct hold_entry *entry, unsigned long lock)
 static __always_inline void free_claimed(struct hold_entry *entry, unsigned long lock)
 {
 	smp_store_release(&entry->lock, 0); /* see struct hold_entry */
-	atomic_sub(ONE_HOLDER, &st_tracked[st_tracked_hash(lock)]);
+	atomic_sub(ST_ONE_HOLDER, &st_tracked[st_tracked_hash(lock)]);
 }
 
 static bool evict(struct hold_entry *entry, unsigned long lock)
 {
 	if (!claim(entry, lock))
 		return false;
-	atomic_sub(ONE_HOLDER, &st_tracked[st_tracked_hash(lock)]);
+	atomic_sub(ST_ONE_HOLDER, &st_tracked[st_tracked_hash(lock)]);
 	st_count_missed(SAMPTRACE_PROBE_HOLD);
 	return true;
 }
@@ -145,7 +138,7 @@ static __always_inline u32 prepare(const struct st_lock_use *use, u32 weight, un
 	entry->key = use->key;
 	entry->weight = weight;
 	entry->prepared = jiffies;
-	atomic_add(ONE_HOLDER, &st_tracked[st_tracked_hash(use->address)]);
+	atomic_add(ST_ONE_HOLDER, &st_tracked[st_tracked_hash(use->address)]);
 	smp_store_release(&entry->lock, use->address); /* see struct hold_entry */
 	return (entry - entries + 1) | displaced;
 }
@@ -236,30 +229,6 @@ void st_hold_begin(u32 number, const struct st_lock_use *use)
 		start(entry, use->address);
 }
 
-u32 st_releases_want(unsigned long lock)
-{
-	if (!st_watches_in(st_all_outputs(SAMPTRACE_PROBE_HOLD)))
-		return 0;
-	atomic_add(ONE_WAITER, &st_tracked[st_tracked_hash(lock)]);
-	return generation;
-}
-
-void st_releases_unwant(unsigned long lock, u32 ticket)
-{
-	if (ticket == READ_ONCE(generation))
-		atomic_sub(ONE_WAITER, &st_tracked[st_tracked_hash(lock)]);
-}
-
-/* Voids all tickets, for waits whose ends will pass unseen. */
-static void forget_releases(void)
-{
-	lockdep_assert_held(&st_control_lock);
-	WRITE_ONCE(generation, generation + 1 ?: 1);
-	st_wait_for_handlers();
-	for (unsigned int i = 0; i < ST_TRACKED_SLOTS; i++)
-		atomic_and(ONE_WAITER - 1, &st_tracked[i]);
-}
-
 /* Before the unlock, so that it reaches the watcher ahead of the wait that it ends. */
 static noinline void send_release(const struct st_call *call)
 {
@@ -295,7 +264,7 @@ static noinline void tell_watch(struct st_call *call, u32 count)
 	struct release *release = st_call_data(call, struct release);
 	unsigned int watches = st_watches_in(st_all_outputs(SAMPTRACE_PROBE_HOLD));
 
-	release->awaited = watches && count >= ONE_WAITER;
+	release->awaited = watches && count >= ST_ONE_WAITER;
 	release->caller = st_lock_caller(call);
 	/* Whoever holds it, filtered or not: the waiter is the one being watched. */
 	if (release->awaited)
@@ -392,7 +361,7 @@ static void close(void)
 	/* A handler that has found an entry has the old number, and is not misled by the new. */
 	st_wait_for_handlers();
 	WRITE_ONCE(opening, opening + 1);
-	forget_releases();
+	st_releases_forget();
 	memset(st_tracked, 0, sizeof(st_tracked));
 	vfree(entries);
 }
@@ -400,7 +369,7 @@ static void close(void)
 static void drop(const struct genl_info *info, unsigned int output)
 {
 	if (st_watches_in(output))
-		forget_releases();
+		st_releases_forget();
 }
 
 static const struct st_probe_ops ops = { .drop = drop };

@@ -3,9 +3,8 @@
 #ifndef ST_HOLD_H
 #define ST_HOLD_H
 
+#include "probes/lock/releases.h"
 #include "probes/lock/rows.h"
-
-DECLARE_STATIC_KEY_FALSE(st_holding);
 
 /* Some kernels inline these, and their spinning locks then go without holds and holders. */
 #define ST_SEES_SPINNING_UNLOCKS IS_ENABLED(CONFIG_UNINLINE_SPIN_UNLOCK)
@@ -23,9 +22,5 @@ static inline bool st_hold_can_end(const struct st_hook *taker)
 u32 st_hold_prepare(const struct st_hook *hook, const struct st_lock_use *use, u32 weight);
 void st_hold_begin(u32 number, const struct st_lock_use *use);
 void st_hold_cancel(u32 number, const struct st_lock_use *use);
-
-/* Asks for the lock's releases to be reported. The ticket returned, which may be 0, ends that. */
-u32 st_releases_want(unsigned long lock);
-void st_releases_unwant(unsigned long lock, u32 ticket);
 
 #endif

@@ -24,6 +24,7 @@ struct uncounted {
 };
 
 static DEFINE_PER_CPU(struct uncounted, uncounted);
+static bool crowded;
 
 void __init st_sleep_slots_init(void)
 {
@@ -63,6 +64,14 @@ unsigned int st_sleep_slots_of_cpu(unsigned int cpu)
 	return READ_ONCE(per_cpu(uncounted.count, cpu));
 }
 
+bool st_sleep_slots_were_crowded(void)
+{
+	bool was = READ_ONCE(crowded);
+
+	WRITE_ONCE(crowded, false);
+	return was;
+}
+
 static __always_inline bool count_if_ended(struct uncounted *local, struct st_wait *wait)
 {
 	if (!st_wait_has_ended(wait))
@@ -91,7 +100,7 @@ static __always_inline bool lingers(const struct st_wait *wait)
 {
 	const struct task_struct *owner = READ_ONCE(wait->owner);
 
-	return owner != current && owner && jiffies - READ_ONCE(wait->last_use) < LINGER;
+	return owner != current && owner && (u32)jiffies - READ_ONCE(wait->last_use) < LINGER;
 }
 
 static __always_inline bool take(struct st_wait *wait)
@@ -105,6 +114,9 @@ static noinline int search(struct st_wait *first)
 	for (unsigned int i = 0; i < 2 * BITS_PER_LONG; i++) {
 		struct st_wait *wait = &first[i % BITS_PER_LONG];
 
+		/* A task that moves about leaves a slot to each CPU. */
+		if (i == BITS_PER_LONG / 8 && !READ_ONCE(crowded))
+			WRITE_ONCE(crowded, true);
 		if ((i >= BITS_PER_LONG || !lingers(wait)) && take(wait))
 			return i % BITS_PER_LONG;
 	}
@@ -166,17 +178,19 @@ struct st_wait *st_sleep_wait_begin(const struct st_call *call, unsigned long lo
 	return wait;
 }
 
-static bool is_needed(const struct st_wait *wait)
+static bool is_needed(const struct st_wait *wait, bool is_free)
 {
 	const struct task_struct *owner = READ_ONCE(wait->owner);
 
 	if (owner == current)
 		return st_wait_goes_on(wait, current);
-	/* The acquire pairs with count_if_ended(), which has set the time by then. */
-	return st_sleep_home(owner) == st_sleep_home(current) &&
-	       (smp_load_acquire(&wait->taken) || lingers(wait));
+	return st_sleep_home(owner) == st_sleep_home(current) && (!is_free || lingers(wait));
 }
 
+/*
+ * Another task of this hash must not claim a slot, and set its bit, as that is cleared. A slot
+ * that is in use will linger for longer than that, and a free one is taken meanwhile.
+ */
 void st_sleep_slots_tidy(void)
 {
 	unsigned long *mask = &st_sleep_home(current)->mask;
@@ -184,13 +198,17 @@ void st_sleep_slots_tidy(void)
 
 	for_each_slot_near(wait, current)
 	{
-		if (is_needed(wait))
-			continue;
-		clear_bit(wait - st_first_slot(current), mask);
-		/* Pairs with enlist(), by another task of this hash at this moment. */
-		smp_mb__after_atomic();
-		if (unlikely(is_needed(wait)))
-			set_bit(wait - st_first_slot(current), mask);
+		bool is_free = take(wait);
+
+		if (!is_needed(wait, is_free)) {
+			clear_bit(wait - st_first_slot(current), mask);
+			/* Pairs with enlist(), for a task that was in the midst of its claim. */
+			smp_mb__after_atomic();
+			if (unlikely(is_needed(wait, is_free)))
+				set_bit(wait - st_first_slot(current), mask);
+		}
+		if (is_free)
+			smp_store_release(&wait->taken, 0); /* as in count_if_ended() */
 	}
 }
 

@@ -51,13 +51,17 @@ void st_sleep_slots_exit(void);
 /* How many waits @cpu has yet to count, whether they have ended or not. */
 unsigned int st_sleep_slots_of_cpu(unsigned int cpu);
 
+/* Whether a task has had to look far for a slot, since this was last asked. */
+bool st_sleep_slots_were_crowded(void);
+
 /* The rest is for handlers. */
 
 /* Returns NULL if nobody wants it, or there is no room. @call is as for st_wait_begin(). */
 struct st_wait *st_sleep_wait_begin(const struct st_call *call, unsigned long lock,
 				    enum samptrace_lock_type type, enum st_returns returns);
 
-/* Takes from the current task's mask what is no longer needed. No call of its may be sampled. */
+/* Takes from the current task's mask what is no longer needed. No sampled call of its may have
+ * an ended wait still to claim. */
 void st_sleep_slots_tidy(void);
 
 /* The lock that @task began to wait for last, of those that it is waiting for. */

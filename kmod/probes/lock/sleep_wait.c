@@ -129,6 +129,9 @@ static bool time_sleep(struct st_call *call, struct st_wait *wait)
 	if (wait->use.key.type > SAMPTRACE_LOCK_RTMUTEX ||
 	    (wait->fell_asleep && !wait->woken.ticks))
 		return false;
+	/* With no output, no call may be wrapped. */
+	if (!st_wait_live_outputs(wait))
+		return false;
 	wait->slept = wait->fell_asleep ? wait->slept + wait->woken.ticks - wait->fell_asleep : 0;
 	wait->woken.ticks = 0;
 	wait->fell_asleep = st_ticks();
@@ -146,6 +149,9 @@ static bool enter_sleep(struct st_call *call)
 			has_others = true;
 			continue;
 		}
+		/* A sleep for that lock would have been announced. */
+		if (wait->state.paused)
+			continue;
 		st_wait_note_sleep(wait);
 		if (!innermost || wait->start > innermost->start)
 			innermost = wait;
@@ -165,9 +171,6 @@ static struct st_hook hooks[] = {
 	SLEEP("schedule"),
 #if ST_HAVE_RT_MUTEX_SCHEDULE
 	SLEEP("rt_mutex_schedule"),
-#endif
-#ifdef CONFIG_PREEMPT_RT
-	SLEEP("schedule_rtlock", .kprobe_only = true),
 #endif
 };
 

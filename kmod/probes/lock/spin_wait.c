@@ -59,7 +59,7 @@ void st_spin_waits_count(unsigned int cpu)
  * An interrupt leaves alone the slot that was last used by what it has interrupted, since a sampled
  * call there may be about to claim that wait. For that, last_use is the lower the deeper it was.
  */
-static __always_inline int free_slot(struct st_wait *slots, unsigned long mask, unsigned long calm)
+static __always_inline int free_slot(struct st_wait *slots, unsigned long mask, u32 calm)
 {
 	for (unsigned int i = 0; i < ST_SPIN_SLOTS; i++) {
 		if (likely(!(mask & BIT(i)) && slots[i].last_use <= calm))
@@ -71,7 +71,8 @@ static __always_inline int free_slot(struct st_wait *slots, unsigned long mask, 
 bool st_spin_wait_enter(struct st_call *call, enum st_returns returns)
 {
 	enum samptrace_lock_type type = call->hook->kind;
-	unsigned long calm = ~(preempt_count() & (NMI_MASK | HARDIRQ_MASK | SOFTIRQ_OFFSET)), mask;
+	u32 calm = ~(preempt_count() & (NMI_MASK | HARDIRQ_MASK | SOFTIRQ_OFFSET));
+	unsigned long mask;
 	struct st_wait *slots = this_cpu_ptr(spinners)->slots, *wait;
 	unsigned int outputs = st_wait_outputs(type);
 	int number;

@@ -157,7 +157,7 @@ static void sweep_in_time(struct work_struct *work)
 {
 	unsigned int outputs = all_outputs();
 
-	sweep(NULL, st_watches_in(outputs) ? 1 : HOARD);
+	sweep(NULL, st_sleep_slots_were_crowded() || st_watches_in(outputs) ? 1 : HOARD);
 	if (outputs || st_all_outputs(SAMPTRACE_PROBE_SWITCH))
 		queue_delayed_work(st_unbound_wq, to_delayed_work(work),
 				   st_watches_in(outputs) ? WATCH_PERIOD : TOTALS_PERIOD);
@@ -170,6 +170,8 @@ static void reroute(struct st_wait *wait)
 	wait->state.plain = false;
 	/* No handler that took such a wait for its own is still running. */
 	if (!st_wait_has_ended(wait) && st_wait_is_lost(wait)) {
+		if (st_wait_live_outputs(wait))
+			st_count_missed(wait->probe);
 		wait->returns = ST_RETURNS_INT;
 		st_stamp_set(&wait->end, st_ticks(), ST_NO_WAIT);
 	}

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/pid_namespace.h>
 
-#include "probes/lock/hold.h"
+#include "probes/lock/releases.h"
 #include "probes/lock/wait.h"
 
 /* From this length, every wait has its stack. */
@@ -41,10 +41,17 @@ unsigned int st_wait_live_outputs(const struct st_wait *wait)
 	return live_outputs(wait, wait->probe) | live_outputs(wait, SAMPTRACE_PROBE_WAIT);
 }
 
-/* The switch probe keeps the sleeping locks' hooks attached too. */
 bool st_wait_is_lost(const struct st_wait *wait)
 {
-	return wait->state.may_lose_end && !st_wait_live_outputs(wait) &&
+	const struct st_hook *hook = wait->hook;
+
+	if (!wait->state.may_lose_end)
+		return false;
+	/* As when one livepatch follows another. */
+	if (hook && READ_ONCE(hook->kprobes_gone) != wait->kprobes_gone)
+		return true;
+	/* The switch probe keeps the sleeping locks' hooks attached too. */
+	return !st_wait_live_outputs(wait) &&
 	       !(wait->state.sleeps && live_outputs(wait, SAMPTRACE_PROBE_SWITCH));
 }
 
@@ -116,10 +123,14 @@ void st_wait_begin(struct st_wait *wait, const struct st_call *call, unsigned in
 	st_lock_place(&wait->use, outputs);
 	wait->task.tid = current->pid;
 	wait->cpu = smp_processor_id();
-	wait->state.may_lose_end = !call || call->stub == ST_BY_KPROBE;
+	if (unlikely(!call || call->stub == ST_BY_KPROBE)) {
+		wait->state.may_lose_end = true;
+		wait->hook = call ? call->hook : NULL;
+		wait->kprobes_gone = call ? READ_ONCE(call->hook->kprobes_gone) : 0;
+	}
 	wait->fell_asleep = 0;
-	WRITE_ONCE(wait->end.ticks, 0);
-	/* Pairs with st_wait_goes_on(), and with snapshot() in waiting.c. */
+	/* These pair with st_wait_goes_on(), and the second with snapshot() in waiting.c. */
+	smp_store_release(&wait->end.ticks, 0);
 	smp_store_release(&wait->start, start);
 }
 
@@ -193,7 +204,7 @@ static noinline u64 end_of_long_wait(const struct st_wait *wait, u64 length)
 	return wait->start + (ago < length ? most - min(ago, most) : min(length, most));
 }
 
-/* Without a measured sleep, it is a type that never spins. */
+/* A wait whose sleeps were not timed is of a type that never spins, or for an RT spinlock or rwlock. */
 static __always_inline u64 time_asleep(const struct st_wait *wait, u64 duration)
 {
 	u64 spun;
@@ -224,7 +235,11 @@ static __always_inline void add_to_row(struct samptrace_lock_total *row, u64 dur
 static __always_inline void add_to_totals(struct st_wait *wait, u64 duration, u64 slept,
 					  bool aborted)
 {
-	struct samptrace_lock_total *row = st_lock_row_begin(&wait->use);
+	/* A CPU that has gone offline keeps its share. */
+	struct samptrace_lock_total *row =
+		st_row_is_current(&st_lock_table, wait->cpu, &wait->use.ref) ?
+			st_row_open(wait->use.ref.row) :
+			st_lock_row_begin(&wait->use);
 
 	add_to_row(row, duration, aborted);
 	if (wait->state.has_slept) {

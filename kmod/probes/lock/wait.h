@@ -22,7 +22,7 @@ enum st_returns {
 #define ST_NO_WAIT (-EALREADY)
 
 struct st_wait {
-	/* No other CPU writes this cache line until the wait has ended. */
+	/* Only the waiter writes this cache line, until the wait has ended. */
 	struct st_stamp end;
 	struct st_stamp woken; /* from its latest sleep */
 	u64 fell_asleep; /* in ticks, for that sleep; or 0 */
@@ -47,20 +47,26 @@ struct st_wait {
 		bool may_lose_end; /* only a direct call is sure to come back to us */
 	} state;
 	u32 scale; /* of its ticks */
+	const struct st_hook
+		*hook; /* if it may lose its end: the one whose kprobe it came by, or NULL */
+	u32 kprobes_gone; /* that hook's, then */
 	u32 release_ticket;
-	u32 cpu;
+	u32 switches; /* if traced: the task's voluntary ones, at the start */
+	u16 cpu;
 	u8 probe;
 	u8 returns; /* enum st_returns */
 	u8 inner_ends; /* if traced: end events to come that are not this wait's */
 
 	/* These are the slot's. */
 	unsigned int taken;
-	unsigned long last_use;
+	u32 last_use;
 	struct list_head uncounted;
 
 	struct samptrace_task task;
 	u64 frames[SAMPTRACE_MAX_FRAMES];
 } ____cacheline_aligned;
+
+static_assert(sizeof(struct st_wait) == 512);
 
 /* The probe that counts the waits for a type of lock, beside the wait probe. */
 extern const u8 st_lock_probes[SAMPTRACE_LOCK_TYPES];

@@ -20,7 +20,8 @@ bool st_event_length(enum samptrace_probe id, u64 ticks, u64 now, u64 *length)
 	if (unlikely(known < 0) && st_outputs(id))
 		st_count_missed(id);
 	*length = known;
-	return known >= 0 && !st_was_off_since(id, now - known);
+	/* NTP may slow the clock against the ticks, by less than a thousandth. */
+	return known >= 0 && !st_was_off_since(id, now - known + known / 1024);
 }
 
 void st_timed_key_overflow(void *data)

@@ -10,6 +10,7 @@
 struct st_system_call {
 	u64 start; /* in ticks; 0 outside one */
 	int number;
+	bool is_32bit; /* unless ST_COMPAT_EXECS can tell afterwards */
 };
 
 /*
@@ -26,7 +27,7 @@ struct st_task_state {
 	unsigned long preemptions; /* the task's count when it last came back */
 	struct samptrace_waker waker;
 	u64 streamed; /* the off_since that was last reported as a watch ended */
-} __aligned(128);
+} __aligned(32);
 
 #define ST_TASK_STATE_BITS 16
 

@@ -32,6 +32,7 @@ from harness import (
     run,
     select,
     shown_as,
+    skip,
     sleeper,
     status,
     truth,
@@ -190,6 +191,21 @@ def test_a_writer_that_waits_for_a_writer_and_then_a_reader_is_one_wait():
     row = fixture_row(report("locks", "--caller", "fixture_take_once")["locks"], "rwsem:W")
     assert row["contended"] == row["acquisitions"] == 1, row
     assert_near(row["wait_max_ns"], truth()["rwsem:W"]["wait_ns"], 10)
+
+
+@case("spinlock", "rwlock:W")
+def test_a_spinning_type_that_sleeps_says_so(kind):
+    if not IS_RT:
+        skip("spinlocks sleep only on PREEMPT_RT")
+    load()
+    load_fixture()
+    ctl("set-rate", 128, "lock")
+    # On one CPU, a waiter has preempted the holder, so it cannot spin.
+    finish([Worker("contend", kind, 20, 20000, 1000, cpu=1) for _ in range(2)])
+    row = fixture_row(report("locks")["locks"], kind)
+    assert (
+        row["sleeps"] > row["contended"] / 2 and row["sleep_total_ns"] > row["spin_total_ns"]
+    ), row
 
 
 def test_long_waits_of_every_sleeping_type():

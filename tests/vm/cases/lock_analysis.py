@@ -206,7 +206,7 @@ def test_a_waiter_that_migrates_is_one_wait(kind):
     row = fixture_row(
         report("locks", "--by", "lock,type,cpu", "--caller", "fixture_take_once")["locks"], kind
     )
-    assert (row["cpu"], row["contended"], row["acquisitions"]) == (2, 1, 1), row
+    assert (row["cpu"], row["contended"], row["acquisitions"]) == (1, 1, 1), row
     assert_near(row["wait_total_ns"], truth()[kind]["wait_ns"], 10)
 
 

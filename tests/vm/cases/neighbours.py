@@ -4,6 +4,7 @@
 import contextlib
 
 from harness import (
+    ALWAYS_KPROBES,
     HAS_LOCKDEP,
     PATIENCE,
     VERSION,
@@ -18,6 +19,7 @@ from harness import (
     read,
     report,
     run,
+    select,
     setting,
     start,
     status,
@@ -48,7 +50,8 @@ def test_bpf_and_samptrace_in_either_order():
     until(lambda: tracer.poll() is not None or RARE_LOCK in read(f"{TRACING}/enabled_functions"))
     assert tracer.poll() is None, tracer.communicate()
     ctl("set-rate", 1, "mutex")
-    assert one(status()["hooks"], method="kprobe")["function"] == RARE_LOCK
+    kprobes = {hook["function"] for hook in select(status()["hooks"], method="kprobe")}
+    assert kprobes - ALWAYS_KPROBES == {RARE_LOCK}, kprobes
     assert RARE_LOCK in ctl("status").stdout
     check_mutex_counts()
     Worker("entries", comm="last").finish()

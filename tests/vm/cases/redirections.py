@@ -8,6 +8,7 @@ import os
 
 from cases.counting import ENTRIES
 from harness import (
+    ALWAYS_KPROBES,
     BUILD,
     IS_ARM64,
     PAGE,
@@ -57,7 +58,9 @@ def failed_calls(syscall):
 
 
 def kprobed():
-    return {hook["function"] for hook in select(status()["hooks"], method="kprobe")}
+    return {
+        hook["function"] for hook in select(status()["hooks"], method="kprobe")
+    } - ALWAYS_KPROBES
 
 
 def check_counts(patched, *warnings):

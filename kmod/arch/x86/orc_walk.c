@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Walks the stack by the rules of frames.h, and learns those that are missing. */
 #include <linux/sched/task_stack.h>
 #include <asm/unwind.h>
 
@@ -17,15 +18,17 @@ union st_frame_rule st_frame_rules[1 << ST_FRAME_RULE_BITS][2] __read_mostly;
 static void start_at(struct unwind_state *state, unsigned long ip, unsigned long sp,
 		     unsigned long bp)
 {
-	/* The unwinder finds out for itself that an address is in an interrupt's stack instead. */
-	*state = (struct unwind_state){
-		.stack_info = { STACK_TYPE_TASK, task_stack_page(current),
-				task_stack_page(current) + THREAD_SIZE },
-		.task = current,
-		.ip = ip,
-		.sp = sp,
-		.bp = bp,
-	};
+	unsigned long *stack = task_stack_page(current);
+
+	*state = (struct unwind_state){ .task = current, .ip = ip, .sp = sp, .bp = bp };
+	/* Of any other stack, the unwinder finds the bounds at its first step. */
+	if (sp - (unsigned long)stack < THREAD_SIZE) {
+		state->stack_info.type = STACK_TYPE_TASK;
+		state->stack_info.begin = stack;
+		state->stack_info.end = stack + THREAD_SIZE / sizeof(*stack);
+	} else {
+		state->stack_info.type = STACK_TYPE_IRQ;
+	}
 }
 
 static bool is_after_call(struct unwind_state *state)
