@@ -39,7 +39,7 @@ def settings():
         Setting("1 in 16", samptrace(16), 5000),
         Setting("1 in 1", samptrace(1), 500),
         Setting("recording", tools.loaded(tools.recording(128, "lock,mmap", "--user-stack", 0))),
-        Setting("with hold", samptrace(128, "hold")),
+        Setting("with hold", samptrace(128, "hold"), 100_000),
         Setting("kprobe fallback", samptrace(128, method="kprobe"), 1000),
         Setting("bpftrace kfunc", tools.bpftrace("kfunc"), 1000),
         Setting("bpftrace kprobe", tools.bpftrace("kprobe"), 1000),

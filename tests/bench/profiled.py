@@ -9,9 +9,15 @@ import tools
 from harness import load, until, write
 from stopwatch import measure, session
 
+
+def with_hold(rate, probe):
+    return tools.armed(rate, probe, "hold")
+
+
 PATHS = (
     ("a sampled spinlock pair", tools.armed, 1, "pairs", "spinlock"),
     ("the same in a slab object", tools.armed, 1, "pairs", "slab"),
+    ("a sampled mutex pair with its hold", with_hold, 1, "pairs", "mutex"),
     ("a recorded spinlock pair", tools.recording, 1, "pairs", "spinlock"),
     ("a wait of no length for a spinlock", tools.armed, 1000000, "zero", "spinlock"),
     ("the same for a mutex", tools.armed, 1000000, "zero", "mutex"),

@@ -20,11 +20,12 @@
 #define WINDOW 8
 #define CLAIMED 1UL
 
-/* In the number of an entry that is not the first of its window. */
-#define DISPLACED BIT(16)
+/* An entry's number is its offset in bytes with one of these, by whether it is first in its window. */
+#define IN_PLACE 1
+#define DISPLACED 2
 
-/* An entry that is this old when its room is needed is taken to have ended unseen. */
-#define EXPIRY (10 * HZ)
+/* A hold that is this old when its room is needed is taken to have ended unseen. */
+#define EXPIRY_NS (10 * NSEC_PER_SEC)
 
 #define RWSEM_OWNER_FLAGS 0x7UL
 
@@ -36,11 +37,10 @@
 struct hold_entry {
 	unsigned long lock; /* 0 if free, or CLAIMED while one call has the entry to itself */
 	unsigned long holder;
-	u64 start; /* in ticks; 0 until the lock is taken */
+	u64 start; /* in ticks; 0 until the lock is taken, and only its taker uses it until then */
 	const struct task_struct *taker; /* only ever compared */
 	struct samptrace_lock_key key;
 	u32 weight;
-	u32 prepared; /* in jiffies */
 } ____cacheline_aligned;
 
 /* From enter() to leave() of an unlock. */
@@ -90,118 +90,137 @@ static __always_inline void free_claimed(struct hold_entry *entry, unsigned long
 	atomic_sub(ST_ONE_HOLDER, &st_tracked[st_tracked_hash(lock)]);
 }
 
-static bool evict(struct hold_entry *entry, unsigned long lock)
+static bool evict_if_expired(struct hold_entry *entry)
 {
-	if (!claim(entry, lock))
+	unsigned long lock = smp_load_acquire(&entry->lock); /* see struct hold_entry */
+	u64 start = READ_ONCE(entry->start);
+
+	if (lock <= CLAIMED || !start ||
+	    st_ticks_to_ns(abs((s64)(st_ticks() - start)), st_tick_scale()) < EXPIRY_NS ||
+	    !claim(entry, lock))
 		return false;
 	atomic_sub(ST_ONE_HOLDER, &st_tracked[st_tracked_hash(lock)]);
 	st_count_missed(SAMPTRACE_PROBE_HOLD);
 	return true;
 }
 
-static noinline struct hold_entry *search(struct hold_entry *first)
+static struct hold_entry *search(struct hold_entry *first)
 {
-	struct hold_entry *entry;
-
-	for (entry = first; entry < first + WINDOW; entry++) {
-		if (!READ_ONCE(entry->lock) && claim(entry, 0))
-			return entry;
+	for (unsigned int i = 0; i < WINDOW; i++) {
+		if (!READ_ONCE(first[i].lock) && claim(&first[i], 0))
+			return &first[i];
 	}
-	for (entry = first; entry < first + WINDOW; entry++) {
-		unsigned long lock = smp_load_acquire(&entry->lock); /* see struct hold_entry */
-
-		if (lock > CLAIMED && (u32)jiffies - entry->prepared > EXPIRY && evict(entry, lock))
-			return entry;
+	for (unsigned int i = 0; i < WINDOW; i++) {
+		if (evict_if_expired(&first[i]))
+			return &first[i];
 	}
 	st_count_missed(SAMPTRACE_PROBE_HOLD);
 	return NULL;
 }
 
-static __always_inline u32 prepare(const struct st_lock_use *use, u32 weight, unsigned long holder)
+static __always_inline void fill(struct hold_entry *entry, const struct st_lock_use *use,
+				 u32 weight, unsigned long holder)
 {
-	struct hold_entry *entries = READ_ONCE(hold_entries), *entry;
-	u32 displaced = 0;
+	unsigned long lock = use->address;
 
-	st_assert_in_handler();
-	if (!entries || !st_outputs(SAMPTRACE_PROBE_HOLD))
-		return 0;
-	entry = &entries[first_for(use->address, holder)];
-	if (unlikely(!claim(entry, 0))) {
-		entry = search(entry);
-		if (!entry)
-			return 0;
-		displaced = DISPLACED;
-	}
 	entry->holder = holder;
 	entry->start = 0;
 	entry->taker = current;
 	entry->key = use->key;
 	entry->weight = weight;
-	entry->prepared = jiffies;
-	atomic_add(ST_ONE_HOLDER, &st_tracked[st_tracked_hash(use->address)]);
-	smp_store_release(&entry->lock, use->address); /* see struct hold_entry */
-	return (entry - entries + 1) | displaced;
+	atomic_add(ST_ONE_HOLDER, &st_tracked[st_tracked_hash(lock)]);
+	smp_store_release(&entry->lock, lock); /* see struct hold_entry */
 }
 
+static noinline u32 prepare_in_general(unsigned long holder, const struct st_lock_use *use,
+				       u32 weight)
+{
+	struct hold_entry *entries = READ_ONCE(hold_entries), *first, *entry;
+
+	if (!entries || !st_outputs(SAMPTRACE_PROBE_HOLD))
+		return 0;
+	first = &entries[first_for(use->address, holder)];
+	entry = search(first);
+	if (!entry)
+		return 0;
+	fill(entry, use, weight, holder);
+	return (entry - entries) * sizeof(*entry) + (entry == first ? IN_PLACE : DISPLACED);
+}
+
+/* Here and below, the usual case calls nothing, and so saves no registers. */
 u32 st_hold_prepare(const struct st_hook *hook, const struct st_lock_use *use, u32 weight)
 {
-	return prepare(use, weight, holder_in(hook));
+	unsigned long holder = holder_in(hook);
+	u32 offset = first_for(use->address, holder) * sizeof(struct hold_entry);
+	void *entries = READ_ONCE(hold_entries);
+
+	st_assert_in_handler();
+	if (static_branch_unlikely(&st_filtering) ||
+	    unlikely(!entries || !st_all_outputs(SAMPTRACE_PROBE_HOLD) ||
+		     !claim(entries + offset, 0)))
+		return prepare_in_general(holder, use, weight);
+	fill(entries + offset, use, weight, holder);
+	return offset + IN_PLACE;
 }
 
-/* NULL if it has expired, or if the probe has been off meanwhile. */
-static __always_inline struct hold_entry *claim_prepared(u32 number, const struct st_lock_use *use)
+/* NULL if the probe has been off meanwhile. */
+static __always_inline struct hold_entry *find_prepared(u32 number, const struct st_lock_use *use)
 {
 	struct hold_entry *entry = READ_ONCE(hold_entries);
 
-	if (!entry)
+	if (unlikely(!entry))
 		return NULL;
-	entry += (u16)number - 1;
-	return entry->taker == current && !entry->start && claim(entry, use->address) ? entry :
-											NULL;
+	entry = (void *)entry + round_down(number, sizeof(*entry));
+	/* See struct hold_entry. */
+	return likely(smp_load_acquire(&entry->lock) == use->address && entry->taker == current) ?
+		       entry :
+		       NULL;
 }
 
 void st_hold_cancel(u32 number, const struct st_lock_use *use)
 {
-	struct hold_entry *entry = claim_prepared(number, use);
+	struct hold_entry *entry = find_prepared(number, use);
 
 	if (entry)
 		free_claimed(entry, use->address);
 }
 
-/* The entry of @holder for @lock, claimed; or NULL. */
-static __always_inline struct hold_entry *find_hold(unsigned long lock, unsigned long holder)
+static __always_inline bool claim_if_held(struct hold_entry *entry, unsigned long lock,
+					  unsigned long holder)
 {
-	struct hold_entry *entry = READ_ONCE(hold_entries);
+	/* See struct hold_entry. */
+	return likely(smp_load_acquire(&entry->lock) == lock && entry->holder == holder &&
+		      READ_ONCE(entry->start) && claim(entry, lock));
+}
 
-	if (!entry)
-		return NULL;
-	entry += first_for(lock, holder);
-	for (unsigned int i = 0; i < WINDOW; i++, entry++) {
-		/* See struct hold_entry. */
-		if (likely(smp_load_acquire(&entry->lock) == lock && entry->holder == holder &&
-			   entry->start && claim(entry, lock)))
-			return entry;
+/* The entry of @holder for @lock, claimed; or NULL. */
+static struct hold_entry *find_hold(unsigned long lock, unsigned long holder)
+{
+	struct hold_entry *entries = READ_ONCE(hold_entries);
+
+	for (unsigned int i = 0; entries && i < WINDOW; i++) {
+		if (claim_if_held(&entries[first_for(lock, holder) + i], lock, holder))
+			return &entries[first_for(lock, holder) + i];
 	}
 	return NULL;
 }
 
-static __always_inline void start(struct hold_entry *entry, unsigned long lock)
+static __always_inline bool has_moved(const struct hold_entry *entry)
 {
-	entry->start = st_ticks();
-	smp_store_release(&entry->lock, lock); /* see struct hold_entry */
+	return entry->holder < NR_CPUS && entry->holder != smp_processor_id();
 }
 
-/* Both cases are rare, and write shared lines with the lock held. */
-static noinline void begin_slowly(struct hold_entry *entry, const struct st_lock_use *use)
+/* Both of its branches are rare, and write shared lines with the lock held. */
+static noinline void begin_in_general(struct hold_entry *entry, const struct st_lock_use *use)
 {
 	u32 weight = entry->weight, number;
 	struct hold_entry *earlier;
 
-	/* The task has moved to another CPU on its way to a spinning lock. */
-	if (entry->holder < NR_CPUS && entry->holder != smp_processor_id()) {
+	/* The task was preempted on its way to a spinning lock. */
+	if (has_moved(entry)) {
 		free_claimed(entry, use->address);
-		number = prepare(use, weight, smp_processor_id());
-		entry = number ? claim_prepared(number, use) : NULL;
+		number = prepare_in_general(smp_processor_id(), use, weight);
+		entry = number ? find_prepared(number, use) : NULL;
 		if (!entry)
 			return;
 	}
@@ -213,20 +232,19 @@ static noinline void begin_slowly(struct hold_entry *entry, const struct st_lock
 		free_claimed(earlier, use->address);
 		st_count_missed(SAMPTRACE_PROBE_HOLD);
 	}
-	start(entry, use->address);
+	WRITE_ONCE(entry->start, st_ticks());
 }
 
 void st_hold_begin(u32 number, const struct st_lock_use *use)
 {
-	struct hold_entry *entry = claim_prepared(number, use);
+	struct hold_entry *entry = find_prepared(number, use);
 
 	if (unlikely(!entry))
 		return;
-	if (unlikely((number & DISPLACED) ||
-		     (entry->holder < NR_CPUS && entry->holder != smp_processor_id())))
-		begin_slowly(entry, use);
+	if (!st_ticks_are_cycles() || unlikely((number & DISPLACED) || has_moved(entry)))
+		begin_in_general(entry, use);
 	else
-		start(entry, use->address);
+		WRITE_ONCE(entry->start, get_cycles());
 }
 
 /* Before the unlock, so that it reaches the watcher ahead of the wait that it ends. */
@@ -243,55 +261,71 @@ static noinline void send_release(const struct st_call *call)
 	st_stream_write(&event.header, sizeof(event), NULL);
 }
 
-static __always_inline void add_to_totals(const struct hold_entry *hold, unsigned long lock,
-					  u64 duration)
+static __always_inline u64 instance_of(const struct hold_entry *hold, unsigned long lock)
 {
-	struct st_row_ref ref;
-	struct samptrace_hold_total *row;
+	return hold->key.home == SAMPTRACE_HOME_STATIC ? 0 : lock;
+}
 
-	st_table_find(&table, &hold->key, hold->key.home == SAMPTRACE_HOME_STATIC ? 0 : lock, &ref);
-	row = st_row_open(ref.row);
-	if (!row->time.samples || duration < row->hold_min)
+static __always_inline void add_to_row(struct samptrace_hold_total *row, u32 weight, u64 duration)
+{
+	st_row_open(row);
+	if (unlikely(!row->time.samples || duration < row->hold_min))
 		row->hold_min = duration;
-	row->hold_max = max(row->hold_max, duration);
-	row->holds += hold->weight;
-	st_sum_add(&row->time, hold->weight, duration);
+	if (unlikely(duration > row->hold_max))
+		row->hold_max = duration;
+	row->holds += weight;
+	st_sum_add(&row->time, weight, duration);
 	st_row_end(row);
 }
 
-static noinline void tell_watch(struct st_call *call, u32 count)
+static void add_to_totals(const struct hold_entry *hold, unsigned long lock, u64 duration)
 {
-	struct release *release = st_call_data(call, struct release);
-	unsigned int watches = st_watches_in(st_all_outputs(SAMPTRACE_PROBE_HOLD));
+	struct st_row_ref ref;
 
-	release->awaited = watches && count >= ST_ONE_WAITER;
-	release->caller = st_lock_caller(call);
-	/* Whoever holds it, filtered or not: the waiter is the one being watched. */
-	if (release->awaited)
-		st_notify(watches, send_release(call));
+	st_table_find(&table, &hold->key, instance_of(hold, lock), &ref);
+	add_to_row(ref.row, hold->weight, duration);
 }
 
-static bool enter(struct st_call *call)
+static noinline bool enter_in_general(struct st_call *call)
 {
 	struct release *release = st_call_data(call, struct release);
+	unsigned int outputs = st_all_outputs(SAMPTRACE_PROBE_HOLD);
 	unsigned long lock = call->args[0];
 	u32 count = atomic_read(&st_tracked[st_tracked_hash(lock)]);
 
 	if (!count || st_rt_is_inner(call))
 		return false;
 	release->end = st_ticks();
-	release->awaited = false;
-	release->caller = 0;
-	if (static_branch_unlikely(&st_streaming))
-		tell_watch(call, count);
+	release->caller = st_watches_in(outputs) ? st_lock_caller(call) : 0;
+	release->awaited = st_watches_in(outputs) && count >= ST_ONE_WAITER;
+	/* Whoever holds it, filtered or not: the waiter is the one being watched. */
+	if (release->awaited)
+		st_notify(outputs, send_release(call));
 	release->opening = READ_ONCE(opening);
 	release->entry = find_hold(lock, releaser_in(call->hook, lock));
-	if (likely(st_all_outputs(SAMPTRACE_PROBE_HOLD)))
+	if (outputs)
 		return release->entry || release->awaited;
 	/* With no output, no call may be wrapped. */
 	if (release->entry)
 		free_claimed(release->entry, lock);
 	return false;
+}
+
+static bool enter(struct st_call *call)
+{
+	struct release *release = st_call_data(call, struct release);
+	unsigned long lock = call->args[0], holder;
+	struct hold_entry *entry = READ_ONCE(hold_entries);
+
+	if (IS_ENABLED(CONFIG_PREEMPT_RT) || !st_ticks_are_cycles() ||
+	    unlikely(!entry || !st_only_totals(st_all_outputs(SAMPTRACE_PROBE_HOLD))))
+		return enter_in_general(call);
+	holder = releaser_in(call->hook, lock);
+	entry += first_for(lock, holder);
+	if (!claim_if_held(entry, lock, holder))
+		return enter_in_general(call);
+	*release = (struct release){ entry, get_cycles(), .opening = READ_ONCE(opening) };
+	return true;
 }
 
 static noinline void send_hold(struct st_call *call, u64 duration)
@@ -321,22 +355,47 @@ static noinline void stop_awaiting(unsigned long lock)
 	st_sleep_wait_unwant(lock);
 }
 
+static __always_inline u64 duration_of(const struct release *release)
+{
+	u64 start = release->entry->start;
+
+	return st_ticks_to_ns(max(release->end, start) - start, st_tick_scale());
+}
+
+static noinline void leave_in_general(struct st_call *call)
+{
+	const struct release *release = st_call_data(call, struct release);
+	unsigned long lock = call->args[0];
+
+	if (release->entry && release->opening == READ_ONCE(opening)) {
+		st_deliver(SAMPTRACE_PROBE_HOLD, st_outputs(SAMPTRACE_PROBE_HOLD),
+			   add_to_totals(release->entry, lock, duration_of(release)),
+			   send_hold(call, duration_of(release)));
+		free_claimed(release->entry, lock);
+	}
+	if (release->awaited)
+		stop_awaiting(lock);
+}
+
 static void leave(struct st_call *call)
 {
 	const struct release *release = st_call_data(call, struct release);
 	struct hold_entry *entry = release->entry;
-	unsigned long lock = call->args[0];
+	void *row = NULL;
+	u16 *slot;
 
-	if (likely(entry && release->opening == READ_ONCE(opening))) {
-		u64 duration = st_ticks_to_ns(max(release->end, entry->start) - entry->start,
-					      st_tick_scale());
-
-		st_deliver(SAMPTRACE_PROBE_HOLD, st_outputs(SAMPTRACE_PROBE_HOLD),
-			   add_to_totals(entry, lock, duration), send_hold(call, duration));
-		free_claimed(entry, lock);
+	/* Without a waiter, there is an entry. */
+	if (likely(!release->awaited && release->opening == READ_ONCE(opening) &&
+		   st_only_totals(st_all_outputs(SAMPTRACE_PROBE_HOLD))))
+		row = st_row_lookup(&table, __this_cpu_read(*table.cpus), (const u64 *)&entry->key,
+				    instance_of(entry, call->args[0]), &slot);
+	if (unlikely(!row)) {
+		leave_in_general(call);
+		return;
 	}
-	if (unlikely(release->awaited))
-		stop_awaiting(lock);
+	__this_cpu_inc(st_samplers[SAMPTRACE_PROBE_HOLD].events);
+	add_to_row(row, entry->weight, duration_of(release));
+	free_claimed(entry, call->args[0]);
 }
 
 static int open(void)

@@ -111,7 +111,9 @@ static __always_inline u64 start_clock(struct st_wait *wait)
  */
 void st_wait_begin(struct st_wait *wait, const struct st_call *call, unsigned int outputs)
 {
-	u64 start;
+	/* On PREEMPT_RT, one walk of the stack has found the type, and another is to find the caller. */
+	bool early = IS_ENABLED(CONFIG_PREEMPT_RT) && !call && !st_watches_in(outputs);
+	u64 start = early ? start_clock(wait) : 0;
 
 	wait->probe = st_lock_probes[wait->use.key.type];
 	wait->use.key.caller = st_lock_caller(call);
@@ -119,7 +121,8 @@ void st_wait_begin(struct st_wait *wait, const struct st_call *call, unsigned in
 		prepare_for_watch(wait, call);
 
 	wait->state.plain = st_only_totals(outputs);
-	start = start_clock(wait);
+	if (!early)
+		start = start_clock(wait);
 	st_lock_place(&wait->use, outputs);
 	wait->task.tid = current->pid;
 	wait->cpu = smp_processor_id();

@@ -22,7 +22,7 @@ static bool snapshot(const struct st_wait *slot, struct st_wait *copy)
 
 	if (!start)
 		return false;
-	*copy = data_race(*slot);
+	data_race(memcpy(copy, slot, sizeof(*copy)));
 	smp_rmb(); /* pairs with smp_wmb() in st_wait_count() */
 	return READ_ONCE(slot->start) == start && !copy->end.ticks && !copy->state.paused;
 }

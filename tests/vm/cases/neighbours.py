@@ -15,7 +15,6 @@ from harness import (
     function,
     load,
     load_fixture,
-    one,
     read,
     report,
     run,
