@@ -43,6 +43,7 @@ ALWAYS_KPROBES = {
     "resilient_queued_spin_lock_slowpath",
     "wait_on_page_bit_common",
 }
+SLOW_PATHS = "slowpath", "kretprobe_trampoline", *ALWAYS_KPROBES
 # No case names an address in these.
 TOOLS = "samptrace-ctl", "insmod", "rmmod", "setpriv", "tmux", "redis-cli"
 ADDR_NO_RANDOMIZE = 0x40000
@@ -412,7 +413,7 @@ class Worker(threading.Thread):
     def sleeps_on_lock(self):
         # Before 5.16, the kernel's own stacks end at a kretprobe.
         stack = read(f"/proc/self/task/{self.native_id}/stack")
-        return "fixture_take_once" in stack or (VERSION < (5, 16) and "slowpath" in stack)
+        return "fixture_take_once" in stack or (VERSION < (5, 16) and any(map(stack.count, SLOW_PATHS)))
 
     def finish(self):
         self.join(PATIENCE)

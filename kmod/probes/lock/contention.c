@@ -27,11 +27,9 @@ static struct st_wait *find_wait(unsigned long address)
 	return NULL;
 }
 
-/* PREEMPT_RT's spinlocks and rwlocks sleep in schedule_rtlock(), which may not be hooked. */
 static void finish(struct st_wait *wait, int error)
 {
-	if (IS_ENABLED(CONFIG_PREEMPT_RT) && (u32)current->nvcsw != wait->switches)
-		st_wait_note_sleep(wait);
+	st_wait_check_for_sleeps(wait);
 	st_stamp_set(&wait->end, st_ticks(), error);
 }
 
@@ -58,10 +56,8 @@ static void begin(unsigned long lock, enum samptrace_lock_type type)
 		return;
 	}
 	wait = st_sleep_wait_begin(NULL, lock, type, ST_RETURNS_INT);
-	if (wait) {
+	if (wait)
 		wait->inner_ends = 0;
-		wait->switches = current->nvcsw;
-	}
 }
 
 #ifdef CONFIG_PREEMPT_RT

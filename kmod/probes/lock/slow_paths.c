@@ -70,7 +70,7 @@ static __always_inline bool sleep_for(struct st_call *call, unsigned long lock,
 {
 	struct st_wait *wait = st_sleep_wait_begin(call, lock, call->hook->kind, returns);
 
-	return wait && st_wait_stamp_on_return(call, wait, &wait->end, true);
+	return wait && st_wait_stamp_on_return(call, wait, &wait->end, !ST_MAY_MISS_SLEEPS);
 }
 
 static bool sleep_void(struct st_call *call)

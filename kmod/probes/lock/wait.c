@@ -111,8 +111,9 @@ static __always_inline u64 start_clock(struct st_wait *wait)
  */
 void st_wait_begin(struct st_wait *wait, const struct st_call *call, unsigned int outputs)
 {
-	/* On PREEMPT_RT, one walk of the stack has found the type, and another is to find the caller. */
-	bool early = IS_ENABLED(CONFIG_PREEMPT_RT) && !call && !st_watches_in(outputs);
+	/* Where more has been done by now, as in PREEMPT_RT's walk to find the type, half way is here. */
+	bool early = (IS_ENABLED(CONFIG_ARM64) || (IS_ENABLED(CONFIG_PREEMPT_RT) && !call)) &&
+		     !st_watches_in(outputs);
 	u64 start = early ? start_clock(wait) : 0;
 
 	wait->probe = st_lock_probes[wait->use.key.type];
@@ -131,6 +132,8 @@ void st_wait_begin(struct st_wait *wait, const struct st_call *call, unsigned in
 		wait->hook = call ? call->hook : NULL;
 		wait->kprobes_gone = call ? READ_ONCE(call->hook->kprobes_gone) : 0;
 	}
+	if (ST_MAY_MISS_SLEEPS)
+		wait->switches = current->nvcsw;
 	wait->fell_asleep = 0;
 	/* These pair with st_wait_goes_on(), and the second with snapshot() in waiting.c. */
 	smp_store_release(&wait->end.ticks, 0);
@@ -150,6 +153,7 @@ void st_wait_leave(struct st_call *call)
 	if (wait->state.watch && !wait->state.sleeps && !wait->state.frame_count &&
 	    st_ticks_to_ns(now - wait->began, wait->scale) >= LONG_WAIT_NS)
 		wait->state.frame_count = st_stack_from(NULL, wait->use.key.caller, wait->frames);
+	st_wait_check_for_sleeps(wait);
 	st_stamp_set(stamping->stamp, now, call->result);
 }
 
@@ -207,7 +211,7 @@ static noinline u64 end_of_long_wait(const struct st_wait *wait, u64 length)
 	return wait->start + (ago < length ? most - min(ago, most) : min(length, most));
 }
 
-/* A wait whose sleeps were not timed is of a type that never spins, or for an RT spinlock or rwlock. */
+/* A wait whose sleeps were not timed is of a type that never spins, or see ST_MAY_MISS_SLEEPS. */
 static __always_inline u64 time_asleep(const struct st_wait *wait, u64 duration)
 {
 	u64 spun;

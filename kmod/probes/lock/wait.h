@@ -51,7 +51,7 @@ struct st_wait {
 		*hook; /* if it may lose its end: the one whose kprobe it came by, or NULL */
 	u32 kprobes_gone; /* that hook's, then */
 	u32 release_ticket;
-	u32 switches; /* if traced: the task's voluntary ones, at the start */
+	u32 switches; /* the task's voluntary ones at the start, with ST_MAY_MISS_SLEEPS */
 	u16 cpu;
 	u8 probe;
 	u8 returns; /* enum st_returns */
@@ -100,6 +100,18 @@ static inline void st_wait_note_sleep(struct st_wait *wait)
 {
 	wait->state.has_slept = true;
 	wait->state.plain = false;
+}
+
+/*
+ * PREEMPT_RT's spinlocks and rwlocks sleep in schedule_rtlock(), which may not be hooked, and
+ * link-time optimization may inline the functions that are. So there a handler ends each wait.
+ */
+#define ST_MAY_MISS_SLEEPS (IS_ENABLED(CONFIG_PREEMPT_RT) || IS_ENABLED(CONFIG_LTO_CLANG))
+
+static inline void st_wait_check_for_sleeps(struct st_wait *wait)
+{
+	if (ST_MAY_MISS_SLEEPS && (u32)current->nvcsw != wait->switches)
+		st_wait_note_sleep(wait);
 }
 
 static __always_inline bool st_wait_has_ended(const struct st_wait *wait)

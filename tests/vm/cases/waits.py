@@ -7,6 +7,7 @@ import mmap
 import os
 import socket
 import statistics
+import threading
 import time
 
 from harness import (
@@ -185,15 +186,18 @@ def test_two_faults_on_one_page_of_a_slow_file():
     memory.madvise(mmap.MADV_RANDOM)
     base = ctypes.addressof(ctypes.c_char.from_buffer(memory))
 
+    together = threading.Barrier(2)
+
     def touch():
-        # A foreign call lets the other thread run.
         for page in range(pages):
+            together.wait()
+            # A foreign call lets the other thread run.
             LIBC.strlen(ctypes.c_void_p(base + page * PAGE))
 
     row = top_row(touch, touch)
     assert (row["lock"], row["type"]) == ("page.PG_locked", "page"), row
     # A read takes 3 ms. The thread that starts one waits for it too.
-    assert row["contended"] > pages and "filemap" in row["top_caller"], row
+    assert pages / 2 < row["contended"] <= 3 * pages and "filemap" in row["top_caller"], row
 
 
 def test_a_vma_whose_readers_are_faulting():
