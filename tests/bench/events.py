@@ -14,7 +14,9 @@ from stopwatch import UNIT, from_ns, print_heading, print_row, require, session
 def cost_of(workload, choose=min):
     """Of one event. A workload is a command, a count, and the events in each round."""
     *command, count, events = workload
-    return from_ns(choose([int(run(*command, count).stdout) for _ in range(9)])) / count / events
+    # At random addresses, a run has a page fault more or less.
+    runs = [int(run("setarch", "-R", *command, count).stdout) for _ in range(9)]
+    return from_ns(choose(runs)) / count / events
 
 
 @contextlib.contextmanager
@@ -37,7 +39,7 @@ def offcputime():
 SWITCHES = "switcher", "pipe", 1000, 2
 EVENTS = {
     "switch": ("context switch", *SWITCHES),
-    "syscall": ("system call", "switcher", "calls", 1000, 2),
+    "syscall": ("system call", "switcher", "calls", 3000, 2),
     "func:__do_sys_getppid": ("function call", "switcher", "calls", 4000, 1),
     "malloc": ("malloc call", "mapper", "malloc-pairs", 300, 1),
 }

@@ -13,13 +13,12 @@ import tools
 from harness import load, report
 from stopwatch import UNIT, print_heading, print_row, require, session
 
-ROUNDS = 4
 RUNS = 5
 
 
-def compare(name, policy):
+def compare(name, policy, rounds):
     bare, traced, pairs, samples = [], [], 0, 0
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         bare += [programs.cost("hackbench", policy) for _ in range(RUNS)]
         with tools.armed(tools.RATE, "lock", "mmap"):
             traced += [programs.cost("hackbench", policy) for _ in range(RUNS)]
@@ -46,8 +45,8 @@ def compare(name, policy):
 
 def main():
     load()
-    compare("SCHED_OTHER", os.SCHED_OTHER)
-    require("hackbench within 1%", compare("SCHED_FIFO", os.SCHED_FIFO) <= 0.01)
+    compare("SCHED_OTHER", os.SCHED_OTHER, 4)
+    require("hackbench within 1%", compare("SCHED_FIFO", os.SCHED_FIFO, 24) <= 0.01)
 
 
 if __name__ == "__main__":

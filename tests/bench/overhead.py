@@ -11,7 +11,6 @@ from harness import run
 from stopwatch import UNIT, from_ns, measure, print_heading, print_row, require, session
 
 PAIRS = "spinlock", "rwlock:W", "mutex", "rwsem:R", "rwsem:W", "slab"
-REPEATS = 41
 PROBES = "lock", "mmap"
 
 
@@ -23,6 +22,7 @@ class Setting:
     pairs: int = 20_000
     # The lock calls that it sees.
     sees: tuple = PAIRS
+    repeats: int = 41
 
 
 def samptrace(rate, *more, method="direct"):
@@ -35,11 +35,11 @@ def settings():
         Setting("loaded, not armed", tools.loaded(tools.nothing()), sees=()),
         Setting("wait", tools.loaded(tools.armed(128, "wait")), sees=()),
         Setting("1 in 1024", samptrace(1024)),
-        Setting("1 in 128", samptrace(128), 100_000),
+        Setting("1 in 128", samptrace(128), repeats=401),
         Setting("1 in 16", samptrace(16), 5000),
         Setting("1 in 1", samptrace(1), 500),
         Setting("recording", tools.loaded(tools.recording(128, "lock,mmap", "--user-stack", 0))),
-        Setting("with hold", samptrace(128, "hold"), 100_000),
+        Setting("with hold", samptrace(128, "hold"), repeats=401),
         Setting("kprobe fallback", samptrace(128, method="kprobe"), 1000),
         Setting("bpftrace kfunc", tools.bpftrace("kfunc"), 1000),
         Setting("bpftrace kprobe", tools.bpftrace("kprobe"), 1000),
@@ -64,14 +64,16 @@ def try_out(setting):
     with setting.tool as tool:
         with tool.reader_paused():
             pairs = [
-                statistics.median(measure("pairs", kind, setting.pairs) for _ in range(REPEATS))
+                statistics.median(
+                    measure("pairs", kind, setting.pairs) for _ in range(setting.repeats)
+                )
                 for kind in PAIRS
             ]
             mmap = mmap_pair()
         whole = programs.costs(3)
 
     # Peers know the slab lock by an address that is not known here.
-    made = REPEATS * setting.pairs * len(set(setting.sees) - {"slab"})
+    made = setting.repeats * setting.pairs * len(set(setting.sees) - {"slab"})
     if made:
         assert 0.8 * made < tool.acquisitions < 1.5 * made, (setting, tool.acquisitions, made)
     return {"pairs": pairs, "mmap": [mmap], "whole": whole}

@@ -413,7 +413,9 @@ class Worker(threading.Thread):
     def sleeps_on_lock(self):
         # Before 5.16, the kernel's own stacks end at a kretprobe.
         stack = read(f"/proc/self/task/{self.native_id}/stack")
-        return "fixture_take_once" in stack or (VERSION < (5, 16) and any(map(stack.count, SLOW_PATHS)))
+        return "fixture_take_once" in stack or (
+            VERSION < (5, 16) and any(map(stack.count, SLOW_PATHS))
+        )
 
     def finish(self):
         self.join(PATIENCE)
