@@ -316,6 +316,11 @@ enum samptrace_allocator {
 	SAMPTRACE_ALLOCATOR_MEMALIGN, /* and aligned_alloc */
 	SAMPTRACE_ALLOCATOR_POSIX_MEMALIGN,
 	SAMPTRACE_ALLOCATOR_VALLOC, /* and pvalloc */
+	/* Records name these as realloc, memalign, malloc and malloc. */
+	SAMPTRACE_ALLOCATOR_REALLOCARRAY,
+	SAMPTRACE_ALLOCATOR_ALIGNED_NEW, /* the size, and then the alignment */
+	SAMPTRACE_ALLOCATOR_STRDUP,
+	SAMPTRACE_ALLOCATOR_STRNDUP,
 	SAMPTRACE_ALLOCATORS
 };
 
@@ -346,6 +351,14 @@ enum samptrace_cause {
 	SAMPTRACE_CAUSE_PAGE_FAULT,
 	SAMPTRACE_CAUSE_LOCK,
 	SAMPTRACE_CAUSE_EXIT,
+	SAMPTRACE_CAUSE_IO_URING,
+	SAMPTRACE_CAUSE_IDLE, /* a kernel thread without work */
+	SAMPTRACE_CAUSE_CHILD,
+	SAMPTRACE_CAUSE_SIGNAL,
+	SAMPTRACE_CAUSE_SEMAPHORE, /* of System V */
+	SAMPTRACE_CAUSE_FILE_LOCK,
+	SAMPTRACE_CAUSE_STOPPED, /* by a signal or by a debugger */
+	SAMPTRACE_CAUSE_FROZEN,
 	SAMPTRACE_CAUSES
 };
 
@@ -378,14 +391,23 @@ struct samptrace_waker {
 	char comm[SAMPTRACE_COMM_LEN];
 };
 
-/* A task left the CPU. @lock is set for SAMPTRACE_CAUSE_LOCK. */
+/**
+ * struct samptrace_switch_event - a task left the CPU
+ * @lock: for SAMPTRACE_CAUSE_LOCK
+ * @slept_in: for SAMPTRACE_CAUSE_OTHER, the first return address outside the scheduler, or 0
+ */
 struct samptrace_switch_event {
 	struct samptrace_timed_event timed;
 	struct samptrace_waker waker;
 	struct samptrace_lock_key lock;
+	__u64 slept_in;
 };
 
-/* As struct samptrace_map_total, for switches or for system calls. */
+/**
+ * struct samptrace_timed_total - as struct samptrace_map_total, for switches or for system calls
+ * @slept_in: as in one of the row's switch events. If most of them agree, it is theirs.
+ * @slept_in_lead: the module's own
+ */
 struct samptrace_timed_total {
 	struct samptrace_header header;
 	struct samptrace_process_key key;
@@ -394,6 +416,8 @@ struct samptrace_timed_total {
 	struct samptrace_sum failed;
 	struct samptrace_sum time;
 	__u64 time_max;
+	__u64 slept_in;
+	__u64 slept_in_lead;
 };
 
 struct samptrace_func_key {

@@ -22,6 +22,14 @@ static const char *const cause_names[SAMPTRACE_CAUSES] = {
 	[SAMPTRACE_CAUSE_PAGE_FAULT] = "page fault",
 	[SAMPTRACE_CAUSE_LOCK] = "kernel lock",
 	[SAMPTRACE_CAUSE_EXIT] = "exit",
+	[SAMPTRACE_CAUSE_IO_URING] = "io_uring",
+	[SAMPTRACE_CAUSE_IDLE] = "idle kernel thread",
+	[SAMPTRACE_CAUSE_CHILD] = "child",
+	[SAMPTRACE_CAUSE_SIGNAL] = "signal",
+	[SAMPTRACE_CAUSE_SEMAPHORE] = "System V semaphore",
+	[SAMPTRACE_CAUSE_FILE_LOCK] = "file lock",
+	[SAMPTRACE_CAUSE_STOPPED] = "stopped",
+	[SAMPTRACE_CAUSE_FROZEN] = "frozen",
 };
 
 static const struct event_kind kinds[] = { { EVENT_SWITCH, SUBTYPES(cause_names) }, {} };
@@ -64,8 +72,10 @@ static void decode_switch(struct resolver *resolver, const void *record, struct 
 	uint32_t kernel = kernel_stack_of(resolver, record);
 
 	decode_timed(resolver, record, event);
-	/* The program's own function, where there is a program. */
-	if (!event->caller)
+	/* The program's own function, where there is a program and the cause says what it did. */
+	if (left->timed.header.fixed_size >= sizeof(*left) && left->slept_in)
+		event->caller = kernel_frame(resolver->kernel, left->slept_in);
+	else if (!event->caller)
 		event->caller = first_outside_scheduler(kernel);
 	/* Every kernel stack starts in __schedule(), which says nothing. */
 	event->stack = join_stacks(resolver, kernel, event->stack);
@@ -74,9 +84,18 @@ static void decode_switch(struct resolver *resolver, const void *record, struct 
 		event->name = kernel_lock(resolver->kernel, &left->lock);
 }
 
+static void decode_total(struct resolver *resolver, const void *record, struct event *event)
+{
+	const struct samptrace_timed_total *total = record;
+
+	decode_timed_total(resolver, record, event);
+	if (total->header.fixed_size >= sizeof(*total) && total->slept_in)
+		event->caller = kernel_frame(resolver->kernel, total->slept_in);
+}
+
 static const struct decoder decoders[] = {
 	{ SAMPTRACE_RECORD_SWITCH, EVENT_SWITCH, decode_switch },
-	{ SAMPTRACE_RECORD_SWITCH_TOTAL, EVENT_SWITCH, decode_timed_total },
+	{ SAMPTRACE_RECORD_SWITCH_TOTAL, EVENT_SWITCH, decode_total },
 	{},
 };
 

@@ -53,14 +53,23 @@ static inline unsigned long st_arch_syscall_argument(const struct pt_regs *regs,
 /* One of the first three, at the entry of a 64-bit user function. */
 static inline unsigned long st_arch_user_argument(const struct pt_regs *regs, unsigned int index);
 
+/* There too: where it will return to, or 0. This may sleep. */
+static inline unsigned long st_arch_user_return_address(const struct pt_regs *regs);
+
+/* There too: a number made of the stack pointer and of the registers that a callee must keep. */
+static inline unsigned long st_arch_user_frame_digest(const struct pt_regs *regs);
+
 /* Fills in the registers and the flags. */
 void st_arch_user_registers(struct samptrace_user_stack *stack, struct pt_regs *regs);
 
 /* Where a function that is just entering has its return address. */
 static inline unsigned long st_arch_return_slot(struct pt_regs *regs);
 
-/* Whether the function from @site to @end calls or jumps to the one whose site is @target. */
-bool st_arch_calls(unsigned long site, unsigned long end, unsigned long target);
+/*
+ * An address just past the first call or jump to the function whose site is @target, in the core
+ * kernel's code from @start to @end; or 0.
+ */
+unsigned long st_arch_find_call(unsigned long start, unsigned long end, unsigned long target);
 
 /* Is given return addresses, innermost first, until it returns false. */
 typedef bool st_frame_visitor(void *data, unsigned long address);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/async.h>
 #include <linux/hrtimer.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched.h>
@@ -6,18 +7,20 @@
 #include <linux/spinlock.h>
 
 #include "attach/hook_set.h"
+#include "base/symbols.h"
 #include "core/caller.h"
 
 /* Functions that take a lock for their caller, who says more about it. No kernel has all. */
 static struct st_hook helpers[] __initdata = {
 	{ "__schedule" },
-	{ "_raw_spin_rq_lock_irqsave" },
 	{ "raw_spin_rq_lock_nested" },
+	{ "_raw_spin_rq_lock_irqsave" },
 	{ "raw_spin_rq_trylock" },
 	{ "task_rq_lock" },
 	{ "_task_rq_lock" },
 	{ "__task_rq_lock" },
 	{ "___task_rq_lock" },
+	{ "mmap_read_lock" },
 	{ "atomic_dec_and_lock" },
 	{ "_atomic_dec_and_lock" },
 #if !ST_HAVE_CONTENTION_TRACEPOINTS
@@ -72,6 +75,9 @@ static struct st_hook helpers[] __initdata = {
 	{ "prepare_to_wait_event" },
 	{ "prepare_to_wait_exclusive" },
 	{ "finish_wait" },
+	{ "do_wait_intr" },
+	{ "do_wait_intr_irq" },
+	{ "wait_woken" },
 	{ "add_wait_queue" },
 	{ "add_wait_queue_exclusive" },
 	{ "remove_wait_queue" },
@@ -81,12 +87,19 @@ static struct st_hook helpers[] __initdata = {
 	{ "__percpu_counter_limited_add" },
 };
 
+#define SCHEDULE_HELPER (&helpers[0])
+#define RUNQUEUE_HELPER (&helpers[1])
+
+/* See add_runqueue_helpers(). */
+#define MAX_RUNQUEUE_HELPERS 12
+
 struct text_range {
 	unsigned long start, size;
 };
 
 static struct text_range sched_text __ro_after_init, spinlock_text __ro_after_init;
-static struct text_range helper_text[ARRAY_SIZE(helpers)] __ro_after_init; /* ascending */
+static struct text_range
+	helper_text[ARRAY_SIZE(helpers) + MAX_RUNQUEUE_HELPERS] __ro_after_init; /* ascending */
 
 DECLARE_BITMAP(st_granules, ST_GRANULES) __ro_after_init;
 
@@ -122,6 +135,30 @@ static void __init add_spinlock_text(void)
 	add_lock_code(&spinlock_text, start, end);
 }
 
+/*
+ * The compiler may give each of the scheduler's files its own copy of an inline helper, such as
+ * _raw_spin_rq_lock_irqsave(), and a name finds only the first. The others are found by what they
+ * call. The scheduler is linked between the two functions named here.
+ */
+static void __init add_runqueue_helpers(struct text_range *ranges)
+{
+	unsigned long at = (unsigned long)async_synchronize_full,
+		      end = (unsigned long)down_read_trylock;
+	unsigned long target = RUNQUEUE_HELPER->site;
+	unsigned int count = 0;
+	struct st_symbol symbol;
+
+	if (target < at || target > end)
+		return;
+	while (count < MAX_RUNQUEUE_HELPERS && (at = st_arch_find_call(at, end, target))) {
+		if (!st_symbol_find(at - 1, &symbol) || !strstr(symbol.name, "rq_lock"))
+			continue;
+		at -= symbol.offset + 1;
+		add_lock_code(&ranges[count++], at, at + symbol.size);
+		at += symbol.size;
+	}
+}
+
 int __init st_caller_init(void)
 {
 	struct st_hook_set set = ST_HOOK_SET(helpers);
@@ -132,10 +169,11 @@ int __init st_caller_init(void)
 	 * The bounds of .sched.text are not exported. These functions are in it,
 	 * and the rest of the scheduler's and the sleeping locks are linked between.
 	 */
-	first = min_not_zero(first, helpers[0].site);
+	first = min_not_zero(first, SCHEDULE_HELPER->site);
 	add_lock_code(&sched_text, min(first, last), max(first, last));
 	for (unsigned int i = 0; i < ARRAY_SIZE(helpers); i++)
 		add_lock_code(&helper_text[i], helpers[i].site, helpers[i].end);
+	add_runqueue_helpers(helper_text + ARRAY_SIZE(helpers));
 	sort(helper_text, ARRAY_SIZE(helper_text), sizeof(*helper_text), compare_starts, NULL);
 	add_spinlock_text();
 	__set_bit(st_granule_of(ST_WRAPPER_RETURN), st_granules);
@@ -171,6 +209,15 @@ static __always_inline bool is_lock_code(unsigned long address)
 	return test_bit(st_granule_of(address), st_granules) &&
 	       (contains(&sched_text, address) || contains(&spinlock_text, address) ||
 		is_helper(address));
+}
+
+unsigned long st_caller_among(const u64 *frames, unsigned int count)
+{
+	for (unsigned int i = 0; i < count; i++) {
+		if (!is_lock_code(frames[i]))
+			return frames[i];
+	}
+	return 0;
 }
 
 /* A wrapped call leaves frames that the code's author never wrote. */

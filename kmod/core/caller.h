@@ -72,6 +72,9 @@ static __always_inline unsigned long st_lock_caller(const struct st_call *call)
 	return st_walk_to_lock_caller(call);
 }
 
+/* Likewise, among return addresses that have been stored. */
+unsigned long st_caller_among(const u64 *frames, unsigned int count);
+
 /*
  * Stores up to SAMPTRACE_MAX_FRAMES return addresses of the current stack, from
  * @first on, and returns how many. It costs about 60 instructions a frame,

@@ -54,7 +54,7 @@ struct st_table {
 	struct list_head in_use;
 };
 
-#define ST_OVERFLOW_ROWS 16
+#define ST_OVERFLOW_ROWS 32
 
 /*
  * Defines a table whose rows are records of type SAMPTRACE_RECORD_@record, which is

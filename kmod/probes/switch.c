@@ -25,11 +25,12 @@ struct absence {
 	unsigned long scheduler; /* the return address in __schedule() */
 	struct samptrace_waker waker;
 	u32 weight, syscall;
+	unsigned int left_as;
 	bool voluntary;
 	bool streamed; /* already, as the watch ended */
 };
 
-static ST_DEFINE_TIMED_TABLE(table, SWITCH_TOTAL);
+static ST_DEFINE_TIMED_TABLE(table, SWITCH_TOTAL, .forget = st_timed_total_forget);
 static bool watch_is_ending __read_mostly;
 
 static void emit(struct samptrace_switch_event *event, struct task_struct *task,
@@ -38,9 +39,10 @@ static void emit(struct samptrace_switch_event *event, struct task_struct *task,
 	event->timed.header.type = SAMPTRACE_RECORD_SWITCH;
 	event->timed.header.time = st_now();
 	st_describe_task(&event->timed.task, task);
-	st_deliver(SAMPTRACE_PROBE_SWITCH, outputs,
-		   st_timed_total_add(&table, SAMPTRACE_PROBE_SWITCH, &event->timed),
-		   st_stream_write(&event->timed.header, sizeof(*event), stacks));
+	st_deliver(
+		SAMPTRACE_PROBE_SWITCH, outputs,
+		st_timed_total_add(&table, SAMPTRACE_PROBE_SWITCH, &event->timed, event->slept_in),
+		st_stream_write(&event->timed.header, sizeof(*event), stacks));
 }
 
 /* A page's lock and a buffer's are held for I/O, and the other causes say more about that. */
@@ -55,7 +57,7 @@ static bool find_lock(const struct task_struct *task, struct samptrace_lock_key 
 	return true;
 }
 
-static void describe(struct samptrace_switch_event *event, const struct task_struct *task,
+static void describe(struct samptrace_switch_event *event, struct task_struct *task,
 		     const struct absence *absence, const struct st_stacks *stacks)
 {
 	*event = (struct samptrace_switch_event){
@@ -68,9 +70,10 @@ static void describe(struct samptrace_switch_event *event, const struct task_str
 		return;
 	}
 	event->waker = absence->waker;
-	event->timed.cause = find_lock(task, &event->lock) ?
-				     SAMPTRACE_CAUSE_LOCK :
-				     st_sleep_cause(absence->syscall, task->in_iowait, stacks);
+	if (find_lock(task, &event->lock))
+		event->timed.cause = SAMPTRACE_CAUSE_LOCK;
+	else
+		st_explain_sleep(event, task, absence->left_as, stacks);
 }
 
 /* The last switch has no return. */
@@ -109,6 +112,7 @@ static void note_departure(struct task_struct *task)
 	if (state->switcher != task)
 		state->preemptions = task->nivcsw - (st_run_state(task) == TASK_RUNNING);
 	state->switcher = task;
+	state->left_as = st_run_state(task);
 	WRITE_ONCE(state->off_since, st_ticks());
 }
 
@@ -130,10 +134,12 @@ u32 st_switch_gate(struct task_struct *prev)
 	if (!st_ticks_are_cycles())
 		return ST_NOT_DRAWN;
 	now = get_cycles();
-	if (likely(state->switcher == prev && !(prev->flags & PF_EXITING)))
+	if (likely(state->switcher == prev && !(prev->flags & PF_EXITING))) {
+		state->left_as = st_run_state(prev);
 		WRITE_ONCE(state->off_since, now);
-	else if (prev->pid)
+	} else if (prev->pid) {
 		return ST_NOT_DRAWN;
+	}
 
 	state = st_task_state_home(current);
 	if (unlikely(state->switcher != current))
@@ -192,6 +198,7 @@ static bool sample(struct absence *absence, const struct task_struct *task,
 		st_weight_by_size(sampler->rate, absence->duration, SAMPTRACE_LONG_ABSENCE_NS));
 	absence->voluntary = READ_ONCE(task->nivcsw) == state->preemptions;
 	absence->waker = state->waker;
+	absence->left_as = state->left_as;
 	return absence->weight;
 }
 

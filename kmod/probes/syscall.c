@@ -2,12 +2,13 @@
 /*
  * The syscall probe. Every call is timed, and whether it is taken is decided as
  * it returns, so that a slow one always is. Like strace -c, it counts no call
- * that never returns.
+ * that never returns. One that seccomp refuses has a return and no start.
  *
  * Calls are more frequent than switches. So the running task's call is kept by its
  * CPU, where it takes no finding, and moves to the task's own state at a switch.
  */
 #include <linux/sched/task_stack.h>
+#include <linux/seccomp.h>
 #include <asm/syscall.h>
 
 #include "core/probe.h"
@@ -43,15 +44,17 @@ static __always_inline void swap_calls(struct st_task_state *left, struct st_tas
 
 	if (left)
 		left->call = *call;
-	*call = back ? back->call : (struct st_system_call){};
+	*call = back ? back->call : (struct st_system_call){ ST_CALL_UNKNOWN };
 }
 
 static struct st_task_state *state_of(struct task_struct *task)
 {
 	struct st_task_state *state = task->pid ? st_task_state_add(task) : NULL;
 
-	if (state)
+	if (state && state->caller != task) {
 		state->caller = task;
+		state->call.start = ST_CALL_UNKNOWN;
+	}
 	return state;
 }
 
@@ -63,7 +66,8 @@ static noinline void switch_slowly(struct task_struct *prev, struct task_struct 
 	if (!st_handler_begin(&flags))
 		return;
 	left = state_of(prev);
-	if (!left && __this_cpu_read(running.start) && st_outputs(SAMPTRACE_PROBE_SYSCALL))
+	if (!left && __this_cpu_read(running.start) > ST_CALL_UNKNOWN &&
+	    st_outputs(SAMPTRACE_PROBE_SYSCALL))
 		st_count_missed(SAMPTRACE_PROBE_SYSCALL);
 	swap_calls(left, state_of(next));
 	st_handler_end(flags);
@@ -126,7 +130,7 @@ static void report(u32 call, long result, u64 now, u64 duration, u32 weight)
 	st_describe_task(&event.task, current);
 	st_deliver(
 		SAMPTRACE_PROBE_SYSCALL, outputs,
-		st_timed_total_add(&table, SAMPTRACE_PROBE_SYSCALL, &event),
+		st_timed_total_add(&table, SAMPTRACE_PROBE_SYSCALL, &event, 0),
 		st_stream_write(&event.header, sizeof(event), &(struct st_stacks){ .user = true }));
 }
 
@@ -145,6 +149,21 @@ static void end_call(struct pt_regs *regs, u32 draw, u64 ticks)
 		       weight);
 }
 
+/* The filter runs before the tracepoint at the entry, so the call has no time. */
+static void end_refused_call(struct pt_regs *regs, u32 draw)
+{
+	struct st_sampler *sampler = st_sampler(SAMPTRACE_PROBE_SYSCALL);
+	u32 weight = st_sample_drawn(sampler, draw, sampler->rate), call = st_syscall_of(current);
+	/* A filter that traps or kills has put the registers back, and left no result. */
+	long result = sigismember(&current->pending.signal, SIGSYS) ?
+			      -ENOSYS :
+			      syscall_get_return_value(current, regs);
+
+	st_restart_draws(sampler);
+	if (weight && call != SAMPTRACE_NO_SYSCALL && st_outputs(SAMPTRACE_PROBE_SYSCALL))
+		report(call, result, st_now(), 0, weight);
+}
+
 /* A call that has been through the sieve comes with its @ticks. The arguments need no moving. */
 static noinline __noclone void end_slowly(void *data, struct pt_regs *regs, u64 ticks, u32 draw)
 {
@@ -157,8 +176,10 @@ static noinline __noclone void end_slowly(void *data, struct pt_regs *regs, u64 
 	began = get_cycles();
 	start = __this_cpu_read(running.start);
 	__this_cpu_write(running.start, 0);
-	if (start)
+	if (start > ST_CALL_UNKNOWN)
 		end_call(regs, draw, draw == ST_NOT_DRAWN ? st_ticks() - start : ticks);
+	else if (!start && seccomp_mode(&current->seccomp))
+		end_refused_call(regs, draw);
 	st_charge(SAMPTRACE_PROBE_SYSCALL, began, 1);
 	st_handler_end(flags);
 }
@@ -184,13 +205,22 @@ static void on_exit(void *data, struct pt_regs *regs, long result)
 
 static int open(void)
 {
+	int error = st_task_states_get();
+	unsigned int cpu;
+
 	st_sieve_init(SAMPTRACE_PROBE_SYSCALL, SAMPTRACE_SLOW_CALL_NS);
-	return st_task_states_get();
+	/* The table can outlast the probe, and calls then begin unseen. */
+	for (unsigned int i = 0; !error && i < 1 << ST_TASK_STATE_BITS; i++)
+		WRITE_ONCE(st_task_states[i].caller, NULL);
+	for_each_possible_cpu(cpu)
+		WRITE_ONCE(per_cpu(running.start, cpu), ST_CALL_UNKNOWN);
+	return error;
 }
 
 static struct st_tracepoint enter_point = { "sys_enter", on_enter };
 static struct st_tracepoint switch_point = { "sched_switch", on_switch };
 static struct st_tracepoint exit_point = { "sys_exit", on_exit };
 
-ST_DEFINE_PROBE(syscall, &table, ST_TRACEPOINTS(&switch_point, &exit_point, &enter_point),
+/* In this order, no call is seen to return that began unseen after an earlier one's return. */
+ST_DEFINE_PROBE(syscall, &table, ST_TRACEPOINTS(&switch_point, &enter_point, &exit_point),
 		.open = open, .close = st_task_states_put);

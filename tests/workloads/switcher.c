@@ -1,14 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Leaves the CPU, or enters the kernel, for one known reason. usage: switcher MODE COUNT */
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -207,6 +212,33 @@ SITE site_calls(void)
 	}
 }
 
+static void ignore_trap(int number)
+{
+	(void)number;
+}
+
+/* A filter refuses getppid and getuid. The threads and the read can give returns that have no start either. */
+static void refused_calls(void)
+{
+	struct sock_filter rules[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_getppid, 0, 1),
+		BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EXDEV),
+		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_getuid, 0, 1),
+		BPF_STMT(BPF_RET, SECCOMP_RET_TRAP),
+		BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
+	};
+	char byte;
+
+	check(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 6, rules }));
+	check(read(STDIN_FILENO, &byte, 1) >= 0);
+	site_calls();
+	signal(SIGSYS, ignore_trap);
+	syscall(SYS_getuid);
+	count = 3;
+	by_exit();
+}
+
 static long now(void)
 {
 	struct timespec time;
@@ -227,6 +259,7 @@ int main(int argc, char **argv)
 		{ "sleep", site_sleep },      { "disk", site_disk },
 		{ "fault", site_fault },      { "exit", by_exit },
 		{ "calls", site_calls },      { "long", one_long_sleep_among_many },
+		{ "refused", refused_calls },
 	};
 
 	for (size_t i = 0; argc == 3 && i < sizeof(modes) / sizeof(*modes); i++) {

@@ -134,4 +134,18 @@ static inline unsigned long st_arch_user_argument(const struct pt_regs *regs, un
 	return regs->regs[index];
 }
 
+static inline unsigned long st_arch_user_return_address(const struct pt_regs *regs)
+{
+	return regs->regs[30];
+}
+
+static inline unsigned long st_arch_user_frame_digest(const struct pt_regs *regs)
+{
+	unsigned long digest = regs->sp;
+
+	for (unsigned int i = 19; i <= 29; i++)
+		digest = rol64(digest, 5) ^ regs->regs[i];
+	return digest;
+}
+
 #endif

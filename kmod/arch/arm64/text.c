@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/jiffies.h>
-#include <linux/uaccess.h>
 #include <asm/insn.h>
 
 #include "arch.h"
@@ -44,16 +43,14 @@ bool st_arch_calls_only(unsigned long site, unsigned int index)
 	return false;
 }
 
-bool st_arch_calls(unsigned long site, unsigned long end, unsigned long target)
+unsigned long st_arch_find_call(unsigned long start, unsigned long end, unsigned long target)
 {
-	__le32 word;
-
-	for (unsigned long at = site; at < end; at += AARCH64_INSN_SIZE) {
-		u32 insn = get_kernel_nofault(word, (__le32 *)at) ? 0 : le32_to_cpu(word);
+	for (unsigned long at = start; at < end; at += AARCH64_INSN_SIZE) {
+		u32 insn = le32_to_cpup((__le32 *)at);
 
 		if ((aarch64_insn_is_b(insn) || aarch64_insn_is_bl(insn)) &&
 		    at + (long)sign_extend32(insn, 25) * AARCH64_INSN_SIZE == target)
-			return true;
+			return at + AARCH64_INSN_SIZE;
 	}
-	return false;
+	return 0;
 }

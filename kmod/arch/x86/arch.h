@@ -5,6 +5,7 @@
 
 #include <linux/ftrace.h>
 #include <linux/mm.h>
+#include <linux/uaccess.h>
 #include <asm/cpufeature.h>
 #include <asm/tsc.h>
 #include <asm/unistd.h>
@@ -30,8 +31,8 @@
 #endif
 
 #define ST_OWN_SYSCALL_CAUSES \
-	NATIVE(epoll_wait, POLL), NATIVE(poll, POLL), BOTH(select, POLL), NATIVE(pause, SLEEP), \
-	COMPAT(socketcall, PIPE), COMPAT(sync_file_range, DISK)
+	NATIVE(epoll_wait, POLL), NATIVE(poll, POLL), BOTH(select, POLL), NATIVE(pause, SIGNAL), \
+	COMPAT(waitpid, CHILD), COMPAT(socketcall, PIPE), COMPAT(sync_file_range, DISK)
 /* clang-format on */
 
 #define ST_COMPAT_EXECS 11, 358
@@ -106,6 +107,19 @@ static inline unsigned long st_arch_syscall_argument(const struct pt_regs *regs,
 static inline unsigned long st_arch_user_argument(const struct pt_regs *regs, unsigned int index)
 {
 	return index == 0 ? regs->di : index == 1 ? regs->si : regs->dx;
+}
+
+static inline unsigned long st_arch_user_return_address(const struct pt_regs *regs)
+{
+	unsigned long address;
+
+	return get_user(address, (unsigned long __user *)regs->sp) ? 0 : address;
+}
+
+static inline unsigned long st_arch_user_frame_digest(const struct pt_regs *regs)
+{
+	return regs->sp ^ rol64(regs->bx, 9) ^ rol64(regs->bp, 18) ^ rol64(regs->r12, 27) ^
+	       rol64(regs->r13, 36) ^ rol64(regs->r14, 45) ^ rol64(regs->r15, 54);
 }
 
 #endif

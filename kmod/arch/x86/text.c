@@ -20,16 +20,16 @@
 #endif
 
 /* Any four bytes that would reach @target as a branch's displacement are taken for one. */
-bool st_arch_calls(unsigned long site, unsigned long end, unsigned long target)
+unsigned long st_arch_find_call(unsigned long start, unsigned long end, unsigned long target)
 {
-	s32 displacement;
+	for (unsigned long next = start + CALL_INSN_SIZE; next <= end; next++) {
+		s32 displacement;
 
-	for (unsigned long next = site + CALL_INSN_SIZE + sizeof(s32); next <= end; next++) {
-		if (!get_kernel_nofault(displacement, (s32 *)(next - sizeof(s32))) &&
-		    target - (next + displacement) <= ENTRY_SLACK)
-			return true;
+		memcpy(&displacement, (void *)(next - sizeof(s32)), sizeof(s32));
+		if (target - (next + displacement) <= ENTRY_SLACK)
+			return next;
 	}
-	return false;
+	return 0;
 }
 
 #if ST_HAS_STUBS

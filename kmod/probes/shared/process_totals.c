@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "base/symbols.h"
 #include "probes/shared/process_totals.h"
 
 static_assert(SAMPTRACE_CAUSES <= ST_OVERFLOW_ROWS);
@@ -35,8 +36,29 @@ void st_timed_key_overflow(void *data)
 	};
 }
 
+void st_timed_total_forget(void *key, const struct module *module, bool only_init)
+{
+	struct samptrace_timed_total *row = container_of((struct samptrace_process_key *)key,
+							 struct samptrace_timed_total, key);
+
+	st_symbol_retire(&row->slept_in, module, only_init);
+}
+
+/* Boyer and Moore's majority vote. */
+static void vote(struct samptrace_timed_total *row, u64 slept_in, u32 weight)
+{
+	if (row->slept_in == slept_in) {
+		row->slept_in_lead += weight;
+	} else if (row->slept_in_lead > weight) {
+		row->slept_in_lead -= weight;
+	} else {
+		row->slept_in = slept_in;
+		row->slept_in_lead = weight - row->slept_in_lead;
+	}
+}
+
 void st_timed_total_add(struct st_table *table, enum samptrace_probe id,
-			const struct samptrace_timed_event *event)
+			const struct samptrace_timed_event *event, u64 slept_in)
 {
 	u64 since = min(st_totals_since(id), event->header.time);
 	u64 duration = min(event->duration, event->header.time - since);
@@ -48,5 +70,7 @@ void st_timed_total_add(struct st_table *table, enum samptrace_probe id,
 	if (event->error)
 		st_sum_count(&row->failed, event->weight);
 	row->time_max = max(row->time_max, duration);
+	if (slept_in)
+		vote(row, slept_in, event->weight);
 	st_row_end(row);
 }

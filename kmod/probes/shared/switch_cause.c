@@ -2,7 +2,10 @@
 #include <asm/unistd.h>
 
 #include "attach/hook_set.h"
+#include "core/caller.h"
 #include "probes/shared/switch_cause.h"
+
+static_assert(!SAMPTRACE_CAUSE_OTHER);
 
 #define NATIVE(name, cause)                          \
 	{                                            \
@@ -33,7 +36,7 @@ static const struct {
 #ifdef __NR_futex_wait
 	BOTH(futex_wait, FUTEX),
 #endif
-	COMPAT(epoll_wait, POLL), COMPAT(poll, POLL), COMPAT(pause, SLEEP),
+	COMPAT(epoll_wait, POLL), COMPAT(poll, POLL),
 #ifdef __NR_epoll_pwait2
 	BOTH(epoll_pwait2, POLL),
 #endif
@@ -41,7 +44,7 @@ static const struct {
 	COMPAT(_newselect, POLL), COMPAT(ppoll_time64, POLL), COMPAT(pselect6_time64, POLL),
 
 	BOTH(nanosleep, SLEEP), BOTH(clock_nanosleep, SLEEP),
-	BOTH(rt_sigsuspend, SLEEP), COMPAT(clock_nanosleep_time64, SLEEP),
+	COMPAT(clock_nanosleep_time64, SLEEP),
 
 	BOTH(recvfrom, PIPE), BOTH(recvmsg, PIPE), BOTH(recvmmsg, PIPE), BOTH(sendto, PIPE),
 	BOTH(sendmsg, PIPE), BOTH(sendmmsg, PIPE), BOTH(connect, PIPE), BOTH(accept4, PIPE),
@@ -53,6 +56,12 @@ static const struct {
 	NATIVE(sync_file_range, DISK), BOTH(msync, DISK), BOTH(io_getevents, DISK),
 
 	BOTH(sched_yield, YIELD),
+	BOTH(io_uring_enter, IO_URING),
+	BOTH(wait4, CHILD), BOTH(waitid, CHILD),
+	BOTH(rt_sigsuspend, SIGNAL), BOTH(rt_sigtimedwait, SIGNAL), COMPAT(pause, SIGNAL),
+	COMPAT(sigsuspend, SIGNAL), COMPAT(rt_sigtimedwait_time64, SIGNAL),
+	NATIVE(semop, SEMAPHORE), NATIVE(semtimedop, SEMAPHORE), COMPAT(semtimedop_time64, SEMAPHORE),
+	BOTH(flock, FILE_LOCK), BOTH(fcntl, FILE_LOCK), COMPAT(fcntl64, FILE_LOCK),
 	ST_OWN_SYSCALL_CAUSES,
 };
 /* clang-format on */
@@ -68,13 +77,38 @@ static struct st_hook by_function[] = {
 	{ "sock_write_iter", .kind = SAMPTRACE_CAUSE_PIPE },
 };
 
+/* The same, for sleeps that nothing else has explained, so that the common ones pay nothing. */
+static struct st_hook by_rare_function[] = {
+	/* After a stop, these carry on with a sleep, inside restart_syscall. */
+	{ "futex_wait_restart", .kind = SAMPTRACE_CAUSE_FUTEX },
+	{ "do_restart_poll", .kind = SAMPTRACE_CAUSE_POLL },
+	{ "hrtimer_nanosleep_restart", .kind = SAMPTRACE_CAUSE_SLEEP },
+	{ "alarm_timer_nsleep_restart", .kind = SAMPTRACE_CAUSE_SLEEP },
+	{ "posix_cpu_nsleep_restart", .kind = SAMPTRACE_CAUSE_SLEEP },
+	{ "signalfd_read", .kind = SAMPTRACE_CAUSE_SIGNAL },
+	{ "signalfd_read_iter", .kind = SAMPTRACE_CAUSE_SIGNAL },
+	/* For 32-bit calls that share one number. */
+	{ "do_semtimedop", .kind = SAMPTRACE_CAUSE_SEMAPHORE },
+};
+
+/* These tell the cause only of the sleeps that they begin themselves. */
+static struct st_hook by_sleeper[] = {
+	{ "kernel_clone", .kind = SAMPTRACE_CAUSE_CHILD }, /* in vfork() */
+	{ "io_wq_worker", .kind = SAMPTRACE_CAUSE_IDLE },
+	{ "io_wqe_worker", .kind = SAMPTRACE_CAUSE_IDLE },
+	{ "io_sq_thread", .kind = SAMPTRACE_CAUSE_IDLE },
+};
+
 int st_switch_causes_resolve(void)
 {
-	struct st_hook_set set = ST_HOOK_SET(by_function);
+	struct st_hook_set sets[] = { ST_HOOK_SET(by_function), ST_HOOK_SET(by_rare_function),
+				      ST_HOOK_SET(by_sleeper) };
 	static bool resolved;
-	int error = resolved ? 0 : st_hooks_resolve(&set, SAMPTRACE_PROBE_SWITCH);
+	int error = 0;
 
 	lockdep_assert_held(&st_control_lock);
+	for (unsigned int i = 0; i < ARRAY_SIZE(sets) && !resolved && !error; i++)
+		error = st_hooks_resolve(&sets[i], SAMPTRACE_PROBE_SWITCH);
 	resolved = !error;
 	return error;
 }
@@ -88,28 +122,88 @@ static enum samptrace_cause cause_of_syscall(u32 syscall)
 	return SAMPTRACE_CAUSE_OTHER;
 }
 
-static enum samptrace_cause cause_of_stack(const struct st_stacks *stacks)
+static __always_inline enum samptrace_cause
+cause_of_stack(const struct st_stacks *stacks, const struct st_hook *functions, unsigned int count)
 {
 	for (unsigned int frame = 0; frame < stacks->count; frame++) {
-		for (unsigned int i = 0; i < ARRAY_SIZE(by_function); i++) {
-			if (st_hook_contains(&by_function[i], stacks->frames[frame]))
-				return by_function[i].kind;
+		for (unsigned int i = 0; i < count; i++) {
+			if (st_hook_contains(&functions[i], stacks->frames[frame]))
+				return functions[i].kind;
 		}
 	}
 	return SAMPTRACE_CAUSE_OTHER;
 }
 
-enum samptrace_cause st_sleep_cause(u32 syscall, bool in_iowait, const struct st_stacks *stacks)
+static bool is_frozen(const struct task_struct *task, unsigned int state)
 {
-	enum samptrace_cause cause = cause_of_stack(stacks);
+#ifdef CONFIG_CGROUPS
+	/* A stopped task has this flag too, and is told apart by its state. */
+	if (task->frozen && (state & TASK_INTERRUPTIBLE))
+		return true;
+#endif
+#ifdef TASK_FROZEN
+	return state & TASK_FROZEN;
+#else
+	return task->flags & PF_FROZEN;
+#endif
+}
 
-	if (cause != SAMPTRACE_CAUSE_OTHER)
+/* Waits for what a program has asked for can be interrupted. The others are the kernel's own. */
+static bool is_stuck(unsigned int state)
+{
+	return (state & TASK_IDLE) == TASK_UNINTERRUPTIBLE;
+}
+
+static enum samptrace_cause cause_of_call(u32 syscall, bool in_iowait, unsigned int state)
+{
+	enum samptrace_cause cause = cause_of_syscall(syscall);
+
+	/* A wait for completions counts as iowait, whatever it is that has been submitted. */
+	if (cause == SAMPTRACE_CAUSE_IO_URING && !is_stuck(state))
 		return cause;
 	if (in_iowait)
 		return SAMPTRACE_CAUSE_DISK;
-	cause = cause_of_syscall(syscall);
-	/* On its way back from a yield, a task can still be stopped by a signal. */
-	return cause == SAMPTRACE_CAUSE_YIELD ? SAMPTRACE_CAUSE_OTHER : cause;
+	if (cause == SAMPTRACE_CAUSE_DISK || cause == SAMPTRACE_CAUSE_PIPE)
+		return cause;
+	return cause == SAMPTRACE_CAUSE_YIELD || is_stuck(state) ? SAMPTRACE_CAUSE_OTHER : cause;
+}
+
+static enum samptrace_cause rare_cause(const struct task_struct *task, unsigned int state,
+				       const struct st_stacks *stacks, u64 slept_in)
+{
+	if ((task->flags & (PF_KTHREAD | PF_IO_WORKER)) == PF_KTHREAD) {
+		/* A workqueue's thread idles in one way alone, and any other sleep is its work's. */
+		unsigned int idle = task->flags & PF_WQ_WORKER ?
+					    TASK_NOLOAD :
+					    TASK_NOLOAD | TASK_INTERRUPTIBLE | TASK_PARKED;
+
+		return state & idle ? SAMPTRACE_CAUSE_IDLE : SAMPTRACE_CAUSE_OTHER;
+	}
+	return cause_of_stack(&(struct st_stacks){ &slept_in, 1 }, by_sleeper, ARRAY_SIZE(by_sleeper)) ?:
+		       cause_of_stack(stacks, by_rare_function, ARRAY_SIZE(by_rare_function));
+}
+
+void st_explain_sleep(struct samptrace_switch_event *event, struct task_struct *task,
+		      unsigned int state, const struct st_stacks *stacks)
+{
+	struct samptrace_timed_event *timed = &event->timed;
+	bool stopped = state & (__TASK_STOPPED | __TASK_TRACED);
+	unsigned long slept_in;
+
+	if (unlikely(stopped || is_frozen(task, state))) {
+		timed->cause = stopped ? SAMPTRACE_CAUSE_STOPPED : SAMPTRACE_CAUSE_FROZEN;
+		/* The registers still name the call that was cut short for it. */
+		timed->syscall = SAMPTRACE_NO_SYSCALL;
+		return;
+	}
+	timed->cause = cause_of_stack(stacks, by_function, ARRAY_SIZE(by_function)) ?:
+			       cause_of_call(timed->syscall, task->in_iowait, state);
+	if (timed->cause != SAMPTRACE_CAUSE_OTHER)
+		return;
+	slept_in = st_caller_among(stacks->frames, stacks->count);
+	timed->cause = rare_cause(task, state, stacks, slept_in);
+	if (timed->cause == SAMPTRACE_CAUSE_OTHER)
+		event->slept_in = slept_in;
 }
 
 enum samptrace_cause st_preemption_cause(u32 syscall)

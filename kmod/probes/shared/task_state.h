@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the switch and syscall probes keep about a task, which has no room for it. */
+/* What probes keep about a task, which has no room for it. */
 #ifndef ST_TASK_STATE_H
 #define ST_TASK_STATE_H
 
@@ -7,8 +7,11 @@
 
 #include "core/probe.h"
 
+/* The task may be in a call that began unseen. A new task is, in its parent's. */
+#define ST_CALL_UNKNOWN 1
+
 struct st_system_call {
-	u64 start; /* in ticks; 0 outside one */
+	u64 start; /* in ticks; 0 outside one, or ST_CALL_UNKNOWN */
 	int number;
 	bool is_32bit; /* unless ST_COMPAT_EXECS can tell afterwards */
 };
@@ -26,6 +29,7 @@ struct st_task_state {
 	u64 back_at; /* likewise, from the sieve to the handler */
 	unsigned long preemptions; /* the task's count when it last came back */
 	struct samptrace_waker waker;
+	unsigned int left_as; /* its run state, unless it was being woken by then */
 	u64 streamed; /* the off_since that was last reported as a watch ended */
 } __aligned(32);
 

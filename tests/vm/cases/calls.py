@@ -2,6 +2,7 @@
 """System calls and kernel functions."""
 
 import collections
+import subprocess
 
 from harness import (
     HAS_LOCKDEP,
@@ -24,8 +25,10 @@ from harness import (
     run,
     select,
     shown_as,
+    start,
     status,
     strace_counts,
+    wait_until_in,
 )
 
 
@@ -51,6 +54,33 @@ def test_syscall_counts_match_strace():
     for words in [], ["-i", "samptrace.data"]:
         rows = report("syscalls", "--by", "syscall", "--comm", "switcher", *words)["syscalls"]
         assert {row["syscall"]: row["calls"] for row in rows} == strace_counts("counts")
+
+
+def test_calls_that_seccomp_refuses():
+    load()
+    tracer = "strace", "-f", "-c", "-o", "counts"
+    words = "syscalls", "--user-stack", 0, "--by", "syscall,errno"
+    rows = report(
+        *words, "--rate", 1, "--comm", "switcher", "--", *tracer, "switcher", "refused", 50
+    )
+    calls = collections.Counter()
+    for row in rows["syscalls"]:
+        calls[row["syscall"]] += row["calls"]
+    assert calls == strace_counts("counts")
+    assert one(rows["syscalls"], syscall="getppid", errno="EXDEV")["failed"] == 50
+    assert one(rows["syscalls"], syscall="getuid", errno="ENOSYS")["failed"] == 1
+
+    # The read began before the probe, and must not pass for a refused call.
+    switcher = start("switcher", "refused", 20000, stdin=subprocess.PIPE)
+    wait_until_in(switcher, "pipe_read", "pipe_wait")
+    with Watch(*words, "--rate", 1, "--pid", switcher.pid, "--buffer", "32M") as watch:
+        ctl("set-rate", 1, "syscall")
+        switcher.communicate("")
+    assert not select(watch.result["syscalls"], syscall="read"), watch.result["syscalls"]
+    rows = report("syscalls", "--by", "syscall", "--comm", "switcher")["syscalls"]
+    assert one(rows, syscall="getppid")["failed"] == 20000
+    rows = report(*words, "--rate", 64, "--", "switcher", "refused", 20000)["syscalls"]
+    assert_covers(one(rows, syscall="getppid"), "calls", 20000)
 
 
 def test_errors_stacks_and_32_bit_names():

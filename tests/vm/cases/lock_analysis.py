@@ -80,6 +80,18 @@ def test_embedded_and_per_cpu_locks_are_one_row_each():
     assert counts == {name: 10000, "fixture:fixture_percpu_lock": 4}, counts
 
 
+def test_no_caller_is_a_copy_of_the_runqueue_lock_helper():
+    needs_spinlock_samples()
+    load()
+    ctl("set-rate", 1, "spinlock")
+    run("hackbench", "--groups", 1, "--fds", 4, "--loops", 20)
+    # The load balancer takes the lock through a copy of its own.
+    time.sleep(0.5)
+    callers = [row["caller"] for row in report("locks", "--by", "caller")["locks"]]
+    assert "try_to_wake_up" in callers
+    assert not [name for name in callers if re.search("(^|_)rq_lock", name)], callers
+
+
 def test_names_fall_back_and_say_why():
     load()
     ctl("set-rate", 1, "rwsem")

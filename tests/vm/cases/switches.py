@@ -2,6 +2,7 @@
 """Context switches: their number, their causes, and the time away."""
 
 import os
+import signal
 import time
 
 from harness import (
@@ -11,18 +12,23 @@ from harness import (
     assert_near,
     blocked,
     case,
+    configured,
     ctl,
     function,
     load,
     load_fixture,
+    needs,
     one,
+    read,
     report,
     run,
     select,
     sleeper,
     start,
     truth,
+    until,
     wait_until_in,
+    write,
 )
 
 
@@ -106,6 +112,85 @@ def test_each_cause_has_its_workload():
             or mode == "exit"
             for row in rows
         ), (mode, rows)
+
+
+@case("direct", "kprobe")
+def test_rarer_sleeps_have_names(method):
+    causes = {
+        "child": "child",
+        "vfork": "child",
+        "signal": "signal",
+        "signalfd": "signal",
+        "semaphore": "System V semaphore",
+        "flock": "file lock",
+        "fcntl": "file lock",
+        "eventfd": "other",
+    } | ({"io_uring": "io_uring"} if configured("IO_URING") else {})
+    load(method)
+    ctl("set-rate", 1, "switch")
+    script = f"for mode in {' '.join(causes)}; do waiter $mode || exit; done"
+    watched = report("switches", "--rate", 1, "--", "sh", "-c", script)
+    assert not any("exited" in each for each in watched["warnings"]), watched["warnings"]
+    totals = report("switches")["switches"]
+    for mode, cause in causes.items():
+        longest = max(select(totals, comm=mode), key=lambda row: row["off_cpu_max_ns"])
+        assert longest["cause"] == cause, (mode, select(totals, comm=mode))
+    row = one(
+        report("switches", "--by", "cause,syscall", "--comm", "eventfd")["switches"], syscall="read"
+    )
+    assert (row["cause"], row["top_caller"]) == ("other", "eventfd_read"), row
+    assert set(causes.values()) <= {row["cause"] for row in watched["switches"]}
+    assert "eventfd_read" in [
+        row["top_caller"] for row in select(watched["switches"], cause="other")
+    ]
+
+    idle = {row["comm"].split("/")[0] for row in select(totals, cause="idle kernel thread")}
+    assert "kworker" in idle and not idle & {"sh", "waker", *causes}, idle
+
+
+def state_of(process):
+    return read(f"/proc/{process.pid}/stat").rsplit(") ")[1][0]
+
+
+def away(rows, process):
+    """Seconds by cause."""
+    return {row["cause"]: row["off_cpu_ns"] / 1e9 for row in select(rows, pid=process.pid)}
+
+
+@case("stopped", "frozen")
+def test_a_pause_is_apart_from_the_sleep_that_it_cuts(pause):
+    load()
+    group = "/sys/fs/cgroup/paused"
+    if pause == "frozen":
+        needs("CGROUPS")
+        os.makedirs(group, exist_ok=True)
+
+    def set_paused(paused):
+        for waiter in waiters.values():
+            if pause == "stopped":
+                waiter.send_signal(signal.SIGSTOP if paused else signal.SIGCONT)
+                until(lambda: (state_of(waiter) == "T") == paused)
+            else:
+                write(f"{group}/cgroup.procs", waiter.pid)
+        if pause == "frozen":
+            write(f"{group}/cgroup.freeze", int(paused))
+            until(lambda: f"frozen {paused:d}" in read(f"{group}/cgroup.events"))
+
+    waiters = {cause: start("waiter", cause) for cause in ("sleep", "poll", "futex")}
+    for waiter in waiters.values():
+        wait_until_in(waiter, "nanosleep", "poll", "futex")
+    pids = ",".join(str(waiter.pid) for waiter in waiters.values())
+    with Watch("switches", "--rate", 1, "--pid", pids) as watch:
+        began = time.monotonic()
+        set_paused(True)
+        time.sleep(1)
+        set_paused(False)
+        longest = time.monotonic() - began
+        time.sleep(1)
+    for cause, waiter in waiters.items():
+        seconds = away(watch.result["switches"], waiter)
+        assert set(seconds) - {"preempted", "kernel lock"} == {pause, cause}, seconds
+        assert 0.9 < seconds[pause] < longest + 0.5 and seconds[cause] > 0.5, seconds
 
 
 def test_stacks_and_wakers():
