@@ -19,7 +19,8 @@
 #define SAMPTRACE_MAX_RATE 1000000
 #define SAMPTRACE_DEFAULT_RATE 128
 #define SAMPTRACE_MAX_FILTERS 32 /* of each kind */
-#define SAMPTRACE_MAX_ALLOCATORS 256
+#define SAMPTRACE_MAX_ALLOCATORS 256 /* in a request */
+#define SAMPTRACE_MAX_WATCHED_ALLOCATORS 4096
 #define SAMPTRACE_MAX_FUNCTIONS 16
 #define SAMPTRACE_MAX_FUNCTION_NAME 127
 #define SAMPTRACE_MIN_BUFFER (512 << 10)
@@ -101,7 +102,8 @@ enum samptrace_probe {
  *	filters does not pass.
  *
  *	The malloc probe needs FOLLOW or a filter, and an ALLOCATOR for each
- *	function to be probed. The func probe needs a FUNCTION for each.
+ *	function to be probed. With MAPPED_PORT, SAMPTRACE_CMD_MAPPED tells of files
+ *	that may have more. The func probe needs a FUNCTION for each.
  *
  *	Sent again by the watcher, with RATE alone, it changes the watch's rate.
  *
@@ -128,6 +130,16 @@ enum samptrace_probe {
  *	With CONTENDED, another thread takes the lock before each turn. The sender
  *	then waits every time for a mutex or an rwsem. It waits for the other types
  *	unless it is held up on the way, and needs a second CPU or fails with ENODEV.
+ *
+ * @SAMPTRACE_CMD_ADD_ALLOCATORS: For any socket of a watcher that has given
+ *	MAPPED_PORT. Takes any number of ALLOCATORs and, optionally, a TICKET, whose
+ *	thread then runs on. Unlike the other commands, one that is refused at some
+ *	ALLOCATOR keeps those before it, and lets the thread go.
+ *
+ * @SAMPTRACE_CMD_MAPPED: From the module, to MAPPED_PORT. Has TID, INODE and
+ *	TICKET. That thread is in a process that passes the filters, and has mapped code
+ *	from a file for which no ticket has come back. It waits for this one to, unless
+ *	the watcher sends nothing for 5 s, which WATCH_UNSEEN then reports.
  */
 enum samptrace_command {
 	SAMPTRACE_CMD_UNSPEC,
@@ -142,6 +154,8 @@ enum samptrace_command {
 	SAMPTRACE_CMD_GET_CACHE,
 	SAMPTRACE_CMD_STOP,
 	SAMPTRACE_CMD_TAKE_LOCK,
+	SAMPTRACE_CMD_ADD_ALLOCATORS,
+	SAMPTRACE_CMD_MAPPED,
 };
 
 enum samptrace_attr {
@@ -181,6 +195,10 @@ enum samptrace_attr {
 	SAMPTRACE_ATTR_COUNT, /* u32: from 1 to SAMPTRACE_MAX_TAKES */
 	SAMPTRACE_ATTR_CONTENDED, /* flag */
 	SAMPTRACE_ATTR_CYCLES, /* u64: of the cycle counter, for all the turns */
+	SAMPTRACE_ATTR_MAPPED_PORT, /* u32: of a generic netlink socket */
+	SAMPTRACE_ATTR_TID, /* u32 */
+	SAMPTRACE_ATTR_INODE, /* u64: its number, which an overlay may show as another */
+	SAMPTRACE_ATTR_TICKET, /* u64 */
 	SAMPTRACE_ATTR_END
 };
 
@@ -191,6 +209,8 @@ enum samptrace_allocator_attr {
 	SAMPTRACE_ALLOCATOR_ATTR_FUNCTION, /* u32: enum samptrace_allocator */
 	/* flag: like glibc's, it calls malloc for realloc(NULL) and for small alignments */
 	SAMPTRACE_ALLOCATOR_ATTR_DELEGATES,
+	/* u32: of its code. With this, a request that it passes on to another is counted once. */
+	SAMPTRACE_ALLOCATOR_ATTR_LENGTH,
 	SAMPTRACE_ALLOCATOR_ATTR_END
 };
 

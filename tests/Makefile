@@ -39,6 +39,26 @@ else
 	@$(CC) -m32 -static -nostdlib -o $@ $<
 endif
 
+# One program under each allocator. The libraries are this machine's, so not for another's guest.
+ALLOCS := $(addprefix build/tests/allocs-,glibc static static-pie stripped jemalloc tcmalloc mimalloc musl musl-static)
+ifeq ($(MACHINE),$(shell uname -m))
+WORKLOADS += $(ALLOCS)
+endif
+allocs_with_static := -static -DSTATIC
+allocs_with_stripped := -static -s -DSTATIC
+allocs_with_jemalloc := -l:libjemalloc.so.2
+allocs_with_tcmalloc := -l:libtcmalloc_minimal.so.4
+allocs_with_mimalloc := -l:libmimalloc.so.2 -DMIMALLOC
+allocs_with_musl-static := -static
+# Its first segment is code, which exec maps over the whole image and then cuts down.
+allocs_with_static-pie := -static-pie -DSTATIC -Wl,-z,noseparate-code
+
+$(ALLOCS): build/tests/allocs-%: tests/workloads/allocs.c
+	@mkdir -p $(@D)
+	@echo '  CC      $@'
+	@$(if $(findstring musl,$*),musl-gcc -D_GNU_SOURCE,$(CXX) -x c++) -O1 -g -fno-builtin -Wall -Wextra \
+		-Werror -o $@ $< -Wl,--no-as-needed $(allocs_with_$*)
+
 # The same program, with its return addresses signed.
 ifeq ($(MACHINE),aarch64)
 WORKLOADS += build/tests/mapper-signed
@@ -71,7 +91,7 @@ override CASE := $(value CASE)
 export KERNELS GUESTS CASE MINUTES TIER
 
 .PHONY: check test test-all lint test-unit test-host test-vm test-debug test-newest test-arm64 soak
-.PHONY: test-ibt test-kernels test-configs test-guide demo shell for-guest for-other-guest $(GUEST_MODULES)
+.PHONY: test-ibt test-kernels test-configs test-guide test-postgres demo shell for-guest for-other-guest $(GUEST_MODULES)
 
 $(GUEST_MODULES): modules-%:
 	+@tests/vm/build-modules $* -s
@@ -99,7 +119,7 @@ test:
 
 test-all:
 	+@$(call prepare,all,$(TEST_PROGRAMS) for-other-guest)
-	@TIER=all KERNEL=$(KERNEL) tests/run lint debug soak newest kernels vm packages configs ibt guide fuzz arm64 host checks unit
+	@TIER=all KERNEL=$(KERNEL) tests/run lint debug soak newest kernels vm packages configs ibt guide postgres fuzz arm64 host checks unit
 
 lint:
 	@scripts/install-packages test
@@ -127,6 +147,10 @@ test-debug test-newest test-kernels soak:
 test-guide:
 	@scripts/install-packages test
 	@KERNEL=$(KERNEL) tests/run guide
+
+test-postgres:
+	+@$(call prepare,other-kernels,samptrace-ctl)
+	@KERNEL=$(KERNEL) tests/run postgres
 
 test-ibt:
 	+@$(call prepare,other-kernels,samptrace-ctl)

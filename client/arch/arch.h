@@ -33,7 +33,6 @@ struct arch {
 	bool is_native; /* the client is compiled for it */
 	const char *kernel_option;
 	uint16_t elf_machine;
-	const char *loader;
 
 	/* libseccomp's name for the table of a record's system call. */
 	uint32_t (*syscall_table)(uint32_t syscall);

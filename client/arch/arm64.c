@@ -45,7 +45,6 @@ const struct arch arch_arm64 = {
 #endif
 	.kernel_option = "CONFIG_ARM64",
 	.elf_machine = EM_AARCH64,
-	.loader = "/lib/ld-linux-aarch64.so.1",
 	.syscall_table = syscall_table,
 	.syscall_prefix = "__arm64_sys_",
 

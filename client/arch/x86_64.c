@@ -30,7 +30,6 @@ const struct arch arch_x86_64 = {
 #endif
 	.kernel_option = "CONFIG_X86_64",
 	.elf_machine = EM_X86_64,
-	.loader = "/lib64/ld-linux-x86-64.so.2",
 	.syscall_table = syscall_table,
 	.syscall_prefix = "__x64_sys_",
 

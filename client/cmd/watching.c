@@ -41,50 +41,46 @@ static uint32_t proc_line(uint32_t pid, const char *file, const char *prefix)
 		      0;
 }
 
-static void add_matching_processes(const struct filter *given, struct allocators *allocators)
+/* The command has not begun yet. */
+static GArray *list_chosen(const void *context)
 {
-	g_autoptr(GArray) pids = list_pids("/proc");
-	struct filter filter = *given;
+	struct filter filter = *(const struct filter *)context;
+	GArray *ids = filter.numbers[FILTER_TID] ?: filter.numbers[FILTER_PID];
+	g_autoptr(GArray) pids = NULL;
+	GArray *chosen;
 
-	for (size_t i = 0; i < pids->len; i++) {
+	if (ids)
+		return g_array_ref(ids);
+	chosen = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	pids = filter.given & TASK_FILTERS ? list_pids("/proc") : NULL;
+	for (size_t i = 0; pids && i < pids->len; i++) {
 		struct task task = { g_array_index(pids, uint32_t, i) };
 
 		task.comm = proc_line(task.pid, "comm", "");
 		task.cgroup = proc_line(task.pid, "cgroup", "0::");
 		if (filter_matches_task(&filter, task_id(&task)))
-			allocators_add_process(allocators, task.pid);
+			g_array_append_val(chosen, task.pid);
 	}
+	return chosen;
 }
 
-/* The allocators of the processes that @options choose; an error if they choose none. */
-static bool find_allocators(const char *probe, const struct options *options,
-			    struct allocators *allocators, GError **error)
+/* Of the processes that @options choose; an error if they choose none. */
+static bool follow_allocators(const char *probe, const struct options *options,
+			      struct watch_plan *plan, GError **error)
 {
 	const struct filter *filter = &options->query.filter;
-	const GArray *ids = filter->numbers[FILTER_TID] ?: filter->numbers[FILTER_PID];
 
 	if (!(filter->given & TASK_FILTERS) && (!options->command || options->whole_system))
 		return fail_usage(
 			error,
 			"the %s probe slows every call, so it needs chosen processes; give --pid, --comm, --cgroup or -- CMD",
 			probe);
-	allocators_init(allocators);
-	if (options->command)
-		allocators_add_program(allocators, options->command[0]);
-	for (size_t i = 0; ids && i < ids->len; i++)
-		allocators_add_process(allocators, g_array_index(ids, uint32_t, i));
-	if (!ids && (filter->given & TASK_FILTERS))
-		add_matching_processes(filter, allocators);
-
-	if (allocators->functions->len > SAMPTRACE_MAX_ALLOCATORS)
-		return fail(
-			error,
-			"those processes have %u allocator functions, over the limit of %d; choose fewer",
-			allocators->functions->len, SAMPTRACE_MAX_ALLOCATORS);
-	complain(
-		"note: the %s probe traps every allocator call of the chosen processes, sampled or not, at " ALLOCATOR_COST,
-		probe);
-	return true;
+	plan->follower = follower_new(list_chosen, filter, &plan->request, error);
+	if (plan->follower)
+		complain(
+			"note: the %s probe traps every allocator call of the chosen processes, sampled or not, at " ALLOCATOR_COST,
+			probe);
+	return plan->follower;
 }
 
 static bool check_tasks(const struct filter *filter, GError **error)
@@ -144,7 +140,6 @@ bool watch_with_options(const struct options *options, struct watch_plan *plan, 
 {
 	g_autoptr(GArray) cgroups = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	const struct filter *filter = &options->query.filter;
-	struct allocators allocators = { 0 };
 	int of_functions = probe_with_target(plan->request.probes, TARGET_FUNCTIONS);
 	int of_allocators = probe_with_target(plan->request.probes, TARGET_ALLOCATORS);
 	struct watch_plan full = *plan;
@@ -174,13 +169,12 @@ bool watch_with_options(const struct options *options, struct watch_plan *plan, 
 	full.progress = !plan->controls && isatty(STDERR_FILENO) ? show_progress : NULL;
 
 	ok = of_allocators < 0 ||
-	     find_allocators(probe_names[of_allocators], options, &allocators, error);
-	full.request.allocators = allocators.functions;
+	     follow_allocators(probe_names[of_allocators], options, &full, error);
 	ok = ok && fit_to_kernel(options, &full.request.probes, run, error);
 	if (!has_user_stacks(full.request.probes))
 		full.request.user_stack_size = 0;
 	ok = ok && watch(&full, run, error);
-	allocators_clear(&allocators);
+	g_clear_pointer(&full.follower, follower_free);
 	if (full.progress && run->cpus)
 		fputs(CLEAR_LINE, stderr);
 	return ok;

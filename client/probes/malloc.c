@@ -7,7 +7,7 @@
 /* A call: task, weight, user stack, the size asked for, and the function as its subtype. */
 #define EVENT_MALLOC 6
 
-static const char *const allocator_names[SAMPTRACE_ALLOCATORS] = {
+static const char *const allocator_names[] = {
 	[SAMPTRACE_ALLOCATOR_MALLOC] = "malloc",
 	[SAMPTRACE_ALLOCATOR_CALLOC] = "calloc",
 	[SAMPTRACE_ALLOCATOR_REALLOC] = "realloc",

@@ -26,7 +26,7 @@ bool rig_open(struct rig *rig, uint64_t probes, GError **error)
 		g_ptr_array_add(functions, RIG_FUNCTION);
 	if (probes & BIT(SAMPTRACE_PROBE_MALLOC)) {
 		allocators_init(&allocators);
-		allocators_add_process(&allocators, getpid());
+		allocators_add_process(&allocators, getpid(), 0);
 		request.allocators = allocators.functions;
 	}
 	ok = rig->module && relay_locate(&rig->relay, error) &&

@@ -201,6 +201,8 @@ static void note_counts(struct watcher *watcher, const struct module_status *sta
 	if (!watcher->plan->controls)
 		run_note_guard(run, status, watcher->plan->request.probes, true);
 	run_note_unseen(run, status, watcher->plan->request.probes, true);
+	if (watcher->plan->follower)
+		follower_warn(watcher->plan->follower, run, status->watch_end);
 	run->produced = status->produced;
 	run->dropped = status->dropped;
 	run->missed = status->missed;
@@ -390,6 +392,8 @@ static bool follow(struct watcher *watcher, GError **error)
 
 	if (!collector_start(collector, error))
 		return false;
+	if (watcher->plan->follower)
+		follower_start(watcher->plan->follower);
 	ok = (!watcher->plan->command || child_start(&watcher->child, error)) &&
 	     announce(watcher, error);
 	for (;;) {

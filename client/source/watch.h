@@ -5,6 +5,7 @@
 
 #include "model/event.h"
 #include "model/run.h"
+#include "targets/follower.h"
 #include "transport/module.h"
 
 /*
@@ -32,6 +33,7 @@ struct watch_plan {
 	bool whole_system; /* even with a command */
 	bool spare_stdout; /* the command's output goes to standard error */
 	struct watch_controls *controls; /* or NULL */
+	struct follower *follower; /* with the malloc probe */
 
 	struct event_sink sink;
 	/* Both are optional, and called before the first event and about once a second. */

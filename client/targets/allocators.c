@@ -2,6 +2,7 @@
 #include "targets/allocators.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <gnu/libc-version.h>
@@ -13,48 +14,133 @@
 #include "arch/arch.h"
 #include "util/proc.h"
 
-/* reallocarray() is left out: it calls realloc(). */
-static const struct {
+/* Allocators have their functions under these as well, or under these alone. */
+static const char *const prefixes[] = { "je_", "_rjem_", "tc_", "mi_" };
+
+enum role {
+	STANDARD, /* with a prefix or without */
+	PREFIXED, /* the plain name is another function, or one that calls malloc() */
+	NEW,
+	ALIGNED_NEW,
+};
+
+#define KNOWN(name, arguments, role)                        \
+	{                                                   \
+		name, SAMPTRACE_ALLOCATOR_##arguments, role \
+	}
+
+static const struct known {
 	const char *name;
 	enum samptrace_allocator function;
+	enum role role;
 } known[] = {
-	{ "malloc", SAMPTRACE_ALLOCATOR_MALLOC },
-	{ "calloc", SAMPTRACE_ALLOCATOR_CALLOC },
-	{ "realloc", SAMPTRACE_ALLOCATOR_REALLOC },
-	{ "memalign", SAMPTRACE_ALLOCATOR_MEMALIGN },
-	{ "aligned_alloc", SAMPTRACE_ALLOCATOR_MEMALIGN },
-	{ "posix_memalign", SAMPTRACE_ALLOCATOR_POSIX_MEMALIGN },
-	{ "valloc", SAMPTRACE_ALLOCATOR_VALLOC },
-	{ "pvalloc", SAMPTRACE_ALLOCATOR_VALLOC },
+	KNOWN("malloc", MALLOC, STANDARD),
+	KNOWN("calloc", CALLOC, STANDARD),
+	KNOWN("realloc", REALLOC, STANDARD),
+	KNOWN("memalign", MEMALIGN, STANDARD),
+	KNOWN("aligned_alloc", MEMALIGN, STANDARD),
+	KNOWN("posix_memalign", POSIX_MEMALIGN, STANDARD),
+	KNOWN("valloc", VALLOC, STANDARD),
+	KNOWN("pvalloc", VALLOC, STANDARD),
+	KNOWN("mallocx", MALLOC, STANDARD),
+	KNOWN("rallocx", REALLOC, STANDARD),
+	KNOWN("reallocarray", REALLOCARRAY, PREFIXED),
+	KNOWN("strdup", STRDUP, PREFIXED),
+	KNOWN("strndup", STRNDUP, PREFIXED),
+	KNOWN("zalloc", MALLOC, PREFIXED),
+	KNOWN("new", MALLOC, PREFIXED),
+	KNOWN("new_nothrow", MALLOC, PREFIXED),
+	KNOWN("new_aligned", ALIGNED_NEW, PREFIXED),
+	KNOWN("new_aligned_nothrow", ALIGNED_NEW, PREFIXED),
+	KNOWN("_Znwm", MALLOC, NEW),
+	KNOWN("_Znam", MALLOC, NEW),
+	KNOWN("_ZnwmRKSt9nothrow_t", MALLOC, NEW),
+	KNOWN("_ZnamRKSt9nothrow_t", MALLOC, NEW),
+	KNOWN("_ZnwmSt11align_val_t", ALIGNED_NEW, ALIGNED_NEW),
+	KNOWN("_ZnamSt11align_val_t", ALIGNED_NEW, ALIGNED_NEW),
+	KNOWN("_ZnwmSt11align_val_tRKSt9nothrow_t", ALIGNED_NEW, ALIGNED_NEW),
+	KNOWN("_ZnamSt11align_val_tRKSt9nothrow_t", ALIGNED_NEW, ALIGNED_NEW),
 };
 
-/* What one file defines. */
-struct definitions {
-	uint64_t addresses[G_N_ELEMENTS(known)];
-	bool is_glibc;
+struct definition {
+	const struct known *known;
+	uint64_t address, length;
+	bool is_prefixed, is_local;
 };
 
-static void read_symbols(Elf *elf, Elf_Scn *section, const GElf_Shdr *header,
-			 struct definitions *found)
+/* What one file has. */
+struct contents {
+	GArray *definitions;
+	bool exports_malloc, has_libc, has_cxx_runtime;
+	bool has_own_malloc; /* under a name that only an allocator would give it */
+};
+
+static const char *without_prefix(const char *name)
 {
-	Elf_Data *data = elf_getdata(section, NULL);
+	for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
+		if (g_str_has_prefix(name, prefixes[i]))
+			return name + strlen(prefixes[i]);
+	}
+	return name;
+}
+
+static void read_symbol(const GElf_Sym *symbol, const char *name, struct contents *found)
+{
+	const char *stem = without_prefix(name);
+
+	found->has_libc |= !strcmp(name, "__libc_start_main");
+	found->has_cxx_runtime |= !strcmp(name, "_ZSt15get_new_handlerv");
+	for (const struct known *each = known; each < known + G_N_ELEMENTS(known); each++) {
+		struct definition definition = { each, symbol->st_value, symbol->st_size,
+						 stem != name,
+						 GELF_ST_BIND(symbol->st_info) == STB_LOCAL };
+
+		if (strcmp(stem, each->name) || (each->role == PREFIXED && !definition.is_prefixed))
+			continue;
+		found->exports_malloc |= !strcmp(name, "malloc") && !definition.is_local;
+		found->has_own_malloc |= !strcmp(stem, "mallocx") ||
+					 (!strcmp(stem, "malloc") && definition.is_prefixed);
+		g_array_append_val(found->definitions, definition);
+	}
+}
+
+static void read_symbols(Elf *elf, struct contents *found)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
 	GElf_Sym symbol;
 
-	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-		const char *name;
+	while ((section = elf_nextscn(elf, section))) {
+		Elf_Data *data = NULL;
 
-		if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF)
-			continue;
-		name = elf_strptr(elf, header->sh_link, symbol.st_name) ?: "";
-		/* Other allocators export __libc_malloc too, but not this. */
-		found->is_glibc |= !strcmp(name, "__libc_start_main");
-		if (GELF_ST_BIND(symbol.st_info) == STB_LOCAL || !strstr(name, "al"))
-			continue;
-		for (size_t j = 0; j < G_N_ELEMENTS(known); j++) {
-			if (!strcmp(name, known[j].name))
-				found->addresses[j] = symbol.st_value;
+		if (gelf_getshdr(section, &header) &&
+		    (header.sh_type == SHT_DYNSYM || header.sh_type == SHT_SYMTAB))
+			data = elf_getdata(section, NULL);
+		for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+			if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC &&
+			    symbol.st_shndx != SHN_UNDEF)
+				read_symbol(&symbol,
+					    elf_strptr(elf, header.sh_link, symbol.st_name) ?: "",
+					    found);
 		}
 	}
+}
+
+static bool is_wanted(const struct definition *definition, const struct contents *found)
+{
+	bool is_allocator = found->has_own_malloc || (found->exports_malloc && !found->has_libc);
+
+	if (is_allocator)
+		return true;
+	/*
+	 * An allocator's operator new never calls malloc(). Any other's does, and is counted there
+	 * without a second trap. But the C++ runtime's aligned one asks for more than it was asked for.
+	 */
+	if (definition->known->role == ALIGNED_NEW)
+		return found->has_cxx_runtime;
+	/* A static link can hide libc's functions. Elsewhere, a local name is anybody's. */
+	return definition->known->role == STANDARD && !definition->is_prefixed &&
+	       (found->has_libc || !definition->is_local);
 }
 
 /* 0 if no code is loaded there. */
@@ -70,125 +156,181 @@ static uint64_t file_offset(Elf *elf, uint64_t address)
 	return 0;
 }
 
-static bool is_alias(const struct definitions *found, size_t index)
+static void add_functions(GArray *functions, Elf *elf, int fd)
 {
-	for (size_t i = 0; i < index; i++) {
-		if (found->addresses[i] == found->addresses[index])
-			return true;
-	}
-	return false;
-}
+	g_autoptr(GArray) definitions = g_array_new(FALSE, FALSE, sizeof(struct definition));
+	g_autoptr(GHashTable) offsets = g_hash_table_new(NULL, NULL);
+	struct contents found = { definitions };
 
-/* A breakpoint of this machine's would wreck a program that runs in an emulator. */
-static bool is_native(Elf *elf)
-{
-	GElf_Ehdr header;
+	read_symbols(elf, &found);
+	for (size_t i = 0; i < definitions->len; i++) {
+		const struct definition *each = &g_array_index(definitions, struct definition, i);
+		struct allocator allocator = { fd, file_offset(elf, each->address),
+					       each->known->function,
+					       MIN(each->length, UINT32_MAX) };
 
-	return gelf_getehdr(elf, &header) && header.e_ident[EI_CLASS] == ELFCLASS64 &&
-	       header.e_machine == arch_native()->elf_machine;
-}
-
-static void add_functions(GArray *functions, int fd)
-{
-	Elf *elf = elf_version(EV_CURRENT) ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
-	struct definitions found = { 0 };
-	Elf_Scn *section = NULL;
-	GElf_Shdr header;
-
-	while (is_native(elf) && (section = elf_nextscn(elf, section))) {
-		if (gelf_getshdr(section, &header) &&
-		    (header.sh_type == SHT_DYNSYM || header.sh_type == SHT_SYMTAB))
-			read_symbols(elf, section, &header, &found);
-	}
-	for (size_t i = 0; i < G_N_ELEMENTS(known); i++) {
-		struct allocator allocator = { fd, file_offset(elf, found.addresses[i]),
-					       known[i].function, found.is_glibc };
-
-		if (allocator.offset && !is_alias(&found, i))
+		if (allocator.offset && is_wanted(each, &found) &&
+		    g_hash_table_add(offsets, GSIZE_TO_POINTER(allocator.offset)))
 			g_array_append_val(functions, allocator);
 	}
-	elf_end(elf);
 }
 
-static void add_file(struct allocators *allocators, const char *path)
+/* A program that loads no library, so that whatever allocates for it is inside it. */
+static bool is_static_program(Elf *elf, const GElf_Ehdr *header)
+{
+	bool is_program = header->e_type == ET_EXEC;
+	GElf_Phdr segment;
+	GElf_Dyn entry;
+
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+		Elf_Data *data = NULL;
+
+		if (segment.p_type == PT_INTERP)
+			return false;
+		if (segment.p_type == PT_DYNAMIC)
+			data = elf_getdata_rawchunk(elf, (int64_t)segment.p_offset,
+						    segment.p_filesz, ELF_T_DYN);
+		for (int j = 0; data && gelf_getdyn(data, j, &entry); j++)
+			is_program |= entry.d_tag == DT_FLAGS_1 && (entry.d_un.d_val & DF_1_PIE);
+	}
+	return is_program;
+}
+
+/* Returns why nothing could be found in a file that should have something, or NULL. */
+static const char *examine(GArray *functions, int fd)
+{
+	Elf *elf = elf_version(EV_CURRENT) ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
+	size_t count = functions->len;
+	const char *trouble = NULL;
+	GElf_Ehdr header;
+
+	if (!gelf_getehdr(elf, &header)) {
+		elf_end(elf);
+		return NULL;
+	}
+	/* A breakpoint of this machine's would wreck a program that runs in an emulator. */
+	if (header.e_ident[EI_CLASS] == ELFCLASS64 &&
+	    header.e_machine == arch_native()->elf_machine)
+		add_functions(functions, elf, fd);
+	else
+		trouble = "it is not 64-bit code for this machine; use the mmap probe";
+	if (!trouble && functions->len == count && is_static_program(elf, &header))
+		trouble =
+			"it is static and has no symbol for malloc; run it unstripped or, if it has its own allocator as Go does, use the mmap probe";
+	elf_end(elf);
+	return trouble;
+}
+
+static void note_blind_spot(struct allocators *allocators, const char *name, const char *trouble)
+{
+	g_ptr_array_add(allocators->blind_spots,
+			g_strdup_printf("calls in %s, as %s", name, trouble));
+}
+
+/* What has gone meanwhile makes no more calls. */
+static void note_failure(struct allocators *allocators, const char *name, int errnum)
+{
+	g_autofree char *trouble = g_strdup_printf(
+		"it cannot be read (%s); %s", g_strerror(errnum),
+		errnum == EACCES || errnum == EPERM ?
+			"run as root, or add CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH" :
+			"check 'ulimit -n' and its file system");
+
+	if (errnum != ENOENT && errnum != ESRCH)
+		note_blind_spot(allocators, name, trouble);
+}
+
+/* @name is for messages. Returns whether the file has any functions. */
+static bool add_file(struct allocators *allocators, const char *path, const char *name)
 {
 	size_t count = allocators->functions->len;
+	g_autofree char *version = NULL;
+	const char *trouble;
 	struct stat status;
-	bool added = false;
+	gpointer has_any;
 	int fd;
 
+	if (stat(path, &status)) {
+		note_failure(allocators, name, errno);
+		return false;
+	}
 	/* Opening a device can have effects. */
-	if (!stat(path, &status) && S_ISREG(status.st_mode))
-		intern(&allocators->files, (uint64_t[]){ status.st_dev, status.st_ino },
-		       2 * sizeof(uint64_t), &added);
-	fd = added ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-	if (fd < 0)
-		return;
-	add_functions(allocators->functions, fd);
-	if (allocators->functions->len == count)
+	if (!S_ISREG(status.st_mode))
+		return false;
+	version = g_strdup_printf("%lx %lx %lx %lx %lx", status.st_dev, status.st_ino,
+				  status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+	if (g_hash_table_lookup_extended(allocators->files, version, NULL, &has_any))
+		return has_any;
+	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd < 0) {
+		note_failure(allocators, name, errno);
+		return false;
+	}
+	trouble = examine(allocators->functions, fd);
+	if (trouble)
+		note_blind_spot(allocators, name, trouble);
+	has_any = GINT_TO_POINTER(allocators->functions->len > count);
+	g_hash_table_insert(allocators->files, g_steal_pointer(&version), has_any);
+	if (!has_any)
 		close(fd);
+	return has_any;
 }
 
-void allocators_add_process(struct allocators *allocators, uint32_t pid)
+bool allocators_add_process(struct allocators *allocators, uint32_t tid, uint64_t inode)
 {
-	g_autofree char *maps_path = g_strdup_printf("/proc/%u/maps", pid);
+	g_autofree char *maps_path = g_strdup_printf("/proc/%u/maps", tid);
 	g_auto(lines_t) maps = { fopen(maps_path, "re") };
 	struct code_mapping code;
+	bool found = false;
 	char path[80];
 
+	if (!maps.file)
+		note_failure(allocators, maps_path, errno);
 	while (next_code_mapping(&maps, &code)) {
+		if (!code.inode || (inode && code.inode != inode))
+			continue;
 		/* This reaches files that are deleted, or in another mount namespace. */
-		g_snprintf(path, sizeof(path), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid,
+		g_snprintf(path, sizeof(path), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, tid,
 			   code.start, code.end);
-		add_file(allocators, path);
+		allocators->in_use |= add_file(allocators, path, code.path);
+		found = true;
 	}
-}
-
-void allocators_add_program(struct allocators *allocators, const char *name)
-{
-	g_autofree char *program = g_find_program_in_path(name), *listing = NULL;
-	char *argv[] = { (char *)arch_native()->loader, "--list", program, NULL };
-	g_auto(GStrv) lines = NULL;
-
-	if (!program)
-		return;
-	add_file(allocators, program);
-	/* Lines are "libc.so.6 => /lib/libc.so.6 (0x...)". The program is not run. */
-	if (!g_spawn_sync(NULL, argv, NULL, G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &listing, NULL,
-			  NULL, NULL))
-		return;
-	lines = g_strsplit(listing, "\n", -1);
-	for (char **line = lines; *line; line++) {
-		char *arrow = strstr(*line, " => "), *end = g_strrstr(*line, " (0x");
-
-		if (end) {
-			*end = '\0';
-			add_file(allocators, g_strstrip(arrow ? arrow + 4 : *line));
-		}
-	}
+	return found;
 }
 
 void allocators_init(struct allocators *allocators)
 {
 	Dl_info libc;
 
-	*allocators = (struct allocators){ g_array_new(FALSE, FALSE, sizeof(struct allocator)) };
+	*allocators = (struct allocators){
+		g_array_new(FALSE, FALSE, sizeof(struct allocator)),
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		g_ptr_array_new_with_free_func(g_free),
+	};
 	if (dladdr(gnu_get_libc_version(), &libc))
-		add_file(allocators, libc.dli_fname);
+		add_file(allocators, libc.dli_fname, libc.dli_fname);
 }
 
-void allocators_clear(struct allocators *allocators)
+void allocators_flush(struct allocators *allocators)
 {
 	int last = -1;
 
 	/* A file's functions are together. */
-	for (size_t i = 0; allocators->functions && i < allocators->functions->len; i++) {
+	for (size_t i = 0; i < allocators->functions->len; i++) {
 		int fd = g_array_index(allocators->functions, struct allocator, i).fd;
 
 		if (fd != last)
 			close(fd);
 		last = fd;
 	}
+	g_array_set_size(allocators->functions, 0);
+}
+
+void allocators_clear(struct allocators *allocators)
+{
+	if (allocators->functions)
+		allocators_flush(allocators);
 	g_clear_pointer(&allocators->functions, g_array_unref);
-	interner_clear(&allocators->files);
+	g_clear_pointer(&allocators->files, g_hash_table_unref);
+	g_clear_pointer(&allocators->blind_spots, g_ptr_array_unref);
 }

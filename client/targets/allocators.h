@@ -1,26 +1,31 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Finds malloc and its kin in the binaries that the chosen processes use. */
+/* Finds malloc and its kin in the binaries that the chosen processes use. For one thread at a time. */
 #ifndef TARGETS_ALLOCATORS_H
 #define TARGETS_ALLOCATORS_H
 
 #include "transport/module.h"
-#include "util/intern.h"
 
 /* Of a call to a probed allocator; docs/performance.md has the method. */
-#define ALLOCATOR_COST "about 1,300 instructions each"
+#define ALLOCATOR_COST "about 1,400 instructions each"
 
 struct allocators {
-	GArray *functions; /* struct allocator */
-	struct interner files; /* already looked at, by device and inode */
+	GArray *functions; /* struct allocator: those found since allocators_flush() */
+	GHashTable *files; /* already looked at, and whether each has any */
+	GPtrArray *blind_spots; /* strings, to follow "the malloc probe did not see " */
+	bool in_use; /* some process has had a file with functions */
 };
 
-/* Starts with this program's own libc, which is what later processes will mostly use. */
+/* Starts with this program's own libc, which takes no right to look into another process. */
 void allocators_init(struct allocators *allocators);
 void allocators_clear(struct allocators *allocators);
 
-void allocators_add_process(struct allocators *allocators, uint32_t pid);
+/*
+ * Of the code that thread @tid has mapped: all of it or, unless that is 0, of files with that
+ * @inode number. Returns whether there was such code.
+ */
+bool allocators_add_process(struct allocators *allocators, uint32_t tid, uint64_t inode);
 
-/* A program that is about to be run, and the libraries that it will load. */
-void allocators_add_program(struct allocators *allocators, const char *name);
+/* Empties functions, and closes their files. */
+void allocators_flush(struct allocators *allocators);
 
 #endif

@@ -21,6 +21,7 @@ struct module {
 typedef void reply_handler(struct nlattr *first, int length, void *context);
 
 #define MESSAGE_BUFFER (64 << 10)
+#define MAPPINGS_BUFFER (256 << 10)
 #define REQUEST_SIZE (24 << 10)
 
 struct exchange {
@@ -427,16 +428,89 @@ bool module_dump(struct module *module, enum samptrace_command command, GByteArr
 				records, error);
 }
 
-static void put_allocator(struct nl_msg *request, const struct allocator *allocator)
+/* From @first on, as many as fit. */
+static void put_allocators(struct nl_msg *request, const GArray *functions, size_t first)
 {
-	struct nlattr *nest = nla_nest_start(request, SAMPTRACE_ATTR_ALLOCATOR | NLA_F_NESTED);
+	for (size_t i = first;
+	     functions && i < MIN(functions->len, first + SAMPTRACE_MAX_ALLOCATORS); i++) {
+		const struct allocator *allocator = &g_array_index(functions, struct allocator, i);
+		struct nlattr *nest =
+			nla_nest_start(request, SAMPTRACE_ATTR_ALLOCATOR | NLA_F_NESTED);
 
-	nla_put_u32(request, SAMPTRACE_ALLOCATOR_ATTR_FD, allocator->fd);
-	nla_put_u64(request, SAMPTRACE_ALLOCATOR_ATTR_OFFSET, allocator->offset);
-	nla_put_u32(request, SAMPTRACE_ALLOCATOR_ATTR_FUNCTION, allocator->function);
-	if (allocator->delegates)
-		nla_put_flag(request, SAMPTRACE_ALLOCATOR_ATTR_DELEGATES);
-	nla_nest_end(request, nest);
+		nla_put_u32(request, SAMPTRACE_ALLOCATOR_ATTR_FD, allocator->fd);
+		nla_put_u64(request, SAMPTRACE_ALLOCATOR_ATTR_OFFSET, allocator->offset);
+		nla_put_u32(request, SAMPTRACE_ALLOCATOR_ATTR_FUNCTION, allocator->function);
+		nla_put_u32(request, SAMPTRACE_ALLOCATOR_ATTR_LENGTH, allocator->length);
+		nla_nest_end(request, nest);
+	}
+}
+
+bool module_add_allocators(struct module *module, const GArray *functions, size_t first,
+			   uint64_t ticket, GError **error)
+{
+	bool ok = true, last = false;
+
+	for (; !last; first += SAMPTRACE_MAX_ALLOCATORS) {
+		struct nl_msg *request = netlink_request(module, SAMPTRACE_CMD_ADD_ALLOCATORS, 0);
+
+		put_allocators(request, functions, first);
+		last = first + SAMPTRACE_MAX_ALLOCATORS >= functions->len;
+		if (last && ticket)
+			nla_put_u64(request, SAMPTRACE_ATTR_TICKET, ticket);
+		ok &= netlink_exchange(module, request, NULL, NULL, ok ? error : NULL);
+	}
+	return ok;
+}
+
+struct module *module_open_for_mappings(GError **error)
+{
+	g_autoptr(module_t) module = module_open(error);
+	g_autoptr(GError) refusal = NULL;
+
+	if (!module)
+		return NULL;
+	/* There is no watch yet, so this is refused either way. */
+	netlink_exchange(module, netlink_request(module, SAMPTRACE_CMD_ADD_ALLOCATORS, 0), NULL,
+			 NULL, &refusal);
+	if (module->errnum == EOPNOTSUPP) {
+		g_propagate_error(error, g_steal_pointer(&refusal));
+		return NULL;
+	}
+	nl_socket_set_buffer_size(module->socket, MAPPINGS_BUFFER, 0);
+	return g_steal_pointer(&module);
+}
+
+uint32_t module_port(const struct module *module)
+{
+	return nl_socket_get_local_port(module->socket);
+}
+
+int module_fd(const struct module *module)
+{
+	return nl_socket_get_fd(module->socket);
+}
+
+bool module_next_held(struct module *module, struct held_thread *held)
+{
+	static const struct field fields[] = {
+		FIELD(SAMPTRACE_ATTR_TID, held_thread, tid),
+		FIELD(SAMPTRACE_ATTR_INODE, held_thread, inode),
+		FIELD(SAMPTRACE_ATTR_TICKET, held_thread, ticket),
+		{},
+	};
+	g_autofree unsigned char *message = NULL;
+	struct sockaddr_nl sender;
+
+	*held = (struct held_thread){};
+	/* The module sends one message at a time. */
+	if (nl_recv(module->socket, &sender, &message, NULL) > 0 && !sender.nl_pid) {
+		const struct genlmsghdr *header = nlmsg_data((void *)message);
+
+		if (header->cmd == SAMPTRACE_CMD_MAPPED)
+			read_fields(fields, genlmsg_attrdata(header, 0), genlmsg_attrlen(header, 0),
+				    held);
+	}
+	return held->ticket;
 }
 
 bool module_watch(struct module *module, const struct watch_request *watch, GError **error)
@@ -461,8 +535,8 @@ bool module_watch(struct module *module, const struct watch_request *watch, GErr
 	put_array(request, SAMPTRACE_ATTR_FILTER_COMMS, comms);
 	put_array(request, SAMPTRACE_ATTR_FILTER_CGROUPS, watch->cgroups);
 	put_functions(request, watch->functions);
-	for (size_t i = 0; watch->allocators && i < watch->allocators->len; i++)
-		put_allocator(request, &g_array_index(watch->allocators, struct allocator, i));
+	put_allocators(request, watch->allocators, 0);
+	put_unless_zero(request, SAMPTRACE_ATTR_MAPPED_PORT, watch->mapped_port);
 	return netlink_exchange(module, request, NULL, NULL, error);
 }
 

@@ -58,7 +58,7 @@ struct allocator {
 	int fd;
 	uint64_t offset;
 	enum samptrace_allocator function;
-	bool delegates;
+	uint32_t length;
 };
 
 /* Zeroes and NULLs leave the module's defaults. */
@@ -71,7 +71,8 @@ struct watch_request {
 	GArray *pids, *tids; /* uint32_t */
 	GPtrArray *comms;
 	GArray *cgroups; /* uint64_t */
-	GArray *allocators; /* struct allocator */
+	GArray *allocators; /* struct allocator; a watch starts with as many as a request holds */
+	uint32_t mapped_port;
 	GPtrArray *functions; /* their names */
 };
 
@@ -115,6 +116,23 @@ const struct samptrace_header *next_record(const GByteArray *records, size_t *of
 bool module_watch(struct module *module, const struct watch_request *request, GError **error);
 bool module_watch_set_rate(struct module *module, uint32_t rate, GError **error);
 bool module_freeze(struct module *module, struct module_status *status, GError **error);
+
+/* Those of @functions from @first on, in as many requests as it takes. @ticket may be 0. */
+bool module_add_allocators(struct module *module, const GArray *functions, size_t first,
+			   uint64_t ticket, GError **error);
+
+/* A thread that has mapped code from the file with that @inode number, and waits for its @ticket to come back. */
+struct held_thread {
+	uint32_t tid;
+	uint64_t inode, ticket;
+};
+
+/* A connection for a watch's mapped_port, which then takes no commands. */
+struct module *module_open_for_mappings(GError **error);
+uint32_t module_port(const struct module *module);
+int module_fd(const struct module *module);
+/* Waits, unless module_fd() is readable. Returns false for any other message. */
+bool module_next_held(struct module *module, struct held_thread *held);
 
 /* These return false for what has no name. */
 bool module_symbol(struct module *module, uint64_t address, struct kernel_symbol *symbol);

@@ -156,7 +156,7 @@ static inline bool st_hook_contains(const struct st_hook *hook, unsigned long ad
 
 static inline bool st_hook_calls(const struct st_hook *from, const struct st_hook *to)
 {
-	return st_arch_calls(from->site, from->end, to->site);
+	return st_arch_find_call(from->site, from->end, to->site);
 }
 
 /* Starts with the return address of @call, which must be in enter(), or from here if it is NULL. */

@@ -149,6 +149,12 @@ static __always_inline struct page *st_slab_of(struct page *page)
 #endif
 }
 
+#if ST_HAVE_INODE_GET_CTIME
+#define st_inode_ctime inode_get_ctime
+#else
+#define st_inode_ctime(inode) ((inode)->i_ctime)
+#endif
+
 #if ST_HAVE_DEFAULT_WQ
 #define st_unbound_wq system_dfl_wq
 #else

@@ -13,6 +13,7 @@
 #include "probes/lock/known_locks.h"
 #include "probes/lock/slab.h"
 #include "probes/lock/waiting.h"
+#include "probes/malloc/allocators.h"
 
 static struct genl_family family;
 
@@ -54,6 +55,7 @@ static const struct nla_policy allocator_policy[SAMPTRACE_ALLOCATOR_ATTR_END] = 
 	[SAMPTRACE_ALLOCATOR_ATTR_OFFSET] = { .type = NLA_U64 },
 	[SAMPTRACE_ALLOCATOR_ATTR_FUNCTION] = NLA_POLICY_MAX(NLA_U32, SAMPTRACE_ALLOCATORS - 1),
 	[SAMPTRACE_ALLOCATOR_ATTR_DELEGATES] = { .type = NLA_FLAG },
+	[SAMPTRACE_ALLOCATOR_ATTR_LENGTH] = { .type = NLA_U32 },
 };
 
 static const struct nla_policy set_rate_policy[] = {
@@ -75,6 +77,12 @@ static const struct nla_policy watch_policy[] = {
 	[SAMPTRACE_ATTR_FILTER_CGROUPS] = FILTER_POLICY(sizeof(u64)),
 	[SAMPTRACE_ATTR_ALLOCATOR] = NLA_POLICY_NESTED(allocator_policy),
 	[SAMPTRACE_ATTR_FUNCTION] = FUNCTION_POLICY,
+	[SAMPTRACE_ATTR_MAPPED_PORT] = { .type = NLA_U32 },
+};
+
+static const struct nla_policy add_policy[] = {
+	[SAMPTRACE_ATTR_ALLOCATOR] = NLA_POLICY_NESTED(allocator_policy),
+	[SAMPTRACE_ATTR_TICKET] = { .type = NLA_U64 },
 };
 
 static const struct nla_policy symbol_policy[] = {
@@ -155,6 +163,11 @@ static int watch(struct genl_info *info, struct sk_buff *reply)
 	return require(info, SAMPTRACE_ATTR_PROBES) ?: st_session_watch(info);
 }
 
+static int add_allocators(struct genl_info *info, struct sk_buff *reply)
+{
+	return st_allocators_add(info);
+}
+
 static int freeze(struct genl_info *info, struct sk_buff *reply)
 {
 	if (st_session.watch.port != info->snd_portid)
@@ -208,6 +221,7 @@ static const struct command {
 	[SAMPTRACE_CMD_GET_CACHE] = { get_cache, SAMPTRACE_ATTR_CACHE, KSYM_SYMBOL_LEN },
 	[SAMPTRACE_CMD_STOP] = { stop, .reply_size = ST_STATUS_SIZE },
 	[SAMPTRACE_CMD_TAKE_LOCK] = { take_lock, SAMPTRACE_ATTR_LOCK_TYPE, 32, .unlocked = true },
+	[SAMPTRACE_CMD_ADD_ALLOCATORS] = { add_allocators },
 };
 
 static int run(const struct command *command, struct genl_info *info, struct sk_buff *reply)
@@ -333,6 +347,7 @@ static const struct genl_ops operations[] = {
 	COMMAND(GET_CACHE, cache_policy),
 	COMMAND(STOP, empty_policy),
 	COMMAND(TAKE_LOCK, take_policy),
+	COMMAND(ADD_ALLOCATORS, add_policy),
 };
 
 static struct genl_family family __ro_after_init = {

@@ -96,7 +96,8 @@ static int put_unseen(struct sk_buff *message, int type, enum samptrace_probe id
 			return -EMSGSIZE;
 	}
 	return put_missing_hooks(message, type, id) ||
-	       put_text(message, type, st_probe_finding(id));
+	       put_text(message, type, st_probe_finding(id)) ||
+	       (st_probes[id]->unseen && put_text(message, type, st_probes[id]->unseen()));
 }
 
 static int put_probe(struct sk_buff *message, enum samptrace_probe id, u64 now)

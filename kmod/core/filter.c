@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/cgroup.h>
+#include <linux/sched/signal.h>
 #include <linux/threads.h>
 #include <linux/tracepoint.h>
 #include <linux/vmalloc.h>
@@ -90,6 +91,21 @@ bool st_filter_matches(struct task_struct *task)
 	       has_id(filter.pids, filter.pid_count, task->tgid) &&
 	       has_id(filter.tids, filter.tid_count, task->pid) && has_comm(task) &&
 	       has_cgroup(task);
+}
+
+bool st_filter_matches_in(struct task_struct *process, const struct mm_struct *mm)
+{
+	struct task_struct *thread;
+	bool matches = false;
+
+	rcu_read_lock();
+	for_each_thread(process, thread) {
+		matches = READ_ONCE(thread->mm) == mm && st_filter_matches(thread);
+		if (matches)
+			break;
+	}
+	rcu_read_unlock();
+	return matches;
 }
 
 bool st_filter_may_admit_later(void)

@@ -19,6 +19,9 @@ bool st_filter_may_admit_later(void);
 /* For handlers. */
 bool st_filter_matches(struct task_struct *task);
 
+/* Whether a thread of @process that uses @mm matches. */
+bool st_filter_matches_in(struct task_struct *process, const struct mm_struct *mm);
+
 /*
  * For handlers. A task that fails the filter can still unmap what was mapped by
  * one that passed: another thread, or itself under another name. These keep

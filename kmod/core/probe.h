@@ -72,6 +72,8 @@ struct st_probe {
 	 * does not see, or NULL. A probe that has this carries on without a missing hook.
 	 */
 	const char *(*self_test)(enum samptrace_probe probe);
+	/* What it has found by now that it does not see, or NULL. */
+	const char *(*unseen)(void);
 	/* Earlier probes, whose samples it takes in place of drawing its own. */
 	unsigned long follows;
 	/* Other probes, whose shared hooks' events it takes as well. */

@@ -32,7 +32,6 @@ static void native_one_is_this_machine(void **state)
 	const struct arch *arch = arch_native();
 
 	assert_int_equal(arch->elf_machine, loader->e_machine);
-	assert_true(g_file_test(arch->loader, G_FILE_TEST_IS_EXECUTABLE));
 	assert_syscall(*arch, SYS_getppid, "getppid");
 	assert_ptr_equal(arch_named(arch->name), arch);
 	assert_null(arch_named("vax"));

@@ -14,7 +14,7 @@ from harness import PAGE, SYS, case, is_pinned, load, read, run, until
 
 MMAP, MALLOC, FUNC = 1 << 4, 1 << 5, 1 << 9
 DUMPS = Cmd.GET_TOTALS, Cmd.GET_WAITS
-COMMANDS = list(Cmd)[1:]
+COMMANDS = [command for command in Cmd if command not in (Cmd.UNSPEC, Cmd.MAPPED)]
 FILTERS = {Attr.FILTER_PIDS: 4, Attr.FILTER_TIDS: 4, Attr.FILTER_COMMS: 16, Attr.FILTER_CGROUPS: 8}
 RATE = u32(Attr.RATE, 8)
 
@@ -78,7 +78,7 @@ BAD_WATCHES = [
     (attribute(Attr.ALLOCATOR | NESTED, b"ab"), ERANGE),
     (allocator(u32(AllocatorAttr.UNSPEC, 0)), EINVAL),
     (allocator(u32(AllocatorAttr.END, 0)), EINVAL),
-    (allocator(u32(AllocatorAttr.FUNCTION, 6)), ERANGE),
+    (allocator(u32(AllocatorAttr.FUNCTION, 10)), ERANGE),
     (allocator(u32(AllocatorAttr.DELEGATES, 1)), ERANGE),
     (allocator(allocator(allocator())), EINVAL),
 ]
@@ -92,7 +92,8 @@ BAD = {Cmd.SET_RATE: BAD_SETTINGS, Cmd.WATCH: BAD_SETTINGS + BAD_WATCHES, Cmd.TA
 TAKEN = {command: set() for command in COMMANDS} | {
     Cmd.SET_RATE: {Attr.RATE, Attr.PROBES, Attr.FUNCTION},
     Cmd.WATCH: {Attr.RATE, Attr.PROBES, Attr.FUNCTION, Attr.BUFFER_SIZE, Attr.USER_STACK_SIZE}
-    | {Attr.SAMPLE_STACKS, Attr.FOLLOW, Attr.ALLOCATOR, *FILTERS},
+    | {Attr.SAMPLE_STACKS, Attr.FOLLOW, Attr.ALLOCATOR, Attr.MAPPED_PORT, *FILTERS},
+    Cmd.ADD_ALLOCATORS: {Attr.ALLOCATOR, Attr.TICKET},
     Cmd.GET_SYMBOL: {Attr.ADDRESS},
     Cmd.GET_CACHE: {Attr.CACHE},
     Cmd.TAKE_LOCK: {Attr.LOCK_TYPE, Attr.COUNT, Attr.CONTENDED},
@@ -160,7 +161,7 @@ def check_headers(link):
         link.send(link.message(Cmd.RESET, length=length)[:length])
         assert link.answer() == (EINVAL, [])
 
-    for command in 0, *range(len(Cmd), 256):
+    for command in 0, Cmd.MAPPED, *range(len(Cmd), 256):
         expect(link, EOPNOTSUPP, command, flags=DUMP * (command % 2))
     for command in COMMANDS:
         expect(link, EOPNOTSUPP, command, VALID[command], flags=flags_for(command) ^ DUMP)
@@ -308,6 +309,7 @@ def test_refusals_leave_a_watch_alone():
                 expect(link, error, Cmd.WATCH, payload)
         expect(other, EINVAL, Cmd.WATCH, RATE)
         expect(other, ENOENT, Cmd.FREEZE)
+        expect(holder, ENOENT, Cmd.ADD_ALLOCATORS)
         assert state(other) == before
 
 

@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The malloc probe: uprobes on allocator functions that the watcher has found. */
+#include <linux/file.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+#include <linux/uprobes.h>
+#include <net/genetlink.h>
+
+#include "base/compat.h"
+#include "base/refuse.h"
+#include "core/probe.h"
+#include "probes/malloc/allocators.h"
+#include "probes/malloc/calls.h"
+#include "probes/malloc/mappers.h"
+
+struct allocator {
+	struct uprobe_consumer consumer;
+	struct uprobe *uprobe;
+	struct file *file;
+	struct inode *inode; /* as it was then: a copy-up on overlayfs changes the file's */
+	u64 version; /* of the inode, then */
+	loff_t offset;
+	struct st_allocator_function function;
+	struct list_head attached;
+};
+
+static LIST_HEAD(allocators);
+static unsigned int allocator_count;
+
+/* Only the chosen processes get breakpoints. Forks wait while this is asked of every process. */
+static bool is_chosen(struct mm_struct *mm)
+{
+	struct task_struct *process;
+	bool chosen;
+
+	rcu_read_lock();
+	chosen = mm == current->mm && st_filter_matches_in(current, mm);
+#ifdef CONFIG_MEMCG
+	process = rcu_dereference(mm->owner);
+	chosen = chosen || (process && pid_alive(process) && st_filter_matches_in(process, mm));
+#else
+	for_each_process(process)
+		chosen = chosen || st_filter_matches_in(process, mm);
+#endif
+	rcu_read_unlock();
+	return chosen;
+}
+
+/* In a file that has been written over, the offset may be in the middle of an instruction. */
+static bool is_stale(const struct allocator *allocator)
+{
+	return allocator->version != st_file_version(allocator->inode);
+}
+
+static bool ST_UPROBE_FILTER(wants, consumer, mm)
+{
+	return !is_stale(container_of(consumer, struct allocator, consumer)) && is_chosen(mm);
+}
+
+static int ST_UPROBE_HANDLER(on_call, consumer, regs)
+{
+	const struct allocator *allocator = container_of(consumer, struct allocator, consumer);
+	bool passes = st_malloc_call(&allocator->function, regs);
+
+	/* A fork copies the breakpoints, whether or not the child is wanted. */
+	if (passes || st_filter_may_admit_later() || get_nr_threads(current) > 1 ||
+	    is_chosen(current->mm))
+		return 0;
+	return UPROBE_HANDLER_REMOVE;
+}
+
+static void free_allocator(struct allocator *allocator)
+{
+	if (allocator->file)
+		fput(allocator->file);
+	kfree(allocator);
+}
+
+/* Those of earlier versions of @inode, or all if that is NULL. */
+static void detach(const struct inode *inode)
+{
+	struct allocator *allocator, *next;
+	LIST_HEAD(detached);
+
+	list_for_each_entry_safe(allocator, next, &allocators, attached) {
+		if (inode && (allocator->inode != inode || !is_stale(allocator)))
+			continue;
+		st_uprobe_unregister(allocator->uprobe, allocator->inode, allocator->offset,
+				     &allocator->consumer);
+		st_mappers_note_progress();
+		list_move(&allocator->attached, &detached);
+		allocator_count--;
+	}
+	if (!list_empty(&detached))
+		st_uprobes_synchronize();
+	list_for_each_entry_safe(allocator, next, &detached, attached)
+		free_allocator(allocator);
+}
+
+/* Containers reach one file through different overlays, and each call would count once for each. */
+static bool is_attached(const struct allocator *allocator)
+{
+	const struct allocator *other;
+
+	list_for_each_entry(other, &allocators, attached) {
+		if (other->inode == allocator->inode && other->offset == allocator->offset)
+			return true;
+	}
+	return false;
+}
+
+static int attach_one(struct allocator *allocator, struct nlattr **attrs,
+		      struct netlink_ext_ack *extack)
+{
+	if (!attrs[SAMPTRACE_ALLOCATOR_ATTR_FD] || !attrs[SAMPTRACE_ALLOCATOR_ATTR_OFFSET] ||
+	    !attrs[SAMPTRACE_ALLOCATOR_ATTR_FUNCTION])
+		return st_refuse(extack, -EINVAL,
+				 "an allocator needs a file, an offset and a function");
+	allocator->offset = nla_get_u64(attrs[SAMPTRACE_ALLOCATOR_ATTR_OFFSET]);
+	allocator->function.arguments = nla_get_u32(attrs[SAMPTRACE_ALLOCATOR_ATTR_FUNCTION]);
+	allocator->function.delegates = attrs[SAMPTRACE_ALLOCATOR_ATTR_DELEGATES];
+	if (attrs[SAMPTRACE_ALLOCATOR_ATTR_LENGTH])
+		allocator->function.length = nla_get_u32(attrs[SAMPTRACE_ALLOCATOR_ATTR_LENGTH]);
+	allocator->consumer.handler = on_call;
+	allocator->consumer.filter = wants;
+	allocator->file = fget(nla_get_u32(attrs[SAMPTRACE_ALLOCATOR_ATTR_FD]));
+	if (!allocator->file || !S_ISREG(file_inode(allocator->file)->i_mode) ||
+	    allocator->offset < 0)
+		return st_refuse(extack, -EBADF, "an allocator must be in an open regular file");
+
+	allocator->inode = d_real_inode(allocator->file->f_path.dentry);
+	allocator->version = st_file_version(allocator->inode);
+	detach(allocator->inode);
+	if (is_attached(allocator))
+		return -EALREADY;
+	if (allocator_count == SAMPTRACE_MAX_WATCHED_ALLOCATORS)
+		return st_refuse(extack, -E2BIG,
+				 "over %d allocator functions; choose fewer processes",
+				 SAMPTRACE_MAX_WATCHED_ALLOCATORS);
+	allocator->uprobe =
+		st_uprobe_register(allocator->inode, allocator->offset, &allocator->consumer);
+	if (allocator->uprobe == ERR_PTR(-ENOMEM))
+		return -ENOMEM;
+	if (IS_ERR(allocator->uprobe))
+		return st_refuse(
+			extack, PTR_ERR(allocator->uprobe),
+			"no uprobe could be put in %pD at %#llx (error %ld); leave out the malloc probe",
+			allocator->file, allocator->offset, PTR_ERR(allocator->uprobe));
+	return 0;
+}
+
+static int add(const struct nlattr *nest, struct netlink_ext_ack *extack)
+{
+	struct allocator *allocator = kzalloc(sizeof(*allocator), GFP_KERNEL);
+	struct nlattr *attrs[SAMPTRACE_ALLOCATOR_ATTR_END];
+	int error;
+
+	if (!allocator)
+		return -ENOMEM;
+	/* The command's policy has checked the members. */
+	error = nla_parse_nested(attrs, ARRAY_SIZE(attrs) - 1, nest, NULL, extack) ?:
+			attach_one(allocator, attrs, extack);
+	st_mappers_note_progress();
+	if (error) {
+		free_allocator(allocator);
+		return error == -EALREADY ? 0 : error;
+	}
+	list_add(&allocator->attached, &allocators);
+	allocator_count++;
+	return 0;
+}
+
+/* Returns how many the request has, or the first error. */
+static int add_all(const struct genl_info *info)
+{
+	const struct nlattr *attr;
+	int error = 0, count = 0, left;
+
+	lockdep_assert_held(&st_control_lock);
+	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, left) {
+		if (error || nla_type(attr) != SAMPTRACE_ATTR_ALLOCATOR)
+			continue;
+		if (++count > SAMPTRACE_MAX_ALLOCATORS)
+			error = st_refuse(info->extack, -E2BIG,
+					  "over %d allocator functions in one request",
+					  SAMPTRACE_MAX_ALLOCATORS);
+		else
+			error = add(attr, info->extack);
+	}
+	return error ?: count;
+}
+
+int st_allocators_add(const struct genl_info *info)
+{
+	const struct nlattr *ticket = info->attrs[SAMPTRACE_ATTR_TICKET];
+	int result;
+
+	if (!st_mappers_are_mine())
+		return st_refuse(info->extack, -ENOENT,
+				 "this process has no watch that follows mappings");
+	result = add_all(info);
+	st_mappers_release(ticket ? nla_get_u64(ticket) : 0);
+	return min(result, 0);
+}
+
+static int prepare(const struct genl_info *info, unsigned int output)
+{
+	int count;
+
+	if (!static_key_enabled(&st_filtering))
+		return st_refuse(info->extack, -EINVAL,
+				 "the malloc probe needs a filter to choose processes");
+	count = add_all(info);
+	if (!count)
+		return st_refuse(info->extack, -EINVAL,
+				 "the malloc probe needs allocator functions");
+	return count < 0 ? count : st_mappers_open(info);
+}
+
+/* The uprobes belong to the watch. */
+static void drop(const struct genl_info *info, unsigned int output)
+{
+	if (!st_watches_in(output))
+		return;
+	st_mappers_close();
+	detach(NULL);
+}
+
+static struct st_hook hooks[] = { { "uprobe_mmap", st_mappers_enter, .optional = true,
+				    .unsampled = true } };
+
+static const char *unseen(void)
+{
+	if (!hooks->site)
+		return "allocators that were mapped during the watch, as this kernel does not let uprobe_mmap be traced";
+	if (st_mappers_escaped())
+		return "calls of any allocator that was mapped while the client was too slow to attach to it";
+	return NULL;
+}
+
+static const struct st_probe_ops ops = { .prepare = prepare,
+					 .drop = drop,
+					 .watch_ending = st_mappers_close };
+
+ST_DEFINE_PROBE(malloc, NULL, ST_SETS(ST_HOOK_SET(hooks)), .ops = &ops,
+		.open = st_malloc_calls_open, .close = st_malloc_calls_close, .unseen = unseen,
+		ST_NEEDS(CONFIG_UPROBES));

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef ST_MALLOC_CALLS_H
+#define ST_MALLOC_CALLS_H
+
+#include "samptrace_record.h"
+
+struct pt_regs;
+
+/* What the watcher has said of a function that it wants probed. */
+struct st_allocator_function {
+	enum samptrace_allocator arguments;
+	u32 length; /* of its code, or 0 */
+	bool delegates;
+};
+
+int st_malloc_calls_open(void);
+void st_malloc_calls_close(void);
+
+/* The current task is entering @function. This may sleep. Returns whether the filter passes the task. */
+bool st_malloc_call(const struct st_allocator_function *function, struct pt_regs *regs);
+
+#endif

@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A thread of a chosen process that maps code from a file that the watcher has not seen is held until the watcher
+ * has looked for allocators in it. Otherwise a short program would be over before it was probed.
+ *
+ * The mapping is noticed in a handler, under the mmap lock. The wait has to come where the thread
+ * has no lock, on its way back to user space. task_work_add() is not exported, but the last fput()
+ * of a file has its release() run just there. So files are kept ready to be dropped for that.
+ */
+#include <linux/anon_inodes.h>
+#include <linux/file.h>
+#include <linux/hash.h>
+#include <linux/siphash.h>
+#include <linux/slab.h>
+#include <net/genetlink.h>
+
+#include "base/compat.h"
+#include "core/route.h"
+#include "probes/malloc/mappers.h"
+
+/* Threads that can be held at once. */
+#define HOLDS 256
+#define SEEN_BITS 12
+/* A watcher that does nothing for this long is not waited for until it next answers. */
+#define PATIENCE (5 * HZ)
+
+struct hold {
+	struct task_struct *task; /* only compared; NULL while the file is spare */
+	u64 inode, version, ticket;
+	struct list_head waiting;
+};
+
+/* Filled under the control lock, and taken by xchg(), which shows the taker the whole file. */
+static struct file *spares[HOLDS];
+/* Versions of files. One that has been pushed out is asked about again. */
+static u64 seen[1 << SEEN_BITS];
+static bool escaped;
+static atomic_t progress;
+static DECLARE_WAIT_QUEUE_HEAD(released);
+
+/* Over the rest. Taken after the control lock; the first three change only under both. */
+static DEFINE_MUTEX(lock);
+static u32 port; /* 0 while closed */
+static u16 family;
+static pid_t watcher;
+static bool watcher_is_stalled;
+static u64 last_ticket;
+static LIST_HEAD(waiting);
+
+u64 st_file_version(const struct inode *inode)
+{
+	static const siphash_key_t key;
+	struct timespec64 changed = st_inode_ctime(inode);
+
+	return siphash_4u64((u64)inode->i_sb->s_dev << 32 | inode->i_generation, inode->i_ino,
+			    i_size_read(inode), changed.tv_sec * NSEC_PER_SEC + changed.tv_nsec,
+			    &key) |
+	       1;
+}
+
+static u64 *place_of(u64 version)
+{
+	return &seen[hash_64(version, SEEN_BITS)];
+}
+
+static struct file *take_spare(void)
+{
+	struct file *file = NULL;
+
+	for (unsigned int i = 0; !file && i < HOLDS; i++)
+		file = READ_ONCE(spares[i]) ? xchg(&spares[i], NULL) : NULL;
+	return file;
+}
+
+bool st_mappers_enter(struct st_call *call)
+{
+	const struct vm_area_struct *vma = (void *)call->args[0];
+	struct hold *hold;
+	struct file *file;
+	u64 version;
+
+	/* Uprobes go into private, read-only mappings alone. */
+	if ((vma->vm_flags & (VM_EXEC | VM_WRITE | VM_MAYSHARE)) != VM_EXEC || !vma->vm_file ||
+	    vma->vm_mm != current->mm || !S_ISREG(file_inode(vma->vm_file)->i_mode) ||
+	    !st_all_outputs(SAMPTRACE_PROBE_MALLOC) || !READ_ONCE(port) ||
+	    current->tgid == READ_ONCE(watcher))
+		return false;
+	version = st_file_version(file_inode(vma->vm_file));
+	if (READ_ONCE(*place_of(version)) == version || !st_filter_matches_in(current, current->mm))
+		return false;
+
+	/* A kprobe's trap can count as an NMI, where fput() would leave the rest to a worker. */
+	file = in_interrupt() || (current->flags & PF_KTHREAD) ? NULL : take_spare();
+	if (!file) {
+		WRITE_ONCE(escaped, true);
+		return false;
+	}
+	hold = file->private_data;
+	hold->task = current;
+	hold->inode = file_inode(vma->vm_file)->i_ino;
+	hold->version = version;
+	fput(file);
+	return false;
+}
+
+static bool tell_watcher(const struct hold *hold)
+{
+	struct sk_buff *message = genlmsg_new(64, GFP_KERNEL);
+	struct nlmsghdr *header = message ? nlmsg_put(message, 0, 0, family, GENL_HDRLEN, 0) : NULL;
+
+	lockdep_assert_held(&lock);
+	if (!header || nla_put_u32(message, SAMPTRACE_ATTR_TID, current->pid) ||
+	    nla_put_u64_64bit(message, SAMPTRACE_ATTR_INODE, hold->inode, SAMPTRACE_ATTR_PAD) ||
+	    nla_put_u64_64bit(message, SAMPTRACE_ATTR_TICKET, hold->ticket, SAMPTRACE_ATTR_PAD)) {
+		nlmsg_free(message);
+		return false;
+	}
+	*(struct genlmsghdr *)nlmsg_data(header) =
+		(struct genlmsghdr){ SAMPTRACE_CMD_MAPPED, SAMPTRACE_GENL_VERSION };
+	nlmsg_end(message, header);
+	return !genlmsg_unicast(&init_net, message, port);
+}
+
+/* Returns whether there is an answer to wait for. */
+static bool ask(struct hold *hold)
+{
+	lockdep_assert_held(&lock);
+	if (!port || *place_of(hold->version) == hold->version)
+		return false;
+	hold->ticket = ++last_ticket;
+	if (!tell_watcher(hold) || watcher_is_stalled) {
+		WRITE_ONCE(escaped, true);
+		return false;
+	}
+	list_add_tail(&hold->waiting, &waiting);
+	return true;
+}
+
+static void wait_for_watcher(struct hold *hold)
+{
+	long left;
+	int before;
+
+	mutex_lock(&lock);
+	if (ask(hold)) {
+		mutex_unlock(&lock);
+		do {
+			before = atomic_read(&progress);
+			left = wait_event_killable_timeout(released, list_empty(&hold->waiting),
+							   PATIENCE);
+		} while (!left && atomic_read(&progress) != before);
+		mutex_lock(&lock);
+		if (!left && !list_empty(&hold->waiting)) {
+			watcher_is_stalled = true;
+			WRITE_ONCE(escaped, true);
+		}
+		list_del_init(&hold->waiting);
+	}
+	mutex_unlock(&lock);
+}
+
+static int release(struct inode *inode, struct file *file)
+{
+	struct hold *hold = file->private_data;
+
+	if (hold->task == current && !(current->flags & PF_EXITING) &&
+	    !fatal_signal_pending(current))
+		wait_for_watcher(hold);
+	kfree(hold);
+	return 0;
+}
+
+/* The owner keeps the module loaded until release() has returned. */
+static const struct file_operations hold_operations = { .owner = THIS_MODULE, .release = release };
+
+static int fill_spares(void)
+{
+	lockdep_assert_held(&st_control_lock);
+	for (unsigned int i = 0; i < HOLDS; i++) {
+		struct hold *hold;
+		struct file *file;
+
+		if (READ_ONCE(spares[i]))
+			continue;
+		hold = kzalloc(sizeof(*hold), GFP_KERNEL);
+		if (!hold)
+			return -ENOMEM;
+		file = anon_inode_getfile("[samptrace]", &hold_operations, hold, O_RDONLY);
+		if (IS_ERR(file)) {
+			kfree(hold);
+			return PTR_ERR(file);
+		}
+		smp_store_release(&spares[i], file); /* pairs with take_spare() */
+	}
+	return 0;
+}
+
+int st_mappers_open(const struct genl_info *info)
+{
+	const struct nlattr *attr = info->attrs[SAMPTRACE_ATTR_MAPPED_PORT];
+
+	WRITE_ONCE(escaped, false);
+	if (!attr || !nla_get_u32(attr))
+		return 0;
+	mutex_lock(&lock);
+	memset(seen, 0, sizeof(seen));
+	family = info->nlhdr->nlmsg_type;
+	watcher_is_stalled = false;
+	WRITE_ONCE(watcher, current->tgid);
+	WRITE_ONCE(port, nla_get_u32(attr));
+	mutex_unlock(&lock);
+	return fill_spares();
+}
+
+void st_mappers_close(void)
+{
+	struct file *file;
+
+	lockdep_assert_held(&st_control_lock);
+	mutex_lock(&lock);
+	WRITE_ONCE(port, 0);
+	while (!list_empty(&waiting))
+		list_del_init(waiting.next);
+	mutex_unlock(&lock);
+	wake_up_all(&released);
+	while ((file = take_spare()))
+		fput(file);
+}
+
+bool st_mappers_are_mine(void)
+{
+	lockdep_assert_held(&st_control_lock);
+	return port && watcher == current->tgid;
+}
+
+void st_mappers_note_progress(void)
+{
+	atomic_inc(&progress);
+}
+
+void st_mappers_release(u64 ticket)
+{
+	struct hold *hold, *next;
+
+	st_mappers_note_progress();
+	/* Without spares, threads escape, and that is reported. */
+	fill_spares();
+	mutex_lock(&lock);
+	watcher_is_stalled = false;
+	/* A thread that is still here has had its mapping all the while that the watcher looked. */
+	list_for_each_entry_safe(hold, next, &waiting, waiting) {
+		if (hold->ticket == ticket) {
+			WRITE_ONCE(*place_of(hold->version), hold->version);
+			list_del_init(&hold->waiting);
+		}
+	}
+	mutex_unlock(&lock);
+	wake_up_all(&released);
+}
+
+bool st_mappers_escaped(void)
+{
+	return READ_ONCE(escaped);
+}

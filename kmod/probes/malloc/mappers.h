@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef ST_MALLOC_MAPPERS_H
+#define ST_MALLOC_MAPPERS_H
+
+#include "attach/hook.h"
+
+struct genl_info;
+struct inode;
+
+/* Tells files apart, and a file from what it was before it was written over. Never 0. */
+u64 st_file_version(const struct inode *inode);
+
+/* On uprobe_mmap(). */
+bool st_mappers_enter(struct st_call *call);
+
+/* The rest needs the control lock. Opening does nothing if the watch has not asked for it. */
+int st_mappers_open(const struct genl_info *info);
+void st_mappers_close(void);
+
+/* Whether they are open, for the current process. */
+bool st_mappers_are_mine(void);
+
+/* The watcher is getting on with it, so the threads that are held may wait longer. */
+void st_mappers_note_progress(void);
+
+/* The watcher has dealt with the file of the thread that has @ticket, if it is not 0. */
+void st_mappers_release(u64 ticket);
+
+/* Whether a thread has run on in code that the watcher had not looked at. */
+bool st_mappers_escaped(void);
+
+#endif

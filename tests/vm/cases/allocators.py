@@ -1,0 +1,184 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The malloc probe under each allocator, however that comes to be mapped."""
+
+import ctypes
+import glob
+import os
+import queue
+import shutil
+import signal
+import time
+
+from harness import (
+    NOBODY,
+    Watch,
+    Worker,
+    case,
+    ctl,
+    function,
+    load,
+    one,
+    report,
+    run,
+    skip,
+    start,
+    status,
+    stop,
+    until,
+    wait_until_in,
+)
+
+IN_C = set(
+    "malloc calloc realloc_null realloc reallocarray aligned_alloc memalign memalign_small"
+    " posix_memalign posix_memalign_small valloc strdup strndup either".split()
+)
+IN_CXX = (
+    IN_C
+    | {"pvalloc"}
+    | {
+        f"new{array}{aligned}{nothrow}"
+        for array in ("", "_array")
+        for aligned in ("", "_aligned")
+        for nothrow in ("", "_nothrow")
+    }
+)
+LIBRARIES = {
+    "jemalloc": "libjemalloc.so.2",
+    "tcmalloc": "libtcmalloc_minimal.so.4",
+    "mimalloc": "libmimalloc.so.2",
+}
+EXACT = "malloc", "--rate", 1, "--user-stack", 2048, "--buffer", "32M", "--by", "process,stack"
+
+
+def prepare(method="direct"):
+    if not shutil.which("allocs-glibc"):
+        skip("the other allocators are installed for the host's architecture alone")
+    load(method)
+
+
+def assert_exact(result, names, runs=1):
+    """By the site on the stack, so that a call that is counted twice shows, whoever its caller is."""
+    found = {}
+    for row in result["malloc"]:
+        stack = [function(frame) for frame in row["stack"]]
+        sites = [name[5:] for name in stack if name.startswith("site_")]
+        # musl has no unwind tables, so a stack ends with the first of its callers.
+        for name in sites or stack[1:2] * ("musl" in row["comm"]):
+            calls, size = found.get(name, (0, 0))
+            found[name] = calls + row["calls"], size + row["requested_bytes"]
+    wanted = {name: (10 * runs, 10000 * runs) for name in names}
+    assert found == wanted, sorted(found.items() ^ wanted.items())
+    assert not result["lost"] and not unseen(result), result["warnings"]
+
+
+def unseen(result):
+    return [each for each in result["warnings"] if "the malloc probe" in each]
+
+
+@case("glibc", "static", "static-pie", "musl", "musl-static", *LIBRARIES)
+def test_every_function_is_exact(allocator):
+    prepare()
+    names = IN_C if "musl" in allocator else IN_CXX
+    own = {"mi_strdup", "mi_strndup"} if allocator == "mimalloc" else set()
+    result = report(*EXACT, "--", "sh", "-c", f"ulimit -c unlimited; env allocs-{allocator}")
+    assert_exact(result, names | own)
+    assert not glob.glob("core*")
+
+
+@case(("jemalloc", "kprobe"), ("tcmalloc", "direct"), ("mimalloc", "direct"))
+def test_preloaded_into_several_at_once(allocator, method):
+    prepare(method)
+    script = f"for i in 1 2 3; do LD_PRELOAD={LIBRARIES[allocator]} allocs-glibc & done; wait"
+    assert_exact(report(*EXACT, "--", "sh", "-c", script), IN_CXX, runs=3)
+
+
+def test_loaded_later_by_a_process_that_is_chosen_by_name():
+    prepare()
+    with Watch(*EXACT, "--comm", "allocs") as watch:
+        run("allocs", LIBRARIES["mimalloc"])
+    assert_exact(watch.result, IN_C | {"loaded"})
+
+
+def test_loaded_by_a_thread_that_is_not_chosen():
+    prepare()
+    libraries = queue.Queue()
+
+    def allocate():
+        library = libraries.get()
+        for _ in range(10):
+            library.mi_malloc(123457)
+
+    worker = Worker(allocate)
+    with Watch(
+        "malloc", "--rate", 1, "--user-stack", 0, "--tid", worker.native_id, "--by", "type"
+    ) as watch:
+        libraries.put(ctypes.CDLL(LIBRARIES["mimalloc"]))
+        worker.finish()
+    assert one(watch.result["malloc"], type="malloc")["requested_bytes"] // 123457 == 10
+
+
+def test_a_program_that_is_written_over():
+    """The first one's breakpoints would be in the middle of the second one's instructions."""
+    prepare()
+    script = "for name in musl-static static musl-static; do cp -p $(which allocs-$name) x; ./x || exit; done"
+    result = report(
+        "malloc", "--rate", 1, "--user-stack", 0, "--by", "type", "--", "sh", "-c", script
+    )
+    assert not result["warnings"], result["warnings"]
+    assert [row["calls"] for row in result["malloc"] if row["type"] == "valloc"] == [10 + 20 + 10]
+
+
+def test_what_cannot_be_probed_is_named():
+    prepare()
+    result = report("malloc", "--", "sh", "-c", "allocs-stripped; mapper32")
+    static, foreign = unseen(result)
+    assert "allocs-stripped, as it is static and has no symbol for malloc" in static, static
+    assert "mapper32, as it is not 64-bit" in foreign, foreign
+    said = ctl("report", "malloc", "--comm", "no-such-name", "-d", "100ms")
+    assert "attached to nothing" in said.stderr, said
+
+    other = start(*NOBODY, "sleep", 1000)
+    wait_until_in(other, "nanosleep")
+    limited = "setpriv", "--bounding-set=-all,+sys_admin"
+    said = run(*limited, "samptrace-ctl", "report", "malloc", "--pid", other.pid, "-d", "100ms")
+    assert f"/proc/{other.pid}/maps, as it cannot be read" in said.stderr, said
+    assert "some events not seen" in said.stdout, said
+
+
+def held(process):
+    """Whether it has come to be, and not to its end."""
+
+    def is_held():
+        with open(f"/proc/{process.pid}/stack") as stack:
+            return "[samptrace]" in stack.read()
+
+    until(lambda: process.poll() is not None or is_held())
+    return process.poll() is None
+
+
+def test_a_stopped_client_holds_nobody_for_long():
+    prepare()
+    with Watch("malloc", "--comm", "allocs-musl,allocs-static") as watch:
+        os.kill(watch.process.pid, signal.SIGSTOP)
+        os.waitpid(watch.process.pid, os.WUNTRACED)
+        killed = start("allocs-musl")
+        assert held(killed)
+        stop(killed)
+        began = time.monotonic()
+        run("allocs-musl")
+        assert time.monotonic() - began > 4
+        assert not held(start("allocs-static"))
+        os.kill(watch.process.pid, signal.SIGCONT)
+    assert any("too slow to attach" in each for each in unseen(watch.result)), watch.result
+
+
+def test_a_killed_client_lets_go():
+    prepare()
+    client = start("samptrace-ctl", "report", "malloc", "--comm", "allocs-static", "-d", "1h")
+    until(lambda: status()["watch"])
+    client.send_signal(signal.SIGSTOP)
+    os.waitpid(client.pid, os.WUNTRACED)
+    program = start("allocs-static")
+    assert held(program)
+    stop(client)
+    assert program.wait() == 0
