@@ -10,20 +10,50 @@ enum role {
 	ROLE_NONE, /* not user code */
 	ROLE_PROGRAM,
 	ROLE_RUNTIME, /* works for its caller */
-	ROLE_ALLOCATOR, /* so does everything that it calls */
+	ROLE_LOADER, /* likewise, but it also runs before the program does */
+	ROLE_START, /* is at the bottom of many stacks, and says nothing of them */
+	ROLE_ALLOCATOR, /* everything that it calls works for its caller */
 };
 
+static const char *const loader_objects[] = { "ld-linux", "ld-2.", NULL };
+
+/* musl's loader is its libc too. */
 static const char *const runtime_objects[] = {
-	"libc.so",     "libc-2.",     "libc.musl",   "libpthread.so", "libpthread-2.",
-	"libdl.so",    "libdl-2.",    "ld-linux",    "ld-2.",	      "ld-musl",
-	"libjemalloc", "libtcmalloc", "libmimalloc", "[vdso",	      NULL,
+	"libc.so",     "libc-2.",  "libc.musl", "libpthread.so", "libpthread-2.",
+	"libdl.so",    "libdl-2.", "ld-musl",	"libjemalloc",	 "libtcmalloc",
+	"libmimalloc", "[vdso",	   NULL,
 };
 
-static const char *const runtime_functions[] = { "je_", "_rjem_", "_mi_", "tcmalloc::", NULL };
+/* Most are the packages that do for a Go program what libc does for one in C. */
+static const char *const runtime_functions[] = {
+	"_mi_",	  "runtime.", "runtime/", "internal/", "syscall.",
+	"os.",	  "net.",     "sync.",	  "time.",     "golang.org/x/sys/unix.",
+	"x_cgo_", "_cgo_",    NULL,
+};
+
+static const char *const start_functions[] = {
+	"runtime.goexit",      "runtime.main",
+	"runtime.rt0_go",      "runtime.mstart",
+	"runtime.mstart0",     "runtime.mstart1",
+	"runtime.mcall",       "runtime.morestack",
+	"runtime.systemstack", NULL,
+};
+
+/* An entry point often jumps to its slow path, which is then all that a stack shows of it. */
+static const char *const allocator_families[] = {
+	"operator new",
+	"operator delete",
+	"je_",
+	"_rjem_",
+	"void* fallback_impl<",
+	"tcmalloc::",
+	"(anonymous namespace)::do_free_pages(",
+	NULL,
+};
 
 /* Other code uses "mi_" and "tc_" too, so these count only before a name from the next list. */
 static const char *const allocator_prefixes[] = {
-	"", "__", "__libc_", "je_", "_rjem_", "_rjem_je_", "tc_", "mi_", "mi_heap_", "_mi_", NULL,
+	"", "__", "__libc_", "tc_", "mi_", "mi_heap_", "_mi_", NULL,
 };
 
 static const char *const allocator_functions[] = {
@@ -52,10 +82,14 @@ static const char *const allocator_functions[] = {
 	"zalloc_aligned",
 	"calloc_aligned",
 	"realloc_aligned",
-	"new_nothrow",
-	"newarray",
-	"newarray_nothrow",
-	"new_aligned",
+	"malloc_aligned_at",
+	"malloc_impl",
+	"malloc_skip_new_handler",
+	"mallocn",
+	"reallocn",
+	"reallocf",
+	"cfree",
+	"free_sized",
 	"mmap",
 	"mmap64",
 	"munmap",
@@ -73,16 +107,29 @@ static bool has_any_prefix(const char *text, const char *const *prefixes)
 	return false;
 }
 
+/* tcmalloc's and mimalloc's own names for the forms of new and delete, such as tc_newarray_nothrow. */
+static bool is_operator_alias(const char *function)
+{
+	return (g_str_has_prefix(function, "tc_") || g_str_has_prefix(function, "mi_")) &&
+	       g_regex_match_simple("^(tc|mi|mi_heap_alloc|mi_heap_try|mi_try)_(new|delete)(array)?"
+				    "(_(aligned|nothrow|sized|n|reallocn?))*$",
+				    function, G_REGEX_RAW, 0);
+}
+
 static bool is_allocator(const char *function)
 {
-	static const char *const cxx[] = { "operator new", "operator delete", NULL };
-	static const char *const cxx_aliases[] = { "tc_new", "tc_delete", "mi_new", NULL };
-
 	for (const char *const *prefix = allocator_prefixes; *prefix; prefix++)
 		if (g_str_has_prefix(function, *prefix) &&
 		    g_strv_contains(allocator_functions, function + strlen(*prefix)))
 			return true;
-	return has_any_prefix(function, cxx) || g_strv_contains(cxx_aliases, function);
+	return has_any_prefix(function, allocator_families) || is_operator_alias(function);
+}
+
+bool user_is_runtime(const struct frame *frame)
+{
+	const char *object = string_get(frame->object) ?: "";
+
+	return has_any_prefix(object, runtime_objects) || has_any_prefix(object, loader_objects);
 }
 
 static enum role decide_role(const struct frame *frame)
@@ -93,8 +140,11 @@ static enum role decide_role(const struct frame *frame)
 		return ROLE_NONE;
 	if (is_allocator(function))
 		return ROLE_ALLOCATOR;
-	if (has_any_prefix(string_get(frame->object) ?: "", runtime_objects) ||
-	    has_any_prefix(function, runtime_functions))
+	if (has_any_prefix(string_get(frame->object) ?: "", loader_objects))
+		return ROLE_LOADER;
+	if (g_strv_contains(start_functions, function))
+		return ROLE_START;
+	if (user_is_runtime(frame) || has_any_prefix(function, runtime_functions))
 		return ROLE_RUNTIME;
 	return ROLE_PROGRAM;
 }
@@ -121,7 +171,7 @@ uint32_t user_caller(uint32_t stack)
 	for (size_t i = 0; i < count; i++) {
 		enum role role = role_of(frames[i]);
 
-		if (role != ROLE_NONE)
+		if (role != ROLE_NONE && (role != ROLE_START || !outermost))
 			outermost = frames[i];
 		/* The inner functions of a statically linked allocator look like the program's. */
 		if (role == ROLE_ALLOCATOR)
@@ -129,5 +179,8 @@ uint32_t user_caller(uint32_t stack)
 		else if (role == ROLE_PROGRAM && !caller)
 			caller = frames[i];
 	}
+	/* The loader is starting the program, and which of its own functions does that is no news. */
+	if (!caller && outermost && role_of(outermost) == ROLE_LOADER)
+		return marker_frame_id("[dynamic loader]");
 	return caller ?: outermost;
 }

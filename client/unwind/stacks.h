@@ -5,6 +5,7 @@
 
 #include <stdint.h>
 
+#include "model/names.h"
 #include "model/run.h"
 #include "samptrace_record.h"
 
@@ -30,9 +31,12 @@ uint32_t user_stack(struct user_stacks *stacks, uint32_t pid, uint64_t time,
 		    const struct samptrace_user_stack *sample);
 
 /*
- * The frame id of the first user frame outside libc, the loader and the
- * allocators; else the outermost user frame; else 0.
+ * The frame id of the first user frame outside libc, the loader, the allocators and Go's
+ * runtime; else "[dynamic loader]" or the outermost user frame; else 0.
  */
 uint32_t user_caller(uint32_t stack);
+
+/* Whether its binary is libc, the loader or an allocator. */
+bool user_is_runtime(const struct frame *frame);
 
 #endif
