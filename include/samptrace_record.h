@@ -89,6 +89,16 @@ struct samptrace_task {
 /* If not 0, the bits of a return address from this one up may hold a signature. */
 #define SAMPTRACE_USER_ADDRESS_BITS(flags) ((flags) >> SAMPTRACE_USER_ADDRESS_BITS_SHIFT & 0xff)
 #define SAMPTRACE_USER_ADDRESS_BITS_SHIFT 8
+/* How many struct samptrace_user_link end the data. */
+#define SAMPTRACE_USER_LINKS(flags) ((flags) >> SAMPTRACE_USER_LINKS_SHIFT & 0xff)
+#define SAMPTRACE_USER_LINKS_SHIFT 16
+#define SAMPTRACE_MAX_USER_LINKS 64
+
+/* A link of the chain of frame pointers that lies outside the copied stack. It is not aligned. */
+struct samptrace_user_link {
+	__u64 address;
+	__u64 words[2]; /* there: the caller's frame pointer, and the return address */
+};
 
 /**
  * struct samptrace_user_stack - what is needed to unwind a task in user space
@@ -96,7 +106,7 @@ struct samptrace_task {
  *	arm64, x16..x30 sp pc.
  * @flags: SAMPTRACE_USER_*
  * @size: of @data
- * @data: the stack, from sp upwards
+ * @data: the stack, from sp upwards, and then the links
  */
 struct samptrace_user_stack {
 	__u64 regs[SAMPTRACE_USER_REGS];
