@@ -10,7 +10,7 @@ CROSS := $(if $(filter default,$(origin CC)),$(filter $(OTHER_ARCH),$(call debia
 # As pkg-config names them, each with the oldest version that will do.
 MINIMUMS := libnl-genl-3.0:3.4 glib-2.0:2.66 json-c:0.14 libbpf:0.3 libdw:0.183 libelf:0.183 \
 	libzstd:1.4.8 libxxhash:0.8.0 libseccomp:2.5 ncursesw:6.1 libprotobuf-c:1.3.3 zlib:1.2.11 \
-	libkmod:28
+	libkmod:28 liblzma:5.2.5
 LIBRARIES := $(foreach each,$(MINIMUMS),$(firstword $(subst :, ,$(each))))
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -Wformat=2 \

@@ -57,6 +57,7 @@ _samptrace_offer() {
 _samptrace_value() {
 	case "$1 $2" in
 	*FILE*) _filedir ;;
+	*DIR) _filedir -d ;;
 	--by\ *) _samptrace_offer "$(_samptrace_keys)" ;;
 	--probe\ *) _samptrace_offer "$(_samptrace_probes)" ;;
 	--format\ * | --type\ *) _samptrace_offer "$(_samptrace_choices "$command" "$1")" ;;

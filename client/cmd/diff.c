@@ -126,9 +126,11 @@ static bool parse_metrics(GPtrArray *lists, char ***names, GError **error)
 }
 
 /* @graph, here and below, is a second comparison by stack, or NULL. --check never looks at it. */
-static bool read_side(struct diff *diff, struct diff *graph, enum side side, const GPtrArray *files,
-		      GError **error)
+static bool read_side(struct diff *diff, struct diff *graph, enum side side,
+		      const struct options *options, GError **error)
 {
+	const GPtrArray *files = side == OLD ? options->old_files : options->new_files;
+
 	for (size_t i = 0; i < files->len; i++) {
 		const char *path = files->pdata[i];
 
@@ -136,7 +138,7 @@ static bool read_side(struct diff *diff, struct diff *graph, enum side side, con
 			return false;
 		if (graph)
 			report_add_companion(&diff->report, &graph->report);
-		if (!read_recording(&diff->report, path, error) ||
+		if (!read_recording(&diff->report, path, options->debug_files, error) ||
 		    !diff_end(diff, side, path, error) ||
 		    (graph && !diff_end(graph, side, path, error)))
 			return false;
@@ -211,10 +213,9 @@ static bool compare(struct diff *diff, struct diff *graph, const struct options 
 		    GError **error)
 {
 	return output_check(options->output, error) &&
-	       read_side(diff, graph, OLD, options->old_files, error) &&
-	       read_side(diff, graph, NEW, options->new_files, error) &&
-	       diff_compare(diff, error) && (!graph || diff_compare(graph, error)) &&
-	       write_diff(diff, graph, options, error);
+	       read_side(diff, graph, OLD, options, error) &&
+	       read_side(diff, graph, NEW, options, error) && diff_compare(diff, error) &&
+	       (!graph || diff_compare(graph, error)) && write_diff(diff, graph, options, error);
 }
 
 static bool compare_with_graph(struct diff *diff, const struct options *options, GError **error)
@@ -272,8 +273,8 @@ const struct command diff_command = {
 		"  samptrace-ctl diff before.data after.data\n"
 		"  samptrace-ctl diff mmap --by stack --metric calls --totals before.data after.data\n"
 		"  samptrace-ctl diff --check --threshold 10% --old main-*.data --new branch-*.data\n",
-	.option_groups =
-		OPTIONS_DIFF | OPTIONS_VIEW | OPTIONS_TASKS | OPTIONS_OUTPUT | OPTIONS_JSON,
+	.option_groups = OPTIONS_DIFF | OPTIONS_VIEW | OPTIONS_TASKS | OPTIONS_NAMES |
+			 OPTIONS_OUTPUT | OPTIONS_JSON,
 	.max_words = UINT_MAX,
 	.run = run,
 };

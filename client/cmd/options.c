@@ -135,6 +135,16 @@ APPLY(set_user_stack)
 			  &options->request.user_stack_size, error);
 }
 
+APPLY(add_debug_path)
+{
+	return user_store_add_path(options->debug_files, text, error);
+}
+
+APPLY(use_debuginfod)
+{
+	return user_store_use_debuginfod(options->debug_files, error);
+}
+
 /* clang-format off */
 static const struct option_info infos[] = {
 	{ "duration", 'd', "SECS", OPTIONS_WATCH, set_time, AT(duration),
@@ -151,6 +161,10 @@ static const struct option_info infos[] = {
 	{ "buffer", 0, "SIZE", OPTIONS_WATCH, set_buffer, 0, "relay buffer for each CPU (default 8M)" },
 	{ "input", 'i', "FILE...", OPTIONS_INPUT, add_input, 0,
 	  "read recordings; - is standard input" },
+	{ "debug-dir", 0, "DIR", OPTIONS_NAMES, add_debug_path, 0,
+	  "take names from the debug files under DIR too" },
+	{ "debuginfod", 0, NULL, OPTIONS_NAMES, use_debuginfod, 0,
+	  "fetch missing names from $DEBUGINFOD_URLS" },
 	{ "old", 0, "FILE...", OPTIONS_DIFF, open_list, AT(old_files), "recordings from before" },
 	{ "new", 0, "FILE...", OPTIONS_DIFF, open_list, AT(new_files), "recordings from after" },
 	{ "metric", 0, "LIST", OPTIONS_DIFF, add_text, AT(metrics), "the columns to compare" },
@@ -295,6 +309,7 @@ bool options_parse(struct options *options, unsigned int groups, char **argv, GE
 		.old_files = g_ptr_array_new(),
 		.new_files = g_ptr_array_new(),
 		.metrics = g_ptr_array_new(),
+		.debug_files = user_store_new(),
 		.format = &text_format,
 		.query.top = TOP_NOT_GIVEN,
 		.request.user_stack_size = DEFAULT_USER_STACK,
@@ -337,6 +352,7 @@ void options_clear(struct options *options)
 	g_ptr_array_unref(options->old_files);
 	g_ptr_array_unref(options->new_files);
 	g_ptr_array_unref(options->metrics);
+	user_store_free(options->debug_files);
 	filter_clear(&options->query.filter);
 }
 

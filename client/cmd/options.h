@@ -5,6 +5,7 @@
 
 #include "output/format.h"
 #include "probes/probes.h"
+#include "unwind/store.h"
 
 /* A command takes whole groups. */
 enum option_group {
@@ -16,6 +17,7 @@ enum option_group {
 	OPTIONS_JSON = 32,
 	OPTIONS_RECORD = 64,
 	OPTIONS_DIFF = 128,
+	OPTIONS_NAMES = 256,
 };
 
 #define DEFAULT_USER_STACK (16 << 10)
@@ -31,6 +33,7 @@ struct options {
 	GPtrArray *inputs;
 	unsigned int words_before_input;
 	bool force;
+	struct user_store *debug_files;
 
 	GPtrArray *old_files, *new_files, *metrics;
 	GPtrArray *open_list; /* takes the words up to the next option, or NULL */

@@ -4,18 +4,29 @@
 #include "output/destination.h"
 #include "output/units.h"
 #include "recording/recording.h"
+#include "source/naming.h"
 #include "util/text.h"
 
 #define DEFAULT_FILE "samptrace.data"
 
-static void take(void *writer, const struct event *event)
+struct recorder {
+	struct recording_writer *writer;
+	struct naming *naming;
+};
+
+static void save(void *writer, const struct event *event)
 {
 	recording_write(writer, event);
 }
 
-static bool checkpoint(void *writer, const struct run *run, GError **error)
+static void take(void *context, const struct event *event)
 {
-	return recording_checkpoint(writer, run, error);
+	naming_take(((struct recorder *)context)->naming, event);
+}
+
+static bool checkpoint(void *context, const struct run *run, GError **error)
+{
+	return recording_checkpoint(((struct recorder *)context)->writer, run, error);
 }
 
 static void print_summary(struct run *run, const char *path)
@@ -31,25 +42,31 @@ static void print_summary(struct run *run, const char *path)
 static bool run(struct options *options, GError **error)
 {
 	const char *path = options->output ?: DEFAULT_FILE;
+	struct recorder recorder = { recording_create(path, options->force, error) };
 	struct watch_plan plan = {
 		.request.probes = options->request.probes ?: SAMPTRACE_DEFAULT_PROBES,
 		.spare_stdout = is_stdout(path),
-		.sink = { take, recording_create(path, options->force, error) },
+		.sink = { take, &recorder },
 		.tick = checkpoint,
 	};
 	struct run recorded = { 0 };
 	bool ok;
 
-	if (!plan.sink.context)
+	if (!recorder.writer)
 		return false;
+	recorder.naming = naming_new(&(struct naming_plan){
+		NAMING_TO_SAVE, options->debug_files, &recorded, { save, recorder.writer } });
 	recorded.scope = describe_scope(options);
 	ok = watch_with_options(options, &plan, &recorded, error);
 	if (ok)
-		ok = recording_finish(plan.sink.context, &recorded, error);
+		ok = recording_finish(recorder.writer, &recorded, error);
 	else
-		recording_abandon(plan.sink.context);
+		recording_abandon(recorder.writer);
+	/* Its warnings stay out of the file, since whoever reads that may have the names. */
+	naming_finish(recorder.naming, &recorded);
 	if (ok)
 		print_summary(&recorded, path);
+	naming_free(recorder.naming);
 	run_clear(&recorded);
 	return ok;
 }
@@ -65,6 +82,7 @@ const struct command record_command = {
 		"  samptrace-ctl record -o before.data -d 30\n"
 		"  samptrace-ctl record --probe mmap --comm nginx\n"
 		"  samptrace-ctl report mmap --by stack -i " DEFAULT_FILE "\n",
-	.option_groups = OPTIONS_TASKS | OPTIONS_WATCH | OPTIONS_OUTPUT | OPTIONS_RECORD,
+	.option_groups =
+		OPTIONS_TASKS | OPTIONS_WATCH | OPTIONS_NAMES | OPTIONS_OUTPUT | OPTIONS_RECORD,
 	.run = run,
 };

@@ -100,16 +100,20 @@ static uint64_t wanted_probes(const struct report *report)
 static bool read_from_watch(struct report *report, const struct options *options, GError **error)
 {
 	uint64_t given = options->request.probes, wanted = wanted_probes(report);
+	g_autoptr(naming_t) naming = naming_for_report(report, options->debug_files);
 	struct watch_plan plan = {
 		.request.probes = given ? given | (wanted & costly_probes()) : wanted,
 		.spare_stdout = !options->format->for_people && is_stdout(options->output),
-		.sink = { report_take, report },
+		.sink = { naming_take, naming },
 	};
 
 	if (!(plan.request.probes & report_probes(report)))
 		return fail_usage(error,
 				  "none of the probes in --probe feeds this view; leave it out");
-	return watch_with_options(options, &plan, &report->source, error);
+	if (!watch_with_options(options, &plan, &report->source, error))
+		return false;
+	naming_finish(naming, &report->source);
+	return true;
 }
 
 static bool read_sources(struct report *report, const struct options *options, GError **error)
@@ -117,7 +121,7 @@ static bool read_sources(struct report *report, const struct options *options, G
 	g_autofree char *scope = describe_scope(options);
 
 	for (size_t i = 0; i < options->inputs->len; i++) {
-		if (!read_recording(report, options->inputs->pdata[i], error))
+		if (!read_recording(report, options->inputs->pdata[i], options->debug_files, error))
 			return false;
 	}
 	if (!options->inputs->len) {
@@ -215,7 +219,7 @@ const struct command report_command = {
 		"  samptrace-ctl report mmap --rate 1 --json -- ./server\n"
 		"  samptrace-ctl report -d 10 --format html -o report.html\n",
 	.option_groups = OPTIONS_VIEW | OPTIONS_INPUT | OPTIONS_TASKS | OPTIONS_WATCH |
-			 OPTIONS_OUTPUT | OPTIONS_JSON,
+			 OPTIONS_NAMES | OPTIONS_OUTPUT | OPTIONS_JSON,
 	.max_words = UINT_MAX,
 	.run = run,
 };

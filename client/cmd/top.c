@@ -21,6 +21,7 @@ struct session {
 	const struct options *options;
 	struct top top;
 	struct watch_controls controls;
+	struct naming *naming; /* while there is a watch */
 	uint64_t probes; /* of the latest watch */
 	uint64_t deadline; /* CLOCK_MONOTONIC, or 0 */
 	bool has_watched, suspend;
@@ -77,9 +78,14 @@ static bool serve_watch(void *context, int fd)
 	return ready;
 }
 
+static void keep(void *history, const struct event *event)
+{
+	history_add(history, event);
+}
+
 static void take(void *context, const struct event *event)
 {
-	history_add(&((struct session *)context)->top.history, event);
+	naming_take(((struct session *)context)->naming, event);
 }
 
 static bool tick(void *context, const struct run *run, GError **error G_GNUC_UNUSED)
@@ -119,7 +125,11 @@ static bool watch_once(struct session *session, GError **error)
 	top->new_rate = 0;
 	top_forget(top);
 	draw(session);
+	session->naming = naming_new(&(struct naming_plan){
+		NAMING_TO_SHOW, options.debug_files, &run, { keep, &top->history } });
 	ok = watch_with_options(&options, &plan, &run, error);
+	naming_finish(session->naming, &top->history.run);
+	g_clear_pointer(&session->naming, naming_free);
 	run_clear(&run);
 	return ok;
 }
@@ -227,7 +237,7 @@ const struct command top_command = {
 		"  -E, --top N            rows to show (default: all)\n"
 		"  -h, --help             show this\n\n"
 		"The views, their keys and these options are as in 'samptrace-ctl report --help':\n"
-		"  --rate, --probe, --stacks, --user-stack, --buffer\n"
+		"  --rate, --probe, --stacks, --user-stack, --buffer, --debug-dir, --debuginfod\n"
 		"  --by, --threads, --lock-addr, --sort, --wide\n"
 		"  --pid, --tid, --comm, --cgroup, --cpu, --type, --lock, --caller\n\n"
 		"On the screen, Enter opens a row, ? lists the keys, and q quits.\n\n"
@@ -235,7 +245,7 @@ const struct command top_command = {
 		"  samptrace-ctl top\n"
 		"  samptrace-ctl top locks --by lock,holder --interval 1m\n"
 		"  samptrace-ctl top switches --comm nginx --rate 16\n",
-	.option_groups = OPTIONS_VIEW | OPTIONS_TASKS | OPTIONS_WATCH,
+	.option_groups = OPTIONS_VIEW | OPTIONS_TASKS | OPTIONS_WATCH | OPTIONS_NAMES,
 	.lists_own_options = true,
 	.max_words = 1,
 	.run = run,

@@ -36,11 +36,38 @@ bool complete_query(struct options *options, GError **error)
 	return true;
 }
 
-bool read_recording(struct report *report, const char *path, GError **error)
+/* --caller is left out of it: that can hardly match an offset, which must not be silent. */
+static enum shown shown_by_report(void *context, const struct event *event)
 {
-	if (!recording_read(path, &report->source, &(struct event_sink){ report_take, report },
+	struct report *report = context;
+
+	if (!(report_probes(report) & event_kinds[event->kind].probes) ||
+	    !filter_matches_task(&report->query->filter, event->task))
+		return SHOWN_NOTHING;
+	for (; report; report = report->companion)
+		if (report_has_key(report, KEY_STACK))
+			return SHOWN_STACK;
+	return SHOWN_CALLER;
+}
+
+struct naming *naming_for_report(struct report *report, struct user_store *debug_files)
+{
+	return naming_new(&(struct naming_plan){ NAMING_TO_REPORT,
+						 debug_files,
+						 &report->source,
+						 { report_take, report },
+						 shown_by_report });
+}
+
+bool read_recording(struct report *report, const char *path, struct user_store *debug_files,
+		    GError **error)
+{
+	g_autoptr(naming_t) naming = naming_for_report(report, debug_files);
+
+	if (!recording_read(path, &report->source, &(struct event_sink){ naming_take, naming },
 			    error))
 		return false;
+	naming_finish(naming, &report->source);
 	report_end_source(report);
 	return true;
 }

@@ -6,6 +6,7 @@
 #include "analysis/report.h"
 #include "cmd/options.h"
 #include "diff/diff.h"
+#include "source/naming.h"
 
 /* The view of this name, or NULL. */
 const struct view *parse_view(const char *name, GError **error);
@@ -13,8 +14,12 @@ const struct view *parse_view(const char *name, GError **error);
 /* Fills in what follows from the options, and refuses what contradicts itself. */
 bool complete_query(struct options *options, GError **error);
 
+/* What stands between one source and @report. */
+struct naming *naming_for_report(struct report *report, struct user_store *debug_files);
+
 /* Reads one recording into @report as a source. */
-bool read_recording(struct report *report, const char *path, GError **error);
+bool read_recording(struct report *report, const char *path, struct user_store *debug_files,
+		    GError **error);
 
 #define MAX_COMPANIONS 2
 

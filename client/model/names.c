@@ -5,6 +5,9 @@
 
 #include "util/intern.h"
 
+/* Frames are compared as bytes, so they must have no padding. */
+G_STATIC_ASSERT(sizeof(struct frame) == 8 * sizeof(uint32_t) + sizeof(uint64_t));
+
 static struct interner strings, frames, stacks, tasks;
 
 /* user_caller() remembers frames by their numbers, so those are not given out again. */

@@ -14,6 +14,8 @@
 
 #define FRAME_KERNEL 0x1
 #define FRAME_MARKER 0x2 /* no code, but a remark such as "[cut]" */
+#define FRAME_UNNAMED 0x4 /* no symbol or JIT map covers it */
+#define FRAME_LATE 0x8 /* in no stack: the name of the frames that have its @jit and @address */
 
 struct frame {
 	uint32_t function; /* string: its name or, failing that, "object+0xoffset" */
@@ -21,6 +23,12 @@ struct frame {
 	uint32_t file; /* string: the source file */
 	uint32_t line;
 	uint32_t flags;
+
+	/* These are for naming it later, and are gone from the frames that views get. */
+	uint32_t remark; /* string: why debug info could not be read, as "cause; cure" */
+	uint32_t build_id; /* string, in hex, if a debug file could tell more */
+	uint32_t jit; /* of JIT code without a name: a number for its process */
+	uint64_t address; /* with either of those two: in the binary, or in the process */
 };
 
 struct task {

@@ -36,6 +36,13 @@ void run_warn(struct run *run, const char *format, ...)
 		g_ptr_array_add(run->warnings, text);
 }
 
+void run_add_late_frame(struct run *run, uint32_t frame)
+{
+	if (!run->late_frames)
+		run->late_frames = g_array_new(FALSE, FALSE, sizeof(frame));
+	g_array_append_val(run->late_frames, frame);
+}
+
 void run_warn_of_losses(struct run *run)
 {
 	if (run->dropped)
@@ -172,5 +179,7 @@ void run_clear(struct run *run)
 	g_free(run->scope);
 	if (run->warnings)
 		g_ptr_array_unref(run->warnings);
+	if (run->late_frames)
+		g_array_unref(run->late_frames);
 	*run = (struct run){ 0 };
 }

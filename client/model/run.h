@@ -45,10 +45,13 @@ struct run {
 	uint64_t waits_only; /* lock probes that have waits, but no samples or too few */
 	struct run_probe probes[SAMPTRACE_PROBES];
 	GPtrArray *warnings; /* strings; NULL if there are none */
+	GArray *late_frames; /* ids of frames with FRAME_LATE, as uint32_t; likewise */
 };
 
 /* Adds a warning, unless the run has the same one already. */
 void run_warn(struct run *run, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+void run_add_late_frame(struct run *run, uint32_t frame);
 
 static inline uint64_t run_lost(const struct run *run)
 {

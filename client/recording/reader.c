@@ -183,6 +183,21 @@ static const char *take_names(struct reader *reader, enum field_type type)
 	return name_reader_take(&reader->names, type, reader->chunks.data, reader->chunks.size);
 }
 
+static const char *take_frames(struct reader *reader)
+{
+	const GArray *ids = reader->names.ids[FIELD_FRAME];
+	guint first = ids->len;
+	const char *problem = take_names(reader, FIELD_FRAME);
+
+	for (guint i = first; i < ids->len; i++) {
+		uint32_t id = g_array_index(ids, uint32_t, i);
+
+		if (frame_get(id)->flags & FRAME_LATE)
+			run_add_late_frame(reader->run, id);
+	}
+	return problem;
+}
+
 static uint64_t expansion_of(const struct chunk_reader *chunk)
 {
 	uint32_t rows = chunk->size < sizeof(rows) ? 0 : load_le32(chunk->data);
@@ -214,7 +229,7 @@ static const char *take_chunk(struct reader *reader)
 	case CHUNK_STRINGS:
 		return take_names(reader, FIELD_STRING);
 	case CHUNK_FRAMES:
-		return take_names(reader, FIELD_FRAME);
+		return take_frames(reader);
 	case CHUNK_STACKS:
 		return take_names(reader, FIELD_STACK);
 	case CHUNK_TASKS:

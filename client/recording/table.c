@@ -35,7 +35,9 @@ static const struct field event_fields[] = {
 static const struct field frame_fields[] = {
 	FIELD(frame, 1, function, FIELD_STRING), FIELD(frame, 2, object, FIELD_STRING),
 	FIELD(frame, 3, file, FIELD_STRING),	 FIELD(frame, 4, line, FIELD_NUMBER),
-	FIELD(frame, 5, flags, FIELD_NUMBER),
+	FIELD(frame, 5, flags, FIELD_NUMBER),	 FIELD(frame, 6, remark, FIELD_STRING),
+	FIELD(frame, 7, build_id, FIELD_STRING), FIELD(frame, 8, jit, FIELD_NUMBER),
+	FIELD(frame, 9, address, FIELD_NUMBER),
 };
 
 static const struct field task_fields[] = {

@@ -198,6 +198,7 @@ struct recording_writer {
 	struct name_writer names;
 	GByteArray *table;
 	uint64_t unknown; /* events that were left out, since no reader would take them */
+	guint late_count; /* of the run's late frames, those that have been written */
 	size_t count;
 	struct event events[TABLE_WRITE_ROWS];
 };
@@ -264,6 +265,15 @@ static void put_run(struct recording_writer *writer, const struct run *run)
 	chunk_writer_put(&writer->chunks, CHUNK_RUN, json, strlen(json));
 }
 
+/* No event refers to these, so they are defined for their own sake. */
+static void put_late_frames(struct recording_writer *writer, const GArray *frames)
+{
+	for (; frames && writer->late_count < frames->len; writer->late_count++)
+		number_of(&writer->names, FIELD_FRAME,
+			  g_array_index(frames, uint32_t, writer->late_count));
+	flush(&writer->names);
+}
+
 static bool check(const struct recording_writer *writer, GError **error)
 {
 	if (writer->chunks.error)
@@ -278,6 +288,7 @@ bool recording_checkpoint(struct recording_writer *writer, const struct run *run
 	if (!chunks->begun)
 		begin(writer, run);
 	flush_events(writer);
+	put_late_frames(writer, run->late_frames);
 	put_run(writer, run);
 	if (!chunks->error)
 		destination_commit(&chunks->to, &chunks->error);

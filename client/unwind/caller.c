@@ -48,6 +48,7 @@ static const char *const allocator_families[] = {
 	"void* fallback_impl<",
 	"tcmalloc::",
 	"(anonymous namespace)::do_free_pages(",
+	"runtime.callCgo",
 	NULL,
 };
 

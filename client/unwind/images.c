@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "unwind/elf.h"
-#include "unwind/symbols.h"
+#include "unwind/debug.h"
+#include "unwind/go.h"
 
 #define MAX_IMAGES 512
 #define ENTRY_CODE_SIZE 64
@@ -16,10 +16,10 @@ struct user_image {
 	uint64_t key;
 	uint64_t last_use;
 	const struct arch *arch;
-	uint32_t name;
-	struct user_elf binary, debug, shared;
-	GArray *symbols;
-	struct user_lines *lines; /* may be NULL */
+	uint32_t name, build_id; /* strings */
+	struct user_elf binary;
+	struct user_debug debug;
+	GArray *extents; /* NULL until an address has no name */
 	GHashTable *sites;
 };
 
@@ -42,11 +42,9 @@ static void image_free(gpointer data)
 	struct user_image *image = data;
 
 	g_clear_pointer(&image->sites, g_hash_table_unref);
-	g_clear_pointer(&image->lines, user_lines_free);
-	g_clear_pointer(&image->symbols, g_array_unref);
+	g_clear_pointer(&image->extents, g_array_unref);
+	user_debug_clear(&image->debug);
 	user_elf_clear(&image->binary);
-	user_elf_clear(&image->debug);
-	user_elf_clear(&image->shared);
 	g_free(image);
 }
 
@@ -66,26 +64,10 @@ void user_images_free(struct user_images *images)
 	g_free(images);
 }
 
-static bool has_units(Dwarf *dwarf)
-{
-	Dwarf_Off next;
-
-	return dwarf && !dwarf_nextcu(dwarf, 0, &next, NULL, NULL, NULL, NULL);
-}
-
-static void load_debug_info(struct user_image *image, const char *path, uint32_t pid)
-{
-	Dwarf *dwarf = image->binary.dwarf;
-
-	if (!has_units(dwarf) && user_elf_load_debug(&image->debug, &image->binary, path, pid))
-		dwarf = image->debug.dwarf;
-	if (has_units(dwarf) && user_elf_load_shared(&image->shared, dwarf, path, pid))
-		image->lines = user_lines_new(dwarf);
-}
-
 static struct user_image *image_load(struct user_file *file, uint32_t pid)
 {
 	int fd = user_file_open(file, pid);
+	g_autofree char *build_id = NULL;
 	struct user_image *image;
 	bool loaded;
 
@@ -98,10 +80,11 @@ static struct user_image *image_load(struct user_file *file, uint32_t pid)
 		image_free(image);
 		return NULL;
 	}
-	load_debug_info(image, user_file_path(file), pid);
+	user_debug_open(&image->debug, &image->binary, user_file_path(file), pid);
 	image->key = user_file_key(file);
 	image->name = string_id(user_file_name(file));
-	image->symbols = user_symbols_read(image->binary.elf, image->debug.elf);
+	build_id = user_elf_build_id(image->binary.elf);
+	image->build_id = string_id(build_id);
 	image->sites = g_hash_table_new_full(g_int64_hash, g_int64_equal, site_free, NULL);
 	return image;
 }
@@ -159,7 +142,7 @@ static bool is_entry_code(const struct user_image *image, uint64_t address,
 
 static bool is_sigreturn(const struct user_image *image, uint64_t address)
 {
-	const struct user_symbol *symbol = user_symbols_find(image->symbols, address);
+	const struct user_symbol *symbol = user_symbols_find(image->debug.symbols, address);
 
 	return symbol && !g_strcmp0(symbol->name, image->arch->sigreturn_symbol);
 }
@@ -183,7 +166,7 @@ static bool find_plt(const struct user_image *image, uint64_t address, GElf_Shdr
 static struct user_rule guess_rule(const struct user_image *image, const GElf_Phdr *segment,
 				   uint64_t address)
 {
-	const struct user_symbol *symbol = user_symbols_find(image->symbols, address);
+	const struct user_symbol *symbol = user_symbols_find(image->debug.symbols, address);
 	uint64_t start = segment->p_vaddr, size = segment->p_filesz;
 	const struct arch *arch = image->arch;
 	bool at_entry = false;
@@ -212,21 +195,39 @@ static struct user_rule find_rule(const struct user_image *image, const GElf_Phd
 
 	if (is_sigreturn(image, address))
 		return (struct user_rule){ .frame = arch->sigreturn };
+	/* Go's call frame information does not tell where its runtime changes stacks. */
+	if (image->binary.go && user_go_rule(image->binary.go, arch, address, &rule))
+		return rule;
 	if (user_rule_decode(&rule, arch, image->binary.eh_frame, address) ||
-	    user_rule_decode(&rule, arch, dwarf_getcfi(image->binary.dwarf), address) ||
-	    user_rule_decode(&rule, arch, dwarf_getcfi(image->debug.dwarf), address))
+	    user_rule_decode(&rule, arch, image->binary.debug_frame, address) ||
+	    user_rule_decode(&rule, arch, image->debug.file.debug_frame, address))
 		return rule;
 	return guess_rule(image, segment, address);
 }
 
 static size_t find_frames(const struct user_image *image, uint64_t address, struct frame *frames)
 {
-	const struct user_symbol *symbol = user_symbols_find(image->symbols, address);
-	size_t count = image->lines ? user_lines_find(image->lines, address, frames) : 1;
+	size_t count = image->binary.go ? user_go_frames(image->binary.go, address, frames) : 0;
 
-	if (symbol)
-		frames[count - 1].function = user_function_id(symbol->name);
+	if (count)
+		return count;
+	count = user_debug_find(&image->debug, address, frames);
+	if (image->build_id && (!image->debug.lines || frames[0].remark)) {
+		frames[0].build_id = image->build_id;
+		frames[0].address = address;
+	}
 	return count;
+}
+
+/* How far into its function @address is, or 0 if that is not known. */
+static uint64_t offset_in_function(struct user_image *image, uint64_t address)
+{
+	const struct user_symbol *extent;
+
+	if (!image->extents)
+		image->extents = user_elf_extents(&image->binary);
+	extent = user_symbols_find(image->extents, address);
+	return extent ? address - extent->start : 0;
 }
 
 static uint32_t raw_name(const char *object, uint64_t offset)
@@ -242,12 +243,13 @@ uint32_t user_raw_frame(const char *object, uint64_t offset)
 					 .object = string_id(object) });
 }
 
-static struct user_site *site_new(const struct user_image *image, uint64_t offset)
+static struct user_site *site_new(struct user_image *image, uint64_t offset)
 {
 	struct frame frames[USER_MAX_INLINED] = { 0 };
 	struct user_rule rule = { .frame = image->arch->frame_pointer };
 	GElf_Phdr segment;
 	struct user_site *site;
+	uint64_t start = offset; /* of the function */
 	size_t count = 1;
 
 	if (find_segment(image, offset, &segment)) {
@@ -258,6 +260,8 @@ static struct user_site *site_new(const struct user_image *image, uint64_t offse
 			address++;
 		rule = find_rule(image, &segment, address);
 		count = find_frames(image, address, frames);
+		if (!frames[count - 1].function)
+			start -= MIN(offset_in_function(image, address), offset);
 	}
 	site = g_malloc(sizeof(*site) + count * sizeof(site->frames[0]));
 	site->offset = offset;
@@ -265,8 +269,10 @@ static struct user_site *site_new(const struct user_image *image, uint64_t offse
 	site->count = count;
 	for (size_t i = 0; i < count; i++) {
 		frames[i].object = image->name;
-		if (!frames[i].function)
-			frames[i].function = raw_name(string_get(image->name), offset);
+		if (!frames[i].function) {
+			frames[i].function = raw_name(string_get(image->name), start);
+			frames[i].flags = FRAME_UNNAMED;
+		}
 		site->frames[i] = frame_id(&frames[i]);
 	}
 	return site;

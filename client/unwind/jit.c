@@ -2,6 +2,7 @@
 #include "unwind/jit.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -38,6 +39,8 @@ struct user_jit {
 	ino_t inode;
 	off_t position;
 	GTree *codes; /* by start; none overlap */
+	uint32_t number; /* for frames; 0 until one needs it */
+	GHashTable *unnamed; /* addresses, with their frames; or NULL */
 };
 
 /* Counted up in find_directory() and down in jit_clear(), on any thread. It orders nothing. */
@@ -121,6 +124,7 @@ static void jit_clear(gpointer data)
 		directories--;
 	}
 	g_clear_pointer(&jit->codes, g_tree_unref);
+	g_clear_pointer(&jit->unnamed, g_hash_table_unref);
 }
 
 void user_jit_unref(struct user_jit *jit)
@@ -226,17 +230,79 @@ static void refresh(struct user_jit *jit)
 	close(fd);
 }
 
+static struct code *find_code(const struct user_jit *jit, uint64_t address)
+{
+	struct code wanted = { .start = address, .end = address + 1 };
+
+	return jit->codes ? g_tree_lookup(jit->codes, &wanted) : NULL;
+}
+
+static uint32_t unnamed_frame(struct user_jit *jit, uint64_t address)
+{
+	static uint32_t numbers;
+	g_autofree char *label = NULL;
+	uint32_t id;
+
+	jit->number = jit->number ?: ++numbers;
+	jit->unnamed = jit->unnamed ?: g_hash_table_new(NULL, NULL);
+	id = GPOINTER_TO_UINT(g_hash_table_lookup(jit->unnamed, GSIZE_TO_POINTER(address)));
+	if (id)
+		return id;
+	label = g_strdup_printf(USER_JIT_OBJECT "+0x%" PRIx64, address);
+	id = frame_id(&(struct frame){ .function = string_id(label),
+				       .object = string_id(USER_JIT_OBJECT),
+				       .flags = FRAME_UNNAMED,
+				       .jit = jit->number,
+				       .address = address });
+	g_hash_table_insert(jit->unnamed, GSIZE_TO_POINTER(address), GUINT_TO_POINTER(id));
+	return id;
+}
+
 uint32_t user_jit_frame(struct user_jit *jit, uint64_t time, uint64_t address)
 {
-	struct code wanted = { .start = address, .end = address + 1 }, *code;
+	struct code *code;
 
 	if (time >= jit->checked) {
 		jit->checked = monotonic_now();
 		refresh(jit);
 	}
-	code = jit->codes ? g_tree_lookup(jit->codes, &wanted) : NULL;
-	if (code && !code->frame)
+	code = find_code(jit, address);
+	if (!code)
+		return unnamed_frame(jit, address);
+	if (!code->frame)
 		code->frame = frame_id(&(struct frame){ .function = string_id(code->name),
 							.object = string_id(USER_JIT_OBJECT) });
-	return code ? code->frame : 0;
+	return code->frame;
+}
+
+bool user_jit_is_unsettled(const struct user_jit *jit)
+{
+	return jit->unnamed;
+}
+
+bool user_jit_ended_before(const struct user_jit *jit, uint64_t time)
+{
+	uint64_t ended = jit->ended;
+
+	return ended && ended < time;
+}
+
+void user_jit_settle(struct user_jit *jit, struct run *run)
+{
+	g_autoptr(GHashTable) unnamed = g_steal_pointer(&jit->unnamed);
+	GHashTableIter iter;
+	gpointer id;
+
+	refresh(jit);
+	g_hash_table_iter_init(&iter, unnamed);
+	while (g_hash_table_iter_next(&iter, NULL, &id)) {
+		struct frame late = *frame_get(GPOINTER_TO_UINT(id));
+		const struct code *code = find_code(jit, late.address);
+
+		if (!code)
+			continue;
+		late.function = string_id(code->name);
+		late.flags = FRAME_LATE;
+		run_add_late_frame(run, frame_id(&late));
+	}
 }

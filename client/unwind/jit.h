@@ -3,7 +3,7 @@
 #ifndef UNWIND_JIT_H
 #define UNWIND_JIT_H
 
-#include <stdint.h>
+#include "model/run.h"
 
 #define USER_JIT_OBJECT "[jit]"
 
@@ -21,7 +21,16 @@ void user_jit_unref(struct user_jit *jit);
 /* From @time on, whatever is written to the map comes from another program. */
 void user_jit_end(struct user_jit *jit, uint64_t time);
 
-/* Main thread. The frame id for a sample taken at @time, or 0. */
+/*
+ * The rest is for the main thread. This gives the frame id for a sample taken at @time. Without a
+ * name, that is an address, and user_jit_settle() will look again.
+ */
 uint32_t user_jit_frame(struct user_jit *jit, uint64_t time, uint64_t address);
+
+bool user_jit_is_unsettled(const struct user_jit *jit);
+bool user_jit_ended_before(const struct user_jit *jit, uint64_t time);
+
+/* Reads the map once more, and adds to the late frames of @run what it now has names for. */
+void user_jit_settle(struct user_jit *jit, struct run *run);
 
 #endif

@@ -2,6 +2,7 @@
 #include "unwind/rules.h"
 
 #include <dwarf.h>
+#include <glib.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,6 +10,8 @@ void user_cursor_init(struct user_cursor *cursor, const struct arch *arch,
 		      const struct samptrace_user_stack *stack)
 {
 	unsigned int bits = SAMPTRACE_USER_ADDRESS_BITS(stack->flags);
+	uint32_t links = MIN(SAMPTRACE_USER_LINKS(stack->flags),
+			     stack->size / sizeof(struct samptrace_user_link));
 
 	*cursor = (struct user_cursor){
 		.arch = arch,
@@ -16,6 +19,8 @@ void user_cursor_init(struct user_cursor *cursor, const struct arch *arch,
 		.known = ALL_REGS,
 		.address_mask = bits && bits < 64 ? (1ull << bits) - 1 : UINT64_MAX,
 		.interrupted = true,
+		.size = stack->size - links * sizeof(struct samptrace_user_link),
+		.links = links,
 	};
 	memcpy(cursor->regs, stack->regs, sizeof(cursor->regs));
 }
@@ -34,13 +39,27 @@ static bool user_cursor_register(const struct user_cursor *cursor, uint64_t reg,
 	return true;
 }
 
+static bool read_link(const struct user_cursor *cursor, uint64_t address, uint64_t *value)
+{
+	struct samptrace_user_link link;
+
+	for (uint32_t i = 0; i < cursor->links; i++) {
+		memcpy(&link, cursor->stack->data + cursor->size + i * sizeof(link), sizeof(link));
+		if (address == link.address || address == link.address + 8) {
+			*value = link.words[address != link.address];
+			return true;
+		}
+	}
+	return false;
+}
+
 static bool user_cursor_read(const struct user_cursor *cursor, uint64_t address, uint64_t *value)
 {
 	const struct samptrace_user_stack *stack = cursor->stack;
 	uint64_t offset = address - stack->regs[cursor->arch->sp];
 
-	if (stack->size < sizeof(*value) || offset > stack->size - sizeof(*value))
-		return false;
+	if (cursor->size < sizeof(*value) || offset > cursor->size - sizeof(*value))
+		return cursor->has_changed_stack && read_link(cursor, address, value);
 	memcpy(value, stack->data + offset, sizeof(*value));
 	return true;
 }
@@ -406,6 +425,7 @@ bool user_rule_step(const struct user_rule *rule, struct user_cursor *cursor)
 	/* Stacks unwind upwards. Only a function that has made no call can have nothing on it. */
 	uint64_t lowest = cursor->regs[arch->sp] + !cursor->interrupted, address;
 
+	cursor->has_changed_stack |= rule->changes_stack;
 	if (!(rule->general ? step_general(rule->general, cursor) : step_simple(frame, cursor)) ||
 	    !user_cursor_register(cursor, frame->return_register, &address))
 		return false;
@@ -413,5 +433,5 @@ bool user_rule_step(const struct user_rule *rule, struct user_cursor *cursor)
 	cursor->known = (cursor->known & ~REG_BIT(frame->return_register)) | REG_BIT(arch->ip);
 	cursor->regs[arch->ip] = address & cursor->address_mask;
 	cursor->interrupted = frame->signal;
-	return frame->signal || cursor->regs[arch->sp] >= lowest;
+	return frame->signal || rule->changes_stack || cursor->regs[arch->sp] >= lowest;
 }

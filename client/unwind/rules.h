@@ -21,6 +21,8 @@ struct user_cursor {
 	uint32_t known; /* a set. If it lacks the stack pointer, that is still a lower bound. */
 	uint64_t address_mask; /* takes the signature off a return address */
 	bool interrupted; /* the ip is no return address */
+	bool has_changed_stack; /* so that it reads the links too */
+	uint32_t size, links; /* of the copy itself, and how many follow it */
 };
 
 void user_cursor_init(struct user_cursor *cursor, const struct arch *arch,
@@ -30,6 +32,7 @@ struct user_rule {
 	Dwarf_Frame *general; /* if not NULL, says where the CFA and the registers are */
 	struct frame_rule frame;
 	bool outermost;
+	bool changes_stack; /* the caller's frame may be anywhere */
 	/* Without call frame information: the function's bytes below this address, and in all. */
 	uint32_t code_offset, code_size;
 };

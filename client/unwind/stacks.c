@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "unwind/stacks.h"
 
+#include <errno.h>
+#include <unistd.h>
+
 #include "model/names.h"
 #include "unwind/images.h"
 #include "unwind/tracker.h"
+#include "util/clock.h"
 
 #define MAX_FILE_WARNINGS 3
+#define SETTLE_INTERVAL NS_PER_SECOND
 
 struct user_stacks {
 	const struct arch *arch;
@@ -16,7 +21,9 @@ struct user_stacks {
 	struct user_tracker *tracker;
 	struct user_images *images;
 	uint32_t cut, unknown; /* frames */
-	bool warned_of_gap;
+	GPtrArray *unsettled; /* the JIT maps that lacked a name */
+	uint64_t settled_at;
+	bool warned_of_gap, warned_of_refusal;
 	uint32_t warned_paths[MAX_FILE_WARNINGS]; /* strings */
 };
 
@@ -43,6 +50,7 @@ static struct user_stacks *stacks_new(const struct arch *arch, struct run *run)
 	stacks->spaces = user_spaces_new();
 	stacks->tracker = user_tracker_new(stacks->spaces, stacks->files);
 	stacks->images = user_images_new(arch);
+	stacks->unsettled = g_ptr_array_new_with_free_func((GDestroyNotify)user_jit_unref);
 	stacks->cut = marker_frame_id("[cut]");
 	stacks->unknown = frame_id(&(struct frame){ .function = string_id("[unknown]") });
 	return stacks;
@@ -58,10 +66,28 @@ struct user_stacks *user_stacks_open(struct run *run)
 	return stacks;
 }
 
+/* A map is complete once its process has gone, and holding on to it may hold a directory open. */
+static void settle_ended(struct user_stacks *stacks, uint64_t time)
+{
+	if (time < stacks->settled_at + SETTLE_INTERVAL)
+		return;
+	for (guint i = stacks->unsettled->len; i--;) {
+		if (!user_jit_ended_before(stacks->unsettled->pdata[i], stacks->settled_at))
+			continue;
+		user_jit_settle(stacks->unsettled->pdata[i], stacks->run);
+		g_ptr_array_remove_index_fast(stacks->unsettled, i);
+	}
+	stacks->settled_at = time;
+}
+
 void user_stacks_close(struct user_stacks *stacks)
 {
 	if (!stacks)
 		return;
+	user_tracker_catch_up(stacks->tracker, monotonic_now());
+	for (guint i = 0; i < stacks->unsettled->len; i++)
+		user_jit_settle(stacks->unsettled->pdata[i], stacks->run);
+	g_ptr_array_unref(stacks->unsettled);
 	user_tracker_free(stacks->tracker);
 	user_images_free(stacks->images);
 	user_spaces_free(stacks->spaces);
@@ -78,6 +104,17 @@ static void warn_of_gap(struct user_stacks *stacks)
 			      "online; user stacks from that moment are [unknown]");
 }
 
+static void warn_of_refusal(struct user_stacks *stacks, uint32_t pid)
+{
+	if (stacks->warned_of_refusal || !user_tracker_was_refused(stacks->tracker, pid))
+		return;
+	stacks->warned_of_refusal = true;
+	run_warn(
+		stacks->run,
+		"the mappings of some processes, such as pid %u, may not be read, so their user stacks are [unknown]; run as root, or add CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH",
+		pid);
+}
+
 static void warn_of_file(struct user_stacks *stacks, const char *path)
 {
 	for (size_t i = 0; i < MAX_FILE_WARNINGS; i++) {
@@ -86,9 +123,16 @@ static void warn_of_file(struct user_stacks *stacks, const char *path)
 		if (stacks->warned_paths[i])
 			continue;
 		stacks->warned_paths[i] = string_id(path);
-		run_warn(stacks->run,
-			 "%s was changed or gone before it could be read; its frames are offsets",
-			 path);
+		if (euidaccess(path, R_OK) && errno == EACCES)
+			run_warn(
+				stacks->run,
+				"%s may not be read, so its frames are offsets; run as root, or add CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH",
+				path);
+		else
+			run_warn(
+				stacks->run,
+				"%s was changed or gone before it could be read; its frames are offsets",
+				path);
 		return;
 	}
 }
@@ -121,6 +165,8 @@ static bool enter_mapping(struct walk *walk, uint64_t address)
 		user_tracker_read_base(stacks->tracker, walk->pid);
 		answer = ask(walk, address);
 	}
+	if (answer != USER_MAPPED)
+		warn_of_refusal(stacks, walk->pid);
 	file = walk->mapping.file;
 	if (file) {
 		walk->image = user_images_get(stacks->images, file, walk->pid);
@@ -146,8 +192,11 @@ static const struct user_rule *visit(struct walk *walk, uint64_t address)
 	const struct user_site *site;
 
 	if (walk->jit) {
-		add_frame(walk, user_jit_frame(walk->jit, walk->time, address) ?:
-					user_raw_frame(USER_JIT_OBJECT, address));
+		bool is_listed = user_jit_is_unsettled(walk->jit);
+
+		add_frame(walk, user_jit_frame(walk->jit, walk->time, address));
+		if (!is_listed && user_jit_is_unsettled(walk->jit))
+			g_ptr_array_add(walk->stacks->unsettled, user_jit_ref(walk->jit));
 		return &walk->stacks->jit_rule;
 	}
 	/* A binary that cannot be read likely has no frame pointer, and a guess would skip callers. */
@@ -199,5 +248,6 @@ uint32_t user_stack(struct user_stacks *stacks, uint32_t pid, uint64_t time,
 	}
 	leave_mapping(&walk);
 	warn_of_gap(stacks);
+	settle_ended(stacks, time);
 	return stack_id(frames, walk.count);
 }

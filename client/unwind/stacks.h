@@ -20,6 +20,7 @@ struct user_stacks;
  * user_stack().
  */
 struct user_stacks *user_stacks_open(struct run *run);
+/* Gives the run its last late frames, so call it once the processes have had time to end. */
 void user_stacks_close(struct user_stacks *stacks);
 
 /*

@@ -15,6 +15,7 @@
 #endif
 
 #include "model/names.h"
+#include "unwind/split.h"
 
 static void add_table(GArray *symbols, Elf *elf, Elf_Data *table, size_t strings)
 {
@@ -53,19 +54,25 @@ static gint by_start(gconstpointer a, gconstpointer b)
 	return (x->start > y->start) - (x->start < y->start);
 }
 
-GArray *user_symbols_read(Elf *binary, Elf *debug)
+void user_symbols_sort(GArray *symbols)
 {
-	GArray *symbols = g_array_new(FALSE, FALSE, sizeof(struct user_symbol));
 	uint64_t reach = 0;
 
-	add_file(symbols, binary);
-	add_file(symbols, debug);
 	g_array_sort(symbols, by_start);
 	for (guint i = 0; i < symbols->len; i++) {
 		struct user_symbol *symbol = &g_array_index(symbols, struct user_symbol, i);
 
 		symbol->reach = reach = MAX(reach, symbol->end);
 	}
+}
+
+GArray *user_symbols_read(Elf *binary, Elf *debug)
+{
+	GArray *symbols = g_array_new(FALSE, FALSE, sizeof(struct user_symbol));
+
+	add_file(symbols, binary);
+	add_file(symbols, debug);
+	user_symbols_sort(symbols);
 	return symbols;
 }
 
@@ -136,25 +143,43 @@ struct range {
 	Dwarf_Die die;
 };
 
-struct user_lines {
-	Dwarf *dwarf;
-	GArray *units; /* ranges; NULL until .debug_aranges has failed to answer */
-	GHashTable *functions; /* a unit's Dwarf_CU -> ranges */
+struct unit {
+	GArray *functions; /* ranges */
+	char *problem; /* why there are none, or NULL */
 };
 
-struct user_lines *user_lines_new(Dwarf *dwarf)
+struct user_lines {
+	Dwarf *dwarf;
+	const char *path;
+	bool has_supplement;
+	GArray *units; /* ranges; NULL until .debug_aranges has failed to answer */
+	GHashTable *by_unit; /* a Dwarf_CU -> struct unit */
+};
+
+static void unit_free(gpointer data)
+{
+	struct unit *unit = data;
+
+	g_array_unref(unit->functions);
+	g_free(unit->problem);
+	g_free(unit);
+}
+
+struct user_lines *user_lines_new(Dwarf *dwarf, const char *path, bool has_supplement)
 {
 	struct user_lines *lines = g_new0(struct user_lines, 1);
 
 	lines->dwarf = dwarf;
-	lines->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	lines->path = path;
+	lines->has_supplement = has_supplement;
+	lines->by_unit = g_hash_table_new_full(NULL, NULL, NULL, unit_free);
 	return lines;
 }
 
 void user_lines_free(struct user_lines *lines)
 {
 	g_clear_pointer(&lines->units, g_array_unref);
-	g_hash_table_unref(lines->functions);
+	g_hash_table_unref(lines->by_unit);
 	g_free(lines);
 }
 
@@ -230,18 +255,21 @@ static void add_functions(GArray *ranges, Dwarf_Die *parent, int depth)
 	} while (!dwarf_siblingof(&die, &die));
 }
 
-static bool find_function(struct user_lines *lines, Dwarf_Die *unit, uint64_t address,
-			  Dwarf_Die *function)
+static const struct unit *read_unit(struct user_lines *lines, Dwarf_Die *die)
 {
-	GArray *ranges = g_hash_table_lookup(lines->functions, unit->cu);
+	struct unit *unit = g_hash_table_lookup(lines->by_unit, die->cu);
+	Dwarf_Die whole;
 
-	if (!ranges) {
-		ranges = g_array_new(FALSE, FALSE, sizeof(struct range));
-		add_functions(ranges, unit, 0);
-		g_array_sort(ranges, by_range_start);
-		g_hash_table_insert(lines->functions, unit->cu, ranges);
-	}
-	return find_range(ranges, address, function);
+	if (unit)
+		return unit;
+	unit = g_new(struct unit, 1);
+	unit->functions = g_array_new(FALSE, FALSE, sizeof(struct range));
+	unit->problem = user_split_follow(die, lines->path, &whole);
+	if (!unit->problem)
+		add_functions(unit->functions, &whole, 0);
+	g_array_sort(unit->functions, by_range_start);
+	g_hash_table_insert(lines->by_unit, die->cu, unit);
+	return unit;
 }
 
 /* Moves @scope to its child that covers @address. */
@@ -281,21 +309,34 @@ static uint32_t function_name(Dwarf_Die *die)
 	return name ? user_function_id(name) : 0;
 }
 
+/* Where in the supplementary file its function is described, or 0 if that is not there. */
+static uint64_t origin_in_supplement(Dwarf_Die *die)
+{
+	Dwarf_Attribute attribute;
+	uint32_t offset = 0;
+
+	if (dwarf_attr(die, DW_AT_abstract_origin, &attribute) &&
+	    attribute.form == DW_FORM_ref_sup4)
+		memcpy(&offset, attribute.valp, sizeof(offset));
+	return offset;
+}
+
 /* GCC splits a function and inlines one part in the other, which is no call in the source. */
 static bool is_rejoined(Dwarf_Die *inlined, Dwarf_Die *caller)
 {
+	if (origin_in_supplement(inlined))
+		return origin_in_supplement(inlined) == origin_in_supplement(caller);
 	return number(inlined, DW_AT_call_line, 0) == number(inlined, DW_AT_decl_line, 0) &&
 	       function_name(inlined) == function_name(caller);
 }
 
 /* Lists the function and those inlined in it, outermost first. */
-static size_t find_scopes(struct user_lines *lines, Dwarf_Die *unit, uint64_t address,
-			  Dwarf_Die *scopes)
+static size_t find_scopes(const struct unit *unit, uint64_t address, Dwarf_Die *scopes)
 {
 	size_t count = 0;
 	Dwarf_Die scope;
 
-	if (!find_function(lines, unit, address, &scope))
+	if (!find_range(unit->functions, address, &scope))
 		return 0;
 	scopes[count++] = scope;
 	while (descend(&scope, address)) {
@@ -327,20 +368,46 @@ static void set_call_place(struct frame *frame, Dwarf_Die *unit, Dwarf_Die *inli
 			  number(inlined, DW_AT_call_line, 0));
 }
 
+/*
+ * libdw does not open a supplementary file, and takes references into it for ones into the first
+ * file. So no name is trusted, and that of the symbol has to do, with the line that belongs to it.
+ */
+static size_t leave_out_inlined(struct frame *frame, Dwarf_Die *unit, Dwarf_Die *scopes,
+				size_t count)
+{
+	if (count > 1) {
+		*frame = (struct frame){
+			.remark = string_id(
+				"its inlined functions are left out, as libdw cannot read the .debug_sup of dwz -5; run dwz without -5")
+		};
+		set_call_place(frame, unit, &scopes[1]);
+	}
+	return 1;
+}
+
 size_t user_lines_find(struct user_lines *lines, uint64_t address,
 		       struct frame frames[USER_MAX_INLINED])
 {
 	Dwarf_Die unit, scopes[USER_MAX_INLINED];
+	const struct unit *contents;
 	Dwarf_Line *line;
 	int line_number;
 	size_t count;
 
 	if (!find_unit(lines, address, &unit))
 		return 1;
+	contents = read_unit(lines, &unit);
+	/* The line may be an inlined function's, and only what is missing could tell. */
+	if (contents->problem) {
+		frames[0].remark = string_id(contents->problem);
+		return 1;
+	}
 	line = dwarf_getsrc_die(&unit, address);
 	if (line && !dwarf_lineno(line, &line_number))
 		set_place(&frames[0], dwarf_linesrc(line, NULL, NULL), line_number);
-	count = find_scopes(lines, &unit, address, scopes);
+	count = find_scopes(contents, address, scopes);
+	if (lines->has_supplement)
+		return leave_out_inlined(frames, &unit, scopes, count);
 	for (size_t i = 0; i < count; i++) {
 		frames[i].function = function_name(&scopes[count - 1 - i]);
 		if (i)

@@ -9,6 +9,7 @@
 #include <elfutils/libdw.h>
 #include <glib.h>
 #include <libelf.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "model/names.h"
@@ -23,6 +24,9 @@ struct user_symbol {
 /* Returns an array that points into the files. @debug may be NULL. */
 GArray *user_symbols_read(Elf *binary, Elf *debug);
 
+/* Makes an array ready for user_symbols_find(). */
+void user_symbols_sort(GArray *symbols);
+
 /* The best-known name of the innermost function that covers @address, or NULL. */
 const struct user_symbol *user_symbols_find(const GArray *symbols, uint64_t address);
 
@@ -33,12 +37,14 @@ uint32_t user_function_id(const char *name);
 
 struct user_lines;
 
-struct user_lines *user_lines_new(Dwarf *dwarf);
+/* @dwarf is from the file at @path. Both must outlive the result. */
+struct user_lines *user_lines_new(Dwarf *dwarf, const char *path, bool has_supplement);
 void user_lines_free(struct user_lines *lines);
 
 /*
  * Sets function, file and line in @frames, innermost first, as far as they are
- * known. Returns how many frames there are, at least 1; all but the last are inlined.
+ * known, or a remark on why not. Returns how many frames there are, at least 1; all but the last
+ * are inlined.
  */
 size_t user_lines_find(struct user_lines *lines, uint64_t address,
 		       struct frame frames[USER_MAX_INLINED]);

@@ -33,6 +33,7 @@ struct user_tracker {
 	 */
 	_Atomic uint64_t caught_up;
 	atomic_bool had_gap;
+	atomic_bool had_refusal; /* only spares the main thread the lock, and orders nothing */
 
 	GMutex lock; /* over the rest; taken before the locks of the spaces and the files */
 	struct user_rings *rings;
@@ -40,6 +41,7 @@ struct user_tracker {
 	uint64_t applied_until;
 	GArray *urgent; /* pids whose bases are needed */
 	GArray *unscanned; /* pids whose bases may be needed, the likeliest last */
+	GHashTable *refused; /* pids whose bases the client may not read */
 };
 
 static void change_clear(gpointer data)
@@ -61,6 +63,7 @@ struct user_tracker *user_tracker_new(struct user_spaces *spaces, struct user_fi
 	g_array_set_clear_func(tracker->changes, change_clear);
 	tracker->urgent = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	tracker->unscanned = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	tracker->refused = g_hash_table_new(NULL, NULL);
 	return tracker;
 }
 
@@ -75,6 +78,7 @@ void user_tracker_free(struct user_tracker *tracker)
 	g_array_unref(tracker->changes);
 	g_array_unref(tracker->urgent);
 	g_array_unref(tracker->unscanned);
+	g_hash_table_unref(tracker->refused);
 	g_mutex_clear(&tracker->lock);
 	g_free(tracker);
 }
@@ -91,6 +95,16 @@ static gint by_time(gconstpointer a, gconstpointer b)
 	const struct user_change *x = a, *y = b;
 
 	return (x->time > y->time) - (x->time < y->time);
+}
+
+/* A child has the base of its parent, even if an earlier process had its pid. */
+static void follow_refusal(struct user_tracker *tracker, const struct user_change *change)
+{
+	if (change->type == USER_FORK &&
+	    g_hash_table_contains(tracker->refused, GUINT_TO_POINTER(change->parent)))
+		g_hash_table_add(tracker->refused, GUINT_TO_POINTER(change->pid));
+	else if (change->type == USER_FORK)
+		g_hash_table_remove(tracker->refused, GUINT_TO_POINTER(change->pid));
 }
 
 static void apply_changes(struct user_tracker *tracker)
@@ -110,6 +124,7 @@ static void apply_changes(struct user_tracker *tracker)
 		if (change->time > now)
 			break;
 		wanted = user_spaces_apply(tracker->spaces, change);
+		follow_refusal(tracker, change);
 		if (wanted)
 			g_array_append_val(tracker->urgent, wanted);
 		gap |= change->type == USER_GAP;
@@ -122,12 +137,15 @@ static void apply_changes(struct user_tracker *tracker)
 	}
 }
 
-static void read_maps(struct user_files *files, uint32_t tid, GArray *layout)
+/* Returns false if it is not allowed to. */
+static bool read_maps(struct user_files *files, uint32_t tid, GArray *layout)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%u/maps", tid);
 	g_auto(lines_t) maps = { fopen(path, "re") };
 	struct code_mapping code;
 
+	if (!maps.file)
+		return errno != EACCES && errno != EPERM;
 	while (next_code_mapping(&maps, &code)) {
 		struct user_sighting seen = {
 			tid,	   monotonic_now(),	  code.start,	       code.end,
@@ -141,6 +159,7 @@ static void read_maps(struct user_files *files, uint32_t tid, GArray *layout)
 		user_layout_add(layout, &mapping, NULL);
 		user_file_unref(mapping.file);
 	}
+	return true;
 }
 
 /* Once a leader has exited, only its threads show the mappings. */
@@ -161,9 +180,12 @@ static void read_base(struct user_tracker *tracker, uint32_t pid)
 	if (!ticket)
 		return;
 	layout = user_layout_new();
-	read_maps(tracker->files, pid, layout);
-	if (!layout->len)
+	if (!read_maps(tracker->files, pid, layout)) {
+		g_hash_table_add(tracker->refused, GUINT_TO_POINTER(pid));
+		tracker->had_refusal = true;
+	} else if (!layout->len) {
 		read_thread_maps(tracker->files, pid, layout);
+	}
 	apply_changes(tracker);
 	user_spaces_set_base(tracker->spaces, pid, ticket, layout);
 }
@@ -204,6 +226,18 @@ void user_tracker_read_base(struct user_tracker *tracker, uint32_t pid)
 	g_mutex_lock(&tracker->lock);
 	read_base(tracker, pid);
 	g_mutex_unlock(&tracker->lock);
+}
+
+bool user_tracker_was_refused(struct user_tracker *tracker, uint32_t pid)
+{
+	bool refused;
+
+	if (!tracker->had_refusal)
+		return false;
+	g_mutex_lock(&tracker->lock);
+	refused = g_hash_table_contains(tracker->refused, GUINT_TO_POINTER(pid));
+	g_mutex_unlock(&tracker->lock);
+	return refused;
 }
 
 bool user_tracker_had_gap(const struct user_tracker *tracker)

@@ -19,6 +19,9 @@ void user_tracker_catch_up(struct user_tracker *tracker, uint64_t time);
 
 void user_tracker_read_base(struct user_tracker *tracker, uint32_t pid);
 
+/* Whether the kernel has refused to show the mappings of @pid. */
+bool user_tracker_was_refused(struct user_tracker *tracker, uint32_t pid);
+
 /* Whether changes have been missed since the start. */
 bool user_tracker_had_gap(const struct user_tracker *tracker);
 

@@ -194,7 +194,9 @@ def test_completion_misses_nothing():
 
 def test_completion_follows_the_line():
     write("one.data", "")
+    os.mkdir("symbols")
     expected = {
+        "diff --debug-dir s": "diff --debug-dir symbols/",
         "set": "set-rate ",
         "sel": "selftest ",
         "set-rate of": "set-rate off ",

@@ -62,6 +62,11 @@ static inline void trial_begin(struct trial *trial, const char *line, uint32_t r
 	trial_describe(trial, "alpha", 10 * SECOND, rate);
 }
 
+static inline bool trial_read(struct trial *trial, const char *path)
+{
+	return read_recording(&trial->report, path, trial->options.debug_files, NULL);
+}
+
 static inline void trial_take(struct trial *trial, struct event event)
 {
 	report_take(&trial->report, &event);

@@ -247,7 +247,7 @@ PROPERTY(merged_recordings_equal_their_concatenation)
 		struct run run = run_of(DURATION / 2);
 
 		assert_true(recording_finish(writers[i], &run, NULL));
-		assert_true(read_recording(&trial.report, paths[i], NULL));
+		assert_true(trial_read(&trial, paths[i]));
 		run_clear(&run);
 	}
 	report_finish(&trial.report, false);

@@ -14,7 +14,7 @@ static void check(const char *line, const char *column, const char *expected)
 	struct trial trial;
 
 	assert_true(trial_init(&trial, line, ONE_RUN, NULL));
-	assert_true(read_recording(&trial.report, FORMAT_1, NULL));
+	assert_true(trial_read(&trial, FORMAT_1));
 	report_finish(&trial.report, false);
 	assert_null(trial.report.document.run.warnings);
 	assert_string_equal(trial.report.document.run.host, "guest");

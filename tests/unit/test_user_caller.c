@@ -77,6 +77,8 @@ static void test_skips_the_runtime_of_go(void **state)
 	assert_string_equal(caller("a:runtime.sysMmap,a:runtime.systemstack,a:runtime.makeslice,"
 				   "a:main.grow,a:runtime.main,a:runtime.goexit"),
 			    "main.grow");
+	assert_string_equal(caller("libc.so.6:mmap,a:a+0x10,a:runtime.callCgoMmap,a:main.grow"),
+			    "main.grow");
 	assert_string_equal(caller("a:syscall.read,a:internal/poll.(*FD).Read,a:os.(*File).Read,"
 				   "a:example.org/os.Load"),
 			    "example.org/os.Load");

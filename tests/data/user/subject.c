@@ -124,6 +124,33 @@ static FUNCTION void call_jit(void)
 	STAY();
 }
 
+/* As a JVM does. */
+static void write_map(void)
+{
+	char path[32];
+	FILE *map;
+
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+	map = fopen(path, "w");
+	fputs("20000000 8 Shop.checkOut\n", map);
+	fclose(map);
+}
+
+/* Its symbol is all that tells that it is not the program's own. */
+static FUNCTION void allocator(void) __asm__("tc_newarray_aligned");
+static void allocator(void)
+{
+	LEAF();
+	STAY();
+}
+
+static FUNCTION void two_sites(void)
+{
+	__asm__ volatile("int3; nop");
+	allocator();
+	__asm__ volatile("int3; nop");
+}
+
 static FUNCTION void call_plugin(const char *path)
 {
 	void (*entry)(void (*)(void)) = dlsym(dlopen(path, RTLD_NOW), "plugin_entry");
@@ -152,6 +179,11 @@ static FUNCTION void run(const char *mode)
 		step();
 	} else if (!strcmp(mode, "jit")) {
 		call_jit();
+	} else if (!strcmp(mode, "jit-late")) {
+		atexit(write_map);
+		call_jit();
+	} else if (!strcmp(mode, "sites")) {
+		two_sites();
 	} else {
 		call_plugin(mode);
 	}
