@@ -77,7 +77,8 @@ static size_t user_stack_room(const struct rchan_buf *buf)
 
 	if (backlog >= buf->chan->n_subbufs * 3 / 4)
 		return 0;
-	return sizeof(struct samptrace_user_stack) + st_stream_options.user_stack_size;
+	return sizeof(struct samptrace_user_stack) + st_stream_options.user_stack_size +
+	       SAMPTRACE_MAX_USER_LINKS * sizeof(struct samptrace_user_link);
 }
 
 static size_t append_user_stack(struct samptrace_user_stack *stack)

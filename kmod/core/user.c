@@ -6,6 +6,39 @@
 #include "arch.h"
 #include "core/user.h"
 
+/* So that a chain that goes in a circle ends. */
+#define MAX_FOLLOWED 256
+
+/*
+ * Go's runtime makes most of its system calls on another stack than the goroutine's, and only the
+ * frame pointers lead back. A register that does not point into the stack is no frame pointer; on
+ * arm64, Go's points just below it.
+ */
+static void append_links(struct samptrace_user_stack *stack, unsigned long sp, unsigned long fp)
+{
+	struct samptrace_user_link link = { fp };
+	u32 copied = stack->size, count = 0, i;
+
+	if ((stack->flags & SAMPTRACE_USER_32BIT) || copied < sizeof(link.words) ||
+	    fp - sp + 8 > copied)
+		return;
+	for (i = 0; i < MAX_FOLLOWED && count < SAMPTRACE_MAX_USER_LINKS; i++) {
+		if (link.address < PAGE_SIZE || !IS_ALIGNED(link.address, 8))
+			break;
+		if (link.address - sp <= copied - sizeof(link.words)) {
+			memcpy(link.words, stack->data + (link.address - sp), sizeof(link.words));
+		} else {
+			if (copy_from_user_nofault(link.words, u64_to_user_ptr(link.address),
+						   sizeof(link.words)))
+				break;
+			memcpy(stack->data + copied + count++ * sizeof(link), &link, sizeof(link));
+		}
+		link.address = link.words[0];
+	}
+	stack->size += count * sizeof(link);
+	stack->flags |= count << SAMPTRACE_USER_LINKS_SHIFT;
+}
+
 void st_copy_user_stack(struct samptrace_user_stack *stack, u32 limit)
 {
 	struct pt_regs *regs = task_pt_regs(current);
@@ -22,6 +55,7 @@ void st_copy_user_stack(struct samptrace_user_stack *stack, u32 limit)
 		size += step;
 	}
 	stack->size = size;
+	append_links(stack, user_stack_pointer(regs), frame_pointer(regs));
 }
 
 u32 st_syscall_id(int number, bool is_32bit)

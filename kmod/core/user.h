@@ -13,7 +13,7 @@ u32 st_syscall_id(int number, bool is_32bit);
 /* The one in progress. The caller keeps @task's stack from being freed. */
 u32 st_syscall_of(struct task_struct *task);
 
-/* Copies the registers, and up to @limit bytes of the stack. */
+/* Copies the registers, up to @limit bytes of the stack, and up to SAMPTRACE_MAX_USER_LINKS. */
 void st_copy_user_stack(struct samptrace_user_stack *stack, u32 limit);
 
 #endif
