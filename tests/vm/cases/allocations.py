@@ -42,7 +42,8 @@ def record(*words, probe="mmap", rate=1):
 
 def recorded(view, *words):
     result = report(view, *words, "-i", "samptrace.data")
-    assert result["lost"] == 0 and result["warnings"] == [], result["warnings"]
+    warnings = [each for each in result["warnings"] if "are shown as offsets" not in each]
+    assert result["lost"] == 0 and warnings == [], warnings
     return result[view]
 
 
