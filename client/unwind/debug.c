@@ -22,7 +22,7 @@ static bool find_shared(struct user_debug *debug, const struct user_elf *elf, ui
 		debug->problem = g_strdup(debug->shared.problem);
 	else
 		debug->problem = g_strdup_printf(
-			"dwz moved a part of its debug info to %s, which is missing; install that, or name its directory with --debug-dir",
+			"dwz moved a part of its debug info to %s, which is missing; install that, or give --debug-dir a directory that has both parts",
 			link);
 	return debug->shared.dwarf;
 }

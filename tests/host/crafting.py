@@ -85,10 +85,11 @@ def sample_chunks():
         "old_size": [0, 0x2000, 0x1000, 0],
         "flags": [1, 0, 0, 2],
     }
+    later = {6: [0, 1, 0], 7: [0, 5, 0], 8: [0, 0, 1], 9: [0, 16, 32]}
     return [
         checkpoint(warnings=["a warning"], scope="only -- true", sample_stacks=True, missed=1),
         (STRINGS, strings),
-        (FRAMES, table(3, {1: [3, 4, 8], 2: [0, 4, 8], 3: [1, 0, 8], 4: 7, 5: [1, 0, 2]})),
+        (FRAMES, table(3, {1: [3, 4, 8], 2: [0, 4, 8], 3: [1, 0, 8], 4: 7, 5: [1, 4, 2], **later})),
         (STACKS, struct.pack("<5I", 2, 1, 2, 1, 3)),
         (TASKS, table(3, {1: [1, 2, 0], 2: [1, 2, 0], 3: [5, 6, 8], 4: [5, 6, 8], 5: 7})),
         events(4, kind=1, **sampled, **lock),

@@ -8,6 +8,7 @@ import re
 import shutil
 import signal
 import socket
+import subprocess
 
 from harness import (
     NOBODY,
@@ -66,9 +67,11 @@ def test_go_stacks_lead_to_the_program(name):
     rows = select(result["mmap"], type="anon")
     for row in rows:
         row["caller"], row["stack"] = short(row["caller"]), [*map(short, row["stack"])]
-        assert not any("newproc " in frame or frame == "[cut]" for frame in row["stack"]), row
     for caller, size in ("take", 128), ("inGoroutine", 64), ("fromKernel", 5):
-        mapped = sum(row["mapped_bytes"] for row in select(rows, caller=go_frame(caller)))
+        own = select(rows, caller=go_frame(caller))
+        mapped = sum(row["mapped_bytes"] for row in own)
+        assert not any("newproc" in frame for row in own for frame in row["stack"]), own
+        assert all(row["stack"][-1].startswith("runtime.goexit ") for row in own), own
         # The heap grows in steps of 4 MiB, and has tables of its own.
         assert size - 4 <= mapped / MEBIBYTE <= size * 1.1 + 4, (caller, mapped, rows)
     stack = max(rows, key=lambda row: row["mapped_bytes"])["stack"]
@@ -105,7 +108,7 @@ def test_a_jit_map_at_exit_names_earlier_samples():
 
 def callers_with(capabilities):
     """Of a process of another user's, which was there before the watch."""
-    other = start(*NOBODY, "cat", stdin=-1)
+    other = start(*NOBODY, "cat", stdin=subprocess.PIPE)
 
     def echo():
         print("hello", file=other.stdin, flush=True)
@@ -115,6 +118,8 @@ def callers_with(capabilities):
     limited = "setpriv", f"--bounding-set=-all,{capabilities}", "samptrace-ctl"
     words = "report", "syscalls", "--json", "--rate", 1, "--by", "caller", "-d", "1h"
     watcher = watching(*limited, *words, "--pid", other.pid)
+    # The second shows that the calls of the first have returned.
+    echo()
     echo()
     result = parse_report(stop(watcher, signal.SIGINT)[0])
     warnings = [each for each in result["warnings"] if "may not be read" in each]
