@@ -23,6 +23,8 @@
 #define SAMPTRACE_MAX_WATCHED_ALLOCATORS 4096
 #define SAMPTRACE_MAX_FUNCTIONS 16
 #define SAMPTRACE_MAX_FUNCTION_NAME 127
+#define SAMPTRACE_MAX_TRACEPOINTS 256 /* for the totals, and as many for a watch */
+#define SAMPTRACE_MAX_KEPT_TARGETS 512 /* that the totals have had since the reset */
 #define SAMPTRACE_MIN_BUFFER (512 << 10)
 #define SAMPTRACE_MAX_BUFFER (256 << 20)
 #define SAMPTRACE_DEFAULT_BUFFER (8 << 20)
@@ -45,7 +47,8 @@
 	X(SAMPTRACE_PROBE_SWITCH, switch) \
 	X(SAMPTRACE_PROBE_SYSCALL, syscall) \
 	X(SAMPTRACE_PROBE_FUNC, func) /* with SAMPTRACE_ATTR_FUNCTION */ \
-	X(SAMPTRACE_PROBE_WAIT, wait) /* the waits of all four lock probes, without their samples */
+	X(SAMPTRACE_PROBE_WAIT, wait) /* the waits of all four lock probes, without their samples */ \
+	X(SAMPTRACE_PROBE_TRACEPOINT, tracepoint) /* with SAMPTRACE_ATTR_TARGET */
 
 /* The module's stubs take the list, and nothing after it. */
 #ifndef __ASSEMBLER__
@@ -78,7 +81,13 @@ enum samptrace_probe {
  *
  *	With the func probe, each FUNCTION is added to those armed or, at rate 0,
  *	taken from them; rate 0 without any takes all. They share one rate. Where
- *	functions share a name, the first is meant.
+ *	functions share a name, the first is meant. A TARGET can stand in the place
+ *	of a FUNCTION, to have its arguments or its time.
+ *
+ *	With the tracepoint probe, the same goes for each TARGET, but each has a rate
+ *	of its own. Without any TARGET, RATE is for all that are armed.
+ *
+ *	What is armed already keeps its arguments, unless the request gives it others.
  *
  * @SAMPTRACE_CMD_RESET: Zeroes the totals.
  *
@@ -103,7 +112,8 @@ enum samptrace_probe {
  *
  *	The malloc probe needs FOLLOW or a filter, and an ALLOCATOR for each
  *	function to be probed. With MAPPED_PORT, SAMPTRACE_CMD_MAPPED tells of files
- *	that may have more. The func probe needs a FUNCTION for each.
+ *	that may have more. The func and tracepoint probes need a FUNCTION or a
+ *	TARGET for each.
  *
  *	Sent again by the watcher, with RATE alone, it changes the watch's rate.
  *
@@ -140,6 +150,9 @@ enum samptrace_probe {
  *	TICKET. That thread is in a process that passes the filters, and has mapped code
  *	from a file for which no ticket has come back. It waits for this one to, unless
  *	the watcher sends nothing for 5 s, which WATCH_UNSEEN then reports.
+ *
+ * @SAMPTRACE_CMD_GET_TARGETS: A dump. Each message has one RECORDS, with the targets
+ *	that the totals have had since the reset, and those of the latest watch.
  */
 enum samptrace_command {
 	SAMPTRACE_CMD_UNSPEC,
@@ -156,6 +169,7 @@ enum samptrace_command {
 	SAMPTRACE_CMD_TAKE_LOCK,
 	SAMPTRACE_CMD_ADD_ALLOCATORS,
 	SAMPTRACE_CMD_MAPPED,
+	SAMPTRACE_CMD_GET_TARGETS,
 };
 
 enum samptrace_attr {
@@ -199,6 +213,8 @@ enum samptrace_attr {
 	SAMPTRACE_ATTR_TID, /* u32 */
 	SAMPTRACE_ATTR_INODE, /* u64: its number, which an overlay may show as another */
 	SAMPTRACE_ATTR_TICKET, /* u64 */
+	/* binary: struct samptrace_target, up to the end of its last argument; repeats */
+	SAMPTRACE_ATTR_TARGET,
 	SAMPTRACE_ATTR_END
 };
 

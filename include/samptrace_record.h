@@ -45,6 +45,11 @@ enum samptrace_record_type {
 	SAMPTRACE_RECORD_SYSCALL_TOTAL, /* struct samptrace_timed_total */
 	SAMPTRACE_RECORD_FUNC, /* struct samptrace_func_event */
 	SAMPTRACE_RECORD_FUNC_TOTAL, /* struct samptrace_func_total */
+	SAMPTRACE_RECORD_TARGET, /* struct samptrace_target_state */
+	SAMPTRACE_RECORD_TRACEPOINT, /* struct samptrace_target_event */
+	SAMPTRACE_RECORD_TRACEPOINT_TOTAL, /* struct samptrace_target_total */
+	SAMPTRACE_RECORD_CALL, /* struct samptrace_target_event: of a function that is a target */
+	SAMPTRACE_RECORD_CALL_TOTAL, /* struct samptrace_target_total */
 };
 
 /* The user stack was left out, since the buffer was nearly full. */
@@ -449,6 +454,170 @@ struct samptrace_func_total {
 	struct samptrace_func_key key;
 	__u64 reserved;
 	struct samptrace_sum calls;
+};
+
+#define SAMPTRACE_MAX_ARGUMENTS 6 /* that one target captures */
+#define SAMPTRACE_MAX_TEXTS 2 /* among those */
+#define SAMPTRACE_TEXT_SIZE 64
+#define SAMPTRACE_MAX_STEPS 6
+#define SAMPTRACE_TRACEPOINT_PARAMETERS 12
+#define SAMPTRACE_FUNCTION_PARAMETERS 6
+
+/* The module reads all but text alike. It keeps the names of code that is unloaded. */
+enum samptrace_format {
+	SAMPTRACE_FORMAT_NUMBER,
+	SAMPTRACE_FORMAT_ENUM,
+	SAMPTRACE_FORMAT_POINTER,
+	SAMPTRACE_FORMAT_CODE,
+	SAMPTRACE_FORMAT_TEXT,
+	SAMPTRACE_FORMATS
+};
+
+#define SAMPTRACE_ARGUMENT_SIGNED 0x1
+#define SAMPTRACE_ARGUMENT_BIG_ENDIAN 0x2
+#define SAMPTRACE_ARGUMENT_KEY 0x4 /* the totals have a row for each value */
+#define SAMPTRACE_ARGUMENT_SUMMED 0x8 /* the totals add it up; for one argument at most */
+
+/**
+ * struct samptrace_argument - the way from a parameter to a value
+ * @name: the sender's own, terminated
+ * @offsets: each step adds one to the word in hand, and reads at that address:
+ *	the next pointer or, in the last step, the value
+ * @index: of the parameter, from 0
+ * @steps: 0 if the parameter holds the value
+ * @size: the bytes that the last step reads: up to 8, or SAMPTRACE_TEXT_SIZE of text
+ * @shift, @bits: where the value is in the word; not for text
+ * @format: enum samptrace_format
+ * @flags: SAMPTRACE_ARGUMENT_*
+ */
+struct samptrace_argument {
+	char name[64];
+	__u32 offsets[SAMPTRACE_MAX_STEPS];
+	__u8 index;
+	__u8 steps;
+	__u8 size;
+	__u8 shift;
+	__u8 bits;
+	__u8 format;
+	__u16 flags;
+};
+
+/* Whether a function's calls are timed and, if so, which results are failures. */
+enum samptrace_timing {
+	SAMPTRACE_UNTIMED,
+	SAMPTRACE_TIMED, /* none */
+	SAMPTRACE_TIMED_INT, /* -4095 to -1 */
+	SAMPTRACE_TIMED_LONG, /* likewise */
+	SAMPTRACE_TIMED_POINTER, /* those, and NULL */
+	SAMPTRACE_TIMINGS
+};
+
+/**
+ * struct samptrace_target - a tracepoint or a function, and what to capture there
+ * @rate: of a tracepoint, or 0 for the request's
+ * @probe: SAMPTRACE_PROBE_TRACEPOINT or SAMPTRACE_PROBE_FUNC
+ * @timing: enum samptrace_timing
+ * @count: of @arguments
+ * @name: terminated. A function's is as SAMPTRACE_ATTR_FUNCTION. A tracepoint's is
+ *	"subsystem:name", of which the module looks at the second part.
+ * @module: that it is in, or empty; terminated
+ */
+struct samptrace_target {
+	__u32 rate;
+	__u8 probe;
+	__u8 timing;
+	__u8 count;
+	__u8 reserved;
+	char name[128];
+	char module[56];
+	struct samptrace_argument arguments[SAMPTRACE_MAX_ARGUMENTS];
+};
+
+#define SAMPTRACE_TARGET_ARMED 0x1
+#define SAMPTRACE_TARGET_WATCHED 0x2 /* it is a watch's, and not the totals' */
+#define SAMPTRACE_TARGET_GONE 0x4 /* its module has been unloaded */
+
+/**
+ * struct samptrace_target_state - a target, since the reset or the start of its watch
+ * @id: by which records name it; never used again
+ * @flags: SAMPTRACE_TARGET_*
+ * @rate: the latest in force. This and the next two are for tracepoints.
+ * @max_rate: the highest at which an event may have been skipped; 1 if none was
+ * @large: if not 0, no event was skipped whose summed argument, taken as unsigned, was this large
+ * @duration: ns armed
+ */
+struct samptrace_target_state {
+	struct samptrace_header header;
+	__u32 id;
+	__u32 flags;
+	__u32 rate;
+	__u32 max_rate;
+	__u64 large;
+	__u64 duration;
+	__u64 samples;
+	__u64 missed;
+	struct samptrace_target target;
+};
+
+/**
+ * struct samptrace_values - the arguments of one event
+ * @unreadable: a bit for each argument
+ * @numbers: one for each argument; a signed one has its sign extended
+ * @texts: one for each argument that is text; not terminated if it is full
+ */
+struct samptrace_values {
+	__u64 unreadable;
+	__u64 numbers[SAMPTRACE_MAX_ARGUMENTS];
+	char texts[SAMPTRACE_MAX_TEXTS][SAMPTRACE_TEXT_SIZE];
+};
+
+/**
+ * struct samptrace_target_event - a tracepoint's event, or a call. Its fixed part ends
+ * with the last text that the target has.
+ * @caller: of the function, or of the one that has the tracepoint in it
+ * @duration: of a timed call, which ends at header.time
+ * @error: its errno; 0 for a NULL result
+ */
+struct samptrace_target_event {
+	struct samptrace_header header;
+	struct samptrace_task task;
+	__u32 target;
+	__u32 weight;
+	__u64 caller;
+	__u64 duration;
+	__u32 failed;
+	__u32 error;
+	struct samptrace_values values;
+};
+
+struct samptrace_target_key {
+	__u32 target;
+	__u32 code; /* a bit for each argument that has SAMPTRACE_FORMAT_CODE */
+	__u64 caller;
+	__u64 overflow; /* 1 in the row for the callers that found no room */
+};
+
+#define SAMPTRACE_SUM_UNREADABLE 0x1 /* some values could not be read, and are left out */
+#define SAMPTRACE_SUM_TOO_LARGE 0x2 /* it has outgrown 64 bits, and means nothing */
+
+/**
+ * struct samptrace_target_total - one CPU's totals for a target, a caller and its arguments
+ * @hash: not 0 if @values has those with SAMPTRACE_ARGUMENT_KEY. A row without
+ *	is for whichever values found no room.
+ * @sums: of the summed argument: its values from 0 up, and the others negated
+ * @sum_flags: SAMPTRACE_SUM_*
+ */
+struct samptrace_target_total {
+	struct samptrace_header header;
+	struct samptrace_target_key key;
+	__u64 hash;
+	struct samptrace_values values;
+	struct samptrace_sum count;
+	struct samptrace_sum sums[2];
+	__u64 sum_flags;
+	struct samptrace_sum failed;
+	struct samptrace_sum time;
+	__u64 time_max;
 };
 
 #endif

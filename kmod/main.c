@@ -12,6 +12,7 @@
 #include "control/session.h"
 #include "control/unload.h"
 #include "core/caller.h"
+#include "probes/shared/target_events.h"
 #include "samptrace_version.h"
 
 static int on_module(struct notifier_block *block, unsigned long state, void *module)
@@ -42,6 +43,7 @@ static int __init samptrace_init(void)
 	st_arch_init();
 	st_clock_check();
 	st_sampler_init();
+	st_target_events_init();
 	error = st_caller_init() ?: st_unload_init() ?: st_probes_init();
 	if (error)
 		return error;
@@ -90,6 +92,7 @@ static void __exit samptrace_exit(void)
 	st_stream_exit();
 	st_totals_exit();
 	st_probes_exit();
+	st_targets_exit();
 }
 
 module_init(samptrace_init);

@@ -8,6 +8,8 @@
 /* The most steps in a timeline that chooses its own. */
 #define MAX_STEPS 200
 
+#define MAX_PART_WORDS (KEYS + 3)
+
 static struct key_list keys_with_stack(const struct view *view, const struct query *query)
 {
 	const struct key_list *asked = query->by.count ? &query->by : &view->default_keys;
@@ -130,21 +132,26 @@ static uint32_t part_caller(const struct aggregate *aggregate, const struct even
 	return aggregate->keys & HOLDER_KEYS ? event->other_caller : event->caller;
 }
 
-struct tally *aggregate_row(struct aggregate *aggregate, const struct event *event)
+struct tally *aggregate_part(struct aggregate *aggregate, const struct event *event)
 {
-	uint64_t key[KEYS + 2];
+	uint64_t key[MAX_PART_WORDS];
 	size_t count;
 
-	if (!aggregate_admits(aggregate, event))
-		return NULL;
 	if (aggregate->query->grouping == GROUP_TIME)
 		aggregate_reach(aggregate, event->time);
 	for (count = 0; count < aggregate->by.count; count++)
-		key[count] = key_kinds[aggregate->by.keys[count]].value(event, &aggregate->context);
+		key[count] = key_value(aggregate->by.keys[count], event, &aggregate->context);
 	key[count++] = part_caller(aggregate, event);
-	if (aggregate->query->split_by_probes)
+	if (aggregate->query->split_by_probes) {
 		key[count++] = aggregate->view->probes_of ? aggregate->view->probes_of(event) : 0;
+		key[count++] = aggregate->view->target_key ? event->name : 0;
+	}
 	return (void *)intern(&aggregate->parts, key, count * sizeof(*key), NULL)->value;
+}
+
+struct tally *aggregate_row(struct aggregate *aggregate, const struct event *event)
+{
+	return aggregate_admits(aggregate, event) ? aggregate_part(aggregate, event) : NULL;
 }
 
 struct tally *aggregate_sample(struct aggregate *aggregate, const struct event *event)
@@ -219,13 +226,15 @@ void aggregate_fold(const struct aggregate *aggregate, size_t key_count, struct 
 	rows->value_size = sizeof(struct row);
 	for (size_t i = 0; i < interner_size(&aggregate->parts); i++) {
 		const struct interned *part = interner_at(&aggregate->parts, i);
-		uint64_t key[KEYS + 2];
+		const struct tally *tally = (const void *)part->value;
+		uint64_t key[MAX_PART_WORDS];
+		struct row *row;
 
 		memcpy(key, part->key, part->key_size);
 		if (aggregate->query->grouping == GROUP_TIME)
 			key[0] -= key[0] % aggregate->context.interval;
-		merge_part((void *)intern(rows, key, key_count * sizeof(*key), NULL)->value,
-			   (const void *)part->value, key[aggregate->by.count],
-			   aggregate->view->rank);
+		row = (void *)intern(rows, key, key_count * sizeof(*key), NULL)->value;
+		merge_part(row, tally, key[aggregate->by.count], aggregate->view->rank);
+		row->tally.target = key_count == aggregate->by.count ? tally->target : 0;
 	}
 }

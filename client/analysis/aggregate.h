@@ -9,7 +9,7 @@
 struct aggregate {
 	const struct view *view;
 	struct query *query;
-	const struct run *source; /* being read */
+	struct run *source; /* being read */
 	struct key_list by;
 	uint64_t keys; /* by, as a set */
 	struct key_context context;
@@ -28,7 +28,10 @@ bool aggregate_admits(const struct aggregate *aggregate, const struct event *eve
 /* Where @event adds up, or NULL if it is not admitted. A tally never moves. */
 struct tally *aggregate_row(struct aggregate *aggregate, const struct event *event);
 
-/* Likewise, for an event that its probe samples. One without a weight has no row. */
+/* Likewise, whether or not it is. */
+struct tally *aggregate_part(struct aggregate *aggregate, const struct event *event);
+
+/* As aggregate_row(), for an event that its probe samples. One without a weight has no row. */
 struct tally *aggregate_sample(struct aggregate *aggregate, const struct event *event);
 
 /* With GROUP_TIME: lengthens context.interval until few enough steps lead to @time. */

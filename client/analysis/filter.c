@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "analysis/conditions.h"
 #include "model/names.h"
 #include "samptrace_record.h"
 #include "targets/cgroups.h"
@@ -14,10 +15,11 @@
 
 /* --type is for the types of locks, so it goes with the key for their addresses. */
 const struct filter_info filter_infos[FILTERS] = {
-	[FILTER_PID] = { "--pid", KEY_PROCESS },   [FILTER_TID] = { "--tid", KEY_THREAD },
-	[FILTER_COMM] = { "--comm", KEY_PROCESS }, [FILTER_CGROUP] = { "--cgroup", KEY_CGROUP },
-	[FILTER_CPU] = { "--cpu", KEY_CPU },	   [FILTER_TYPE] = { "--type", KEY_ADDRESS },
-	[FILTER_LOCK] = { "--lock", KEY_LOCK },	   [FILTER_CALLER] = { "--caller", KEY_CALLER },
+	[FILTER_PID] = { "--pid", KEY_PROCESS },      [FILTER_TID] = { "--tid", KEY_THREAD },
+	[FILTER_COMM] = { "--comm", KEY_PROCESS },    [FILTER_CGROUP] = { "--cgroup", KEY_CGROUP },
+	[FILTER_CPU] = { "--cpu", KEY_CPU },	      [FILTER_TYPE] = { "--type", KEY_ADDRESS },
+	[FILTER_LOCK] = { "--lock", KEY_LOCK },	      [FILTER_CALLER] = { "--caller", KEY_CALLER },
+	[FILTER_WHERE] = { "--where", KEY_ARGUMENT },
 };
 
 static bool add_cpus(GArray *ranges, const char *item, GError **error)
@@ -70,6 +72,18 @@ static bool add_item(struct filter *filter, enum filter_kind kind, const char *i
 	return true;
 }
 
+static bool add_condition(struct filter *filter, const char *text, GError **error)
+{
+	struct condition *condition = condition_parse(text, error);
+
+	if (!condition)
+		return false;
+	filter->conditions = filter->conditions ?: g_ptr_array_new_with_free_func(condition_free);
+	g_ptr_array_add(filter->conditions, condition);
+	g_ptr_array_add(filter->texts[FILTER_WHERE], g_strdup(text));
+	return true;
+}
+
 bool filter_add(struct filter *filter, enum filter_kind kind, const char *text, GError **error)
 {
 	/* These can hold spaces. */
@@ -88,6 +102,8 @@ bool filter_add(struct filter *filter, enum filter_kind kind, const char *text, 
 		filter->texts[kind] = g_ptr_array_new_with_free_func(g_free);
 		filter->verdicts[kind] = g_byte_array_new();
 	}
+	if (kind == FILTER_WHERE)
+		return add_condition(filter, text, error);
 	for (char **item = items; *item; item++) {
 		if (*g_strstrip(*item) && !add_item(filter, kind, *item, error))
 			return false;
@@ -104,7 +120,40 @@ void filter_clear(struct filter *filter)
 		g_ptr_array_unref(filter->texts[kind]);
 		g_byte_array_unref(filter->verdicts[kind]);
 	}
+	g_clear_pointer(&filter->conditions, g_ptr_array_unref);
 	*filter = (struct filter){ 0 };
+}
+
+static uint64_t keys_of_conditions(const GPtrArray *conditions, bool only_numbers)
+{
+	uint64_t keys = 0;
+
+	for (size_t i = 0; conditions && i < conditions->len; i++) {
+		const struct condition *condition = conditions->pdata[i];
+
+		keys |= !only_numbers || condition_needs_number(condition) ? BIT(condition->key) :
+									     0;
+	}
+	return keys;
+}
+
+uint64_t filter_arguments(const struct filter *filter)
+{
+	return keys_of_conditions(filter->conditions, false);
+}
+
+uint64_t filter_numbers(const struct filter *filter)
+{
+	return keys_of_conditions(filter->conditions, true);
+}
+
+static bool all_hold(const GPtrArray *conditions, const struct event *event)
+{
+	for (size_t i = 0; i < conditions->len; i++) {
+		if (!condition_holds(conditions->pdata[i], event))
+			return false;
+	}
+	return true;
 }
 
 /* "mmap_lock" finds mm_struct.mmap_lock, and "my_lock" a module's mod:my_lock. */
@@ -205,6 +254,8 @@ static bool passes(struct filter *filter, enum filter_kind kind, const struct ev
 		return name_passes(filter, kind, task->cgroup);
 	case FILTER_TYPE:
 		return filter->subtypes[event->kind] & BIT(event->subtype);
+	case FILTER_WHERE:
+		return all_hold(filter->conditions, event);
 	case FILTER_LOCK:
 		return name_passes(filter, kind, event->name) ||
 		       has_address(filter->texts[kind], event->address);
@@ -237,10 +288,12 @@ void filter_describe(const struct filter *filter, GString *text)
 	for (size_t kind = 0; kind < FILTERS; kind++) {
 		for (size_t i = 0; (filter->given & BIT(kind)) && i < filter->texts[kind]->len;
 		     i++) {
-			if (!i)
+			bool is_first = !i || kind == FILTER_WHERE;
+
+			if (is_first)
 				g_string_append_printf(text, "%s%s", text->len ? " " : "",
 						       filter_infos[kind].option);
-			g_string_append_printf(text, "%c%s", i ? ',' : ' ',
+			g_string_append_printf(text, "%c%s", is_first ? ' ' : ',',
 					       (const char *)filter->texts[kind]->pdata[i]);
 		}
 	}

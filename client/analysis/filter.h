@@ -15,6 +15,7 @@ enum filter_kind {
 	FILTER_TYPE,
 	FILTER_LOCK,
 	FILTER_CALLER,
+	FILTER_WHERE, /* each of its values must hold */
 	FILTERS
 };
 
@@ -32,6 +33,7 @@ struct filter {
 	uint32_t given; /* a bit for each kind */
 	GArray *numbers[FILTERS]; /* uint32_t: pids, tids, or first and last CPUs */
 	GPtrArray *texts[FILTERS];
+	GPtrArray *conditions; /* of --where */
 	uint64_t subtypes[MAX_EVENT_KINDS]; /* those that --type chose, for each kind of event */
 	GByteArray *verdicts[FILTERS]; /* by the number of a name, so that each is matched once */
 };
@@ -39,6 +41,10 @@ struct filter {
 /* Adds the values in an option's argument. */
 bool filter_add(struct filter *filter, enum filter_kind kind, const char *text, GError **error);
 void filter_clear(struct filter *filter);
+
+/* The keys of the arguments that it looks at, and of those that must be numbers. */
+uint64_t filter_arguments(const struct filter *filter);
+uint64_t filter_numbers(const struct filter *filter);
 
 bool filter_matches(struct filter *filter, const struct event *event);
 

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "model/arguments.h"
 #include "model/names.h"
 
 #define VALUE(name, expression)                                               \
@@ -212,25 +213,100 @@ struct key_kind key_kinds[KEYS] = {
 
 void key_register(const struct key_kind *key)
 {
-	if (key->number >= KEYS || key_kinds[key->number].value)
+	if (key->number >= KEY_ARGUMENT || key_kinds[key->number].value)
 		g_error("the key %s has the number %u, which is not free", key->name,
 			(unsigned int)key->number);
 	key_kinds[key->number] = *key;
+}
+
+uint64_t key_value(enum key key, const struct event *event, const struct key_context *context)
+{
+	g_autofree char *label = NULL;
+	struct argument argument;
+
+	if (key < KEY_ARGUMENT)
+		return key_kinds[key].value(event, context);
+	if (!event_argument(event, key_kinds[key].argument, &argument))
+		return 0;
+	label = argument_label(&argument);
+	return text_word(
+		&(struct cell){ .is_number = argument_is_number(&argument) && !argument.length,
+				.id = string_id(label) });
+}
+
+CELL(argument_cells, word_text(value))
+
+static bool is_argument(const char *text)
+{
+	return !g_ascii_strncasecmp(text, ARGUMENT_PREFIX, strlen(ARGUMENT_PREFIX));
+}
+
+static void add_argument_key(enum key key, const char *typed, const char *argument)
+{
+	g_autofree char *whole =
+		g_strconcat(is_argument(typed) ? "" : ARGUMENT_PREFIX, typed, NULL);
+	g_autofree char *title = g_ascii_strup(argument, -1);
+	const struct column column = { g_intern_string(whole), g_intern_string(title) };
+
+	key_kinds[key] = (struct key_kind){ column.name,
+					    NULL,
+					    argument_cells,
+					    { column },
+					    .argument = g_intern_string(argument),
+					    .measure = { column.name, column.title, UNIT_COUNT } };
+}
+
+bool parse_argument_key(const char *text, enum key *key, GError **error)
+{
+	g_auto(GStrv) parts =
+		g_strsplit(text + (is_argument(text) ? strlen(ARGUMENT_PREFIX) : 0), "->", -1);
+	g_autofree char *name = g_strjoinv(".", parts);
+	const size_t longest = sizeof(((struct samptrace_argument *)0)->name) - 1;
+
+	if (strpbrk(name, "=<>"))
+		return fail_usage(error, "'%s' is a comparison; give that to --where", text);
+	if (!g_regex_match_simple("^\\w+(\\.\\w+|\\[\\d+\\])*$", name,
+				  G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0) ||
+	    !g_str_is_ascii(name))
+		return fail_usage(error, "'%s' names no argument; write it like arg:skb.dev.name",
+				  text);
+	if (strlen(name) > longest)
+		return fail_usage(error,
+				  "'%s' is too long; an argument's name has up to %zu characters",
+				  text, longest);
+	for (*key = KEY_ARGUMENT; *key < KEYS; ++*key) {
+		if (!key_kinds[*key].argument)
+			add_argument_key(*key, text, name);
+		if (!strcmp(key_kinds[*key].argument, name))
+			return true;
+	}
+	return fail_usage(error, "at most %d arguments can be named in one run; name fewer",
+			  KEYS - KEY_ARGUMENT);
 }
 
 bool parse_keys(const char *what, const char *text, uint64_t allowed, struct key_list *keys,
 		GError **error)
 {
 	g_auto(GStrv) items = parse_list(what, text, error);
-	const char *names[KEYS];
+	const char *names[KEY_ARGUMENT + 1] = { [KEY_ARGUMENT] = allowed & ARGUMENT_KEYS ?
+									 ARGUMENT_PREFIX "NAME" :
+									 NULL };
 
-	for (size_t key = 0; key < KEYS; key++)
+	for (size_t key = 0; key < KEY_ARGUMENT; key++)
 		names[key] = allowed & BIT(key) ? key_kinds[key].name : NULL;
 	for (char **item = items; item && *item; item++) {
-		int key = parse_name("key", *item, names, KEYS, error);
+		enum key key;
+		int found;
 
-		if (key < 0)
-			return false;
+		if (names[KEY_ARGUMENT] && is_argument(*item)) {
+			if (!parse_argument_key(*item, &key, error))
+				return false;
+		} else {
+			found = parse_name("key", *item, names, G_N_ELEMENTS(names), error);
+			if (found < 0)
+				return false;
+			key = found;
+		}
 		key_append(keys, key);
 	}
 	return items;
@@ -238,7 +314,7 @@ bool parse_keys(const char *what, const char *text, uint64_t allowed, struct key
 
 uint64_t key_set(const struct key_list *list)
 {
-	uint32_t set = 0;
+	uint64_t set = 0;
 
 	for (size_t i = 0; i < list->count; i++)
 		set |= BIT(list->keys[i]);

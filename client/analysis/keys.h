@@ -27,9 +27,11 @@ enum key {
 	KEY_CALLER,
 	KEY_STACK,
 	KEY_PROGRAM, /* not for --by: a process without its pid */
+	KEY_ARGUMENT = 32, /* from here on, numbers go to arguments as they are typed */
 	KEYS = 64 /* so that a set of them has 64 bits */
 };
 
+#define ARGUMENT_KEYS (UINT64_MAX << KEY_ARGUMENT)
 #define HOLDER_KEYS (BIT(KEY_HOLDER) | BIT(KEY_HOLDER_CALLER))
 
 #define MAX_KEY_COLUMNS 4
@@ -58,13 +60,31 @@ struct key_kind {
 	bool host_local; /* equal values on two hosts are not the same thing */
 	enum matching match;
 	enum key number; /* of a probe's own key */
+	const char *argument; /* its name, for a key that has this in place of value() */
+	struct column measure; /* for a histogram of that argument */
 };
 
-/* By number. One that is free has no value(). */
+/* By number. One that is free has no cells(). */
 extern struct key_kind key_kinds[KEYS];
 
 /* Aborts if the number is taken. */
 void key_register(const struct key_kind *key);
+
+uint64_t key_value(enum key key, const struct event *event, const struct key_context *context);
+
+/* "arg:skb.len". The prefix is optional here, and -> stands for a dot. */
+bool parse_argument_key(const char *text, enum key *key, GError **error);
+
+/* A text cell as one word, and back. 0 is an unknown one. */
+static inline uint64_t text_word(const struct cell *cell)
+{
+	return cell->id | (uint64_t)cell->is_number << 32;
+}
+
+static inline struct cell word_text(uint64_t word)
+{
+	return (struct cell){ .known = word, .is_number = word >> 32, .id = (uint32_t)word };
+}
 
 /* For a probe's own keys: the event's name, its subtype's name, and its other_task. */
 typedef uint64_t key_value_fn(const struct event *event, const struct key_context *context);

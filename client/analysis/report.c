@@ -13,7 +13,7 @@ static bool check_key(const struct view *view, const struct query *query, enum k
 			error,
 			"%s means nothing to the %s view; leave it out, or name another view",
 			option, view->name);
-	if (query->from_totals && !(key_set(&view->total_keys) & BIT(key)))
+	if (query->from_totals && !((key_set(&view->total_keys) | ARGUMENT_KEYS) & BIT(key)))
 		return fail_usage(
 			error,
 			"the totals of %s cannot answer %s; watch with -d SECS or -- CMD, or read a recording with -i",
@@ -53,6 +53,9 @@ static bool can_group_and_filter(const struct view *view, const struct query *qu
 			       error))
 			return false;
 	}
+	if ((query->sum || query->captured) &&
+	    !check_key(view, query, KEY_ARGUMENT, query->sum ? "--sum" : "--arg", error))
+		return false;
 	return !(query->interval || query->from || query->to) ||
 	       check_key(view, query, KEY_TIME, "--interval, --from or --to", error);
 }
@@ -171,6 +174,8 @@ void report_take_total(void *context, const struct event *keys,
 				tally->probes |= probes;
 			tally->overflow |= keys->flags & EVENT_OVERFLOW;
 		}
+		if (aggregate->view->add_arguments && is_for(aggregate, probes))
+			aggregate->view->add_arguments(aggregate, tally, keys, total);
 	}
 	if (report->companion)
 		report_take_total(report->companion, keys, total);

@@ -128,7 +128,7 @@ static const char *sort_column(const struct aggregate *aggregate)
 	const char *asked = aggregate->query->sort;
 	const struct view_column *column = asked ? view_find_column(aggregate->view, asked) : NULL;
 
-	return column ? column->column.name : aggregate->view->sort[0];
+	return column ? column->column.name : view_default_sort(aggregate->view, aggregate->query);
 }
 
 static void choose_visible(struct table *table, const struct aggregate *aggregate)
@@ -248,10 +248,17 @@ static void keep_top_and_overflows(struct table *table, uint32_t top, GHashTable
 	table_keep_top(table, kept);
 }
 
+static const struct column *histogram_of(const struct aggregate *aggregate)
+{
+	enum key sum = aggregate->query->sum;
+
+	return sum ? &key_kinds[sum].measure : &aggregate->view->histogram_of;
+}
+
 /* A table for the rows' first distributions, with a row for each power of two. */
 static struct table *histograms_new(const struct aggregate *aggregate)
 {
-	const struct column *of = &aggregate->view->histogram_of;
+	const struct column *of = histogram_of(aggregate);
 	g_autofree char *name = g_strconcat(aggregate->view->name, "_histogram", NULL);
 	struct table *table = table_new(name);
 	int stack;
@@ -280,13 +287,30 @@ static int order_of(uint64_t value)
 	return value ? 64 - __builtin_clzll(value) : 0;
 }
 
+static void add_bucket(struct table *table, const struct aggregate *aggregate,
+		       const struct interned *row, size_t place, struct cell from, double below,
+		       const struct sum *count)
+{
+	struct cell *cells = set_key_cells(table_add_row(table), aggregate->by.keys, row->key,
+					   aggregate->by.count, &aggregate->context);
+
+	cells[0] = number_cell((double)place);
+	cells[1] = from;
+	cells[2] = number_cell(below);
+	cells[3] = sum_estimate(count, 0);
+}
+
 /* @row is one of aggregate_fold()'s, and @place its place in the view's table, from 1. */
 static void histograms_add(struct table *table, const struct aggregate *aggregate,
 			   const struct interned *row, size_t place)
 {
-	const struct distribution *values = &((const struct row *)row->value)->tally.times[0];
+	const struct tally *tally = &((const struct row *)row->value)->tally;
+	const struct distribution *values = &tally->times[0];
+	unsigned int negatives = aggregate->view->histogram_negatives;
 	struct sum counts[65] = { 0 };
 
+	if (negatives && tally->sums[negatives].samples)
+		add_bucket(table, aggregate, row, place, NO_CELL, 0, &tally->sums[negatives]);
 	if (!values->buckets)
 		return;
 	for (size_t i = 0; i < values->buckets->len; i++) {
@@ -297,16 +321,10 @@ static void histograms_add(struct table *table, const struct aggregate *aggregat
 					 .scaled = bucket->scaled,
 					 .variance = bucket->variance });
 	}
-	for (int order = order_of(values->min); order <= order_of(values->max); order++) {
-		struct cell *cells =
-			set_key_cells(table_add_row(table), aggregate->by.keys, row->key,
-				      aggregate->by.count, &aggregate->context);
-
-		cells[0] = number_cell((double)place);
-		cells[1] = number_cell(order ? ldexp(1, order - 1) : 0);
-		cells[2] = number_cell(ldexp(1, order));
-		cells[3] = sum_estimate(&counts[order], 0);
-	}
+	for (int order = order_of(values->min); order <= order_of(values->max); order++)
+		add_bucket(table, aggregate, row, place,
+			   number_cell(order ? ldexp(1, order - 1) : 0), ldexp(1, order),
+			   &counts[order]);
 }
 
 static struct table *make_histograms(const struct aggregate *aggregate, const struct table *table,
@@ -362,7 +380,7 @@ void tabulate(const struct aggregate *aggregate, const struct run *run, GPtrArra
 	table->role = role_of(aggregate->query->grouping);
 	g_ptr_array_add(tables, table);
 
-	if (aggregate->query->histogram && view->histogram_of.name)
+	if (aggregate->query->histogram && histogram_of(aggregate)->name)
 		g_ptr_array_add(tables, make_histograms(aggregate, table, sources));
 	rows_clear(&rows);
 }

@@ -6,12 +6,24 @@
 const struct view *views[MAX_VIEWS];
 size_t view_count;
 
+uint64_t query_arguments(const struct query *query)
+{
+	return ((key_set(&query->by) | query_numbers(query)) & ARGUMENT_KEYS) | query->captured |
+	       filter_arguments(&query->filter);
+}
+
+uint64_t query_numbers(const struct query *query)
+{
+	return (query->sum ? BIT(query->sum) : 0) | filter_numbers(&query->filter);
+}
+
 void view_register(struct view *view, uint64_t probes)
 {
 	view->probes |= probes;
 	if (view->keys)
 		return;
 	view->keys = BIT(KEY_TIME) | key_set(&view->total_keys) | key_set(&view->event_keys);
+	view->keys |= view->target_key ? ARGUMENT_KEYS : 0;
 	for (const struct key_kind *key = view->own_keys; key && key->name; key++)
 		key_register(key);
 	g_assert(view_count < MAX_VIEWS);
@@ -71,13 +83,7 @@ bool view_column_adds_up(const struct view *view, const struct view_column *colu
 
 double row_unseen(const struct row_facts *row)
 {
-	uint32_t rate = 1;
-
-	for (size_t id = 0; id < SAMPTRACE_PROBES; id++) {
-		if (row->tally->probes & BIT(id))
-			rate = MAX(rate, row->run->probes[id].max_rate);
-	}
-	return rate - 1;
+	return run_max_rate(row->run, row->tally->probes, string_get(row->tally->target)) - 1;
 }
 
 struct cell cell_samples(const struct row_facts *row, unsigned int sum)

@@ -17,6 +17,7 @@ struct tally {
 	uint64_t probes; /* whose sampling the row is subject to */
 	uint64_t
 		waits_only; /* probes that gave it waits, from a source where they have no samples */
+	uint32_t target; /* string: the one tracepoint or function that the row is for, or 0 */
 	bool overflow;
 };
 
@@ -35,12 +36,15 @@ enum grouping {
 struct query {
 	struct key_list by; /* empty for the view's own */
 	struct filter filter;
+	uint64_t captured; /* the keys of --arg */
+	enum key sum; /* an argument's, or 0 */
+	bool latency;
 	const char *sort; /* or NULL */
 	uint32_t top; /* 0 for all */
 	uint64_t interval, from, to; /* 0 where not given */
 	bool from_totals;
 	bool several_runs;
-	bool split_by_probes; /* parts have probes_of() after the caller in their keys */
+	bool split_by_probes; /* parts have probes_of() and the target after the caller in their keys */
 	uint32_t worst; /* how many of the longest waits to list */
 	bool for_people;
 	bool wide;
@@ -48,6 +52,10 @@ struct query {
 	uint32_t histogram_rows; /* how many rows get one; 0 for the usual number */
 	enum grouping grouping;
 };
+
+/* The keys of all the arguments that it needs, and of those that must be numbers. */
+uint64_t query_arguments(const struct query *query);
+uint64_t query_numbers(const struct query *query);
 
 /* A row, and all that its cells can depend on. */
 struct row_facts {
@@ -106,6 +114,8 @@ struct view {
 	const char *sort[2]; /* by default, and among equals */
 	unsigned int rank[2]; /* the sums that make a caller a row's top one, likewise */
 	struct column histogram_of; /* what times[0] holds; no name if nothing */
+	unsigned int histogram_negatives; /* if not 0, the sum that counts what is below 0 */
+	enum key target_key; /* if not 0, its events have arguments, and this key has their name */
 	const char *footnote;
 	const char *no_stacks; /* what top says to empty rows by stack, unless it has --stacks */
 	/* Optional: one of its probes that costs more, and is armed only for what needs it. */
@@ -126,6 +136,9 @@ struct view {
 	/* Gets every event of its kinds, filtered or not; aggregate_row() decides. */
 	void (*take)(struct aggregate *aggregate, const struct event *event);
 	void (*add_total)(struct tally *tally, const struct samptrace_header *total);
+	/* With a target_key, after add_total(). @tally is NULL for a row that is filtered out. */
+	void (*add_arguments)(struct aggregate *aggregate, struct tally *tally,
+			      const struct event *keys, const struct samptrace_header *total);
 	/* These three are optional. A source is the totals, a watch or one recording. */
 	void (*end_source)(struct aggregate *aggregate);
 	void (*add_tables)(struct aggregate *aggregate, GPtrArray *tables);
@@ -146,6 +159,11 @@ void view_register(struct view *view, uint64_t probes);
 uint64_t view_wanted_probes(const struct view *view, uint64_t keys, const char *sort);
 /* The costly ones of all views. */
 uint64_t costly_probes(void);
+
+static inline const char *view_default_sort(const struct view *view, const struct query *query)
+{
+	return query->sum && view->target_key ? "sum" : view->sort[0];
+}
 
 /* The column that --sort means by @name, or NULL. */
 const struct view_column *view_find_column(const struct view *view, const char *name);

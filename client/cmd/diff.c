@@ -273,8 +273,8 @@ const struct command diff_command = {
 		"  samptrace-ctl diff before.data after.data\n"
 		"  samptrace-ctl diff mmap --by stack --metric calls --totals before.data after.data\n"
 		"  samptrace-ctl diff --check --threshold 10% --old main-*.data --new branch-*.data\n",
-	.option_groups = OPTIONS_DIFF | OPTIONS_VIEW | OPTIONS_TASKS | OPTIONS_NAMES |
-			 OPTIONS_OUTPUT | OPTIONS_JSON,
+	.option_groups = OPTIONS_CAPTURE | OPTIONS_DIFF | OPTIONS_VIEW | OPTIONS_TASKS |
+			 OPTIONS_NAMES | OPTIONS_OUTPUT | OPTIONS_JSON,
 	.max_words = UINT_MAX,
 	.run = run,
 };

@@ -60,6 +60,32 @@ APPLY(add_keys)
 	return parse_keys("--by", text, UINT64_MAX, &options->query.by, error);
 }
 
+APPLY(add_arguments)
+{
+	g_auto(GStrv) items = parse_list("--arg", text, error);
+	enum key key;
+
+	for (char **item = items; item && *item; item++) {
+		if (!parse_argument_key(*item, &key, error))
+			return false;
+		options->query.captured |= BIT(key);
+	}
+	return items;
+}
+
+APPLY(set_sum)
+{
+	g_auto(GStrv) items = parse_list("--sum", text, error);
+	enum key before = options->query.sum;
+
+	if (!items || !parse_argument_key(items[0], &options->query.sum, error))
+		return false;
+	return (!items[1] && (!before || before == options->query.sum)) ||
+	       fail_usage(
+		       error,
+		       "--sum takes one argument; record others with --arg, and add up each in its own report");
+}
+
 APPLY(add_filter)
 {
 	return filter_add(&options->query.filter, info->detail, text, error);
@@ -120,7 +146,7 @@ APPLY(set_rate)
 APPLY(add_probes)
 {
 	options->named_probes |= probes_named_singly(text);
-	return parse_probes(text, &options->request.probes, options->request.functions, error);
+	return parse_probes(text, &options->request.probes, &options->request, error);
 }
 
 APPLY(set_buffer)
@@ -159,6 +185,11 @@ static const struct option_info infos[] = {
 	{ "user-stack", 0, "SIZE", OPTIONS_WATCH, set_user_stack, 0,
 	  "user stack to copy with a sample (default 16k; 0: none)" },
 	{ "buffer", 0, "SIZE", OPTIONS_WATCH, set_buffer, 0, "relay buffer for each CPU (default 8M)" },
+	{ "arg", 0, "LIST", OPTIONS_CAPTURE, add_arguments, 0,
+	  "arguments of tracepoints and functions to capture" },
+	{ "sum", 0, "ARG", OPTIONS_CAPTURE, set_sum, 0, "add up an argument: arg:bytes_req" },
+	{ "latency", 0, NULL, OPTIONS_CAPTURE, set_flag, AT(query.latency),
+	  "time the sampled calls of func: probes" },
 	{ "input", 'i', "FILE...", OPTIONS_INPUT, add_input, 0,
 	  "read recordings; - is standard input" },
 	{ "debug-dir", 0, "DIR", OPTIONS_NAMES, add_debug_path, 0,
@@ -192,6 +223,8 @@ static const struct option_info infos[] = {
 	  "only these locks, by name, pattern or address" },
 	{ "caller", 'S', "LIST", OPTIONS_VIEW, add_filter, FILTER_CALLER,
 	  "only these callers, by name or pattern" },
+	{ "where", 0, "TEST", OPTIONS_VIEW, add_filter, FILTER_WHERE,
+	  "only events with such an argument: 'arg:len>100'" },
 	{ "interval", 0, "TIME", OPTIONS_VIEW, set_time, AT(query.interval),
 	  "make a timeline with steps of this length" },
 	{ "from", 0, "TIME", OPTIONS_VIEW, set_time, AT(query.from), "start this long into the run" },
@@ -201,7 +234,7 @@ static const struct option_info infos[] = {
 	{ "top", 'E', "N", OPTIONS_VIEW, set_top, 0, "rows to show (default 20 in tables; 0: all)" },
 	{ "wide", 'w', NULL, OPTIONS_VIEW, set_flag, AT(query.wide), "show every column, and cut no name" },
 	{ "histogram", 0, NULL, OPTIONS_VIEW, set_flag, AT(query.histogram),
-	  "add histograms of the top rows' waits or latencies" },
+	  "add histograms of the top rows' times, or of --sum" },
 	{ "worst", 0, "N", OPTIONS_VIEW, set_worst, 0, "list the N longest waits, with their stacks" },
 	{ "format", 0, "FORMAT", OPTIONS_VIEW, set_format, 0,
 	  "table, json, csv, folded, pprof, html or prometheus" },
@@ -306,6 +339,7 @@ bool options_parse(struct options *options, unsigned int groups, char **argv, GE
 		.words = g_ptr_array_new(),
 		.inputs = g_ptr_array_new(),
 		.request.functions = g_ptr_array_new_with_free_func(g_free),
+		.request.tracepoints = g_ptr_array_new_with_free_func(g_free),
 		.old_files = g_ptr_array_new(),
 		.new_files = g_ptr_array_new(),
 		.metrics = g_ptr_array_new(),
@@ -349,6 +383,7 @@ void options_clear(struct options *options)
 	g_ptr_array_unref(options->words);
 	g_ptr_array_unref(options->inputs);
 	g_ptr_array_unref(options->request.functions);
+	g_ptr_array_unref(options->request.tracepoints);
 	g_ptr_array_unref(options->old_files);
 	g_ptr_array_unref(options->new_files);
 	g_ptr_array_unref(options->metrics);

@@ -18,6 +18,7 @@ enum option_group {
 	OPTIONS_RECORD = 64,
 	OPTIONS_DIFF = 128,
 	OPTIONS_NAMES = 256,
+	OPTIONS_CAPTURE = 512,
 };
 
 #define DEFAULT_USER_STACK (16 << 10)

@@ -82,7 +82,7 @@ const struct command record_command = {
 		"  samptrace-ctl record -o before.data -d 30\n"
 		"  samptrace-ctl record --probe mmap --comm nginx\n"
 		"  samptrace-ctl report mmap --by stack -i " DEFAULT_FILE "\n",
-	.option_groups =
-		OPTIONS_TASKS | OPTIONS_WATCH | OPTIONS_NAMES | OPTIONS_OUTPUT | OPTIONS_RECORD,
+	.option_groups = OPTIONS_TASKS | OPTIONS_WATCH | OPTIONS_CAPTURE | OPTIONS_NAMES |
+			 OPTIONS_OUTPUT | OPTIONS_RECORD,
 	.run = run,
 };

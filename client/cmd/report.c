@@ -2,8 +2,10 @@
 #include <sys/stat.h>
 
 #include "cmd/commands.h"
+#include "cmd/targeting.h"
 #include "cmd/viewing.h"
 #include "cmd/watching.h"
+#include "model/arguments.h"
 #include "output/destination.h"
 #include "source/totals.h"
 
@@ -83,7 +85,8 @@ static bool read_from_totals(struct report *report, GError **error)
 		.events = { report_take, report },
 	};
 
-	return read_totals(&request, &report->source, error);
+	return read_totals(&request, &report->source, error) &&
+	       check_captured(report->query, &report->source, request.probes, "the totals", error);
 }
 
 static uint64_t wanted_probes(const struct report *report)
@@ -188,7 +191,7 @@ static int print_keys(const struct key_list *list, int column)
 		const char *name = key_kinds[list->keys[i]].name;
 
 		if (column + strlen(name) + strlen(" ,") > HELP_WIDTH)
-			column = printf("\n%11s", "") - 1;
+			column = printf("\n%13s", "") - 1;
 		column += printf(" %s%s", name, i + 1 < list->count ? "," : "");
 	}
 	return column;
@@ -198,8 +201,10 @@ static void print_views(void)
 {
 	puts("Views and their keys; those after the bar need a watch or a recording:");
 	for (size_t i = 0; i < view_count; i++) {
-		int column = print_keys(&views[i]->total_keys, printf("  %-9s", views[i]->name));
+		int column = print_keys(&views[i]->total_keys, printf("  %-11s", views[i]->name));
 
+		if (views[i]->target_key)
+			column += printf(", " ARGUMENT_PREFIX "NAME");
 		print_keys(&views[i]->event_keys, column + printf(" |"));
 		putchar('\n');
 	}
@@ -217,9 +222,10 @@ const struct command report_command = {
 		"  samptrace-ctl report locks --by lock,caller --sort contended_pct\n"
 		"  samptrace-ctl report locks --lock mmap_lock --by stack -d 10\n"
 		"  samptrace-ctl report mmap --rate 1 --json -- ./server\n"
+		"  samptrace-ctl report --probe tracepoint:skb:kfree_skb --by arg:reason -d 10\n"
 		"  samptrace-ctl report -d 10 --format html -o report.html\n",
 	.option_groups = OPTIONS_VIEW | OPTIONS_INPUT | OPTIONS_TASKS | OPTIONS_WATCH |
-			 OPTIONS_NAMES | OPTIONS_OUTPUT | OPTIONS_JSON,
+			 OPTIONS_CAPTURE | OPTIONS_NAMES | OPTIONS_OUTPUT | OPTIONS_JSON,
 	.max_words = UINT_MAX,
 	.run = run,
 };

@@ -2,9 +2,10 @@
 #include "cmd/commands.h"
 #include "cmd/holder.h"
 #include "cmd/obstacles.h"
+#include "cmd/targeting.h"
 #include "cmd/watching.h"
 #include "source/describe.h"
-#include "targets/functions.h"
+#include "targets/tracepoints.h"
 #include "transport/module.h"
 #include "util/parse.h"
 
@@ -24,7 +25,6 @@ static size_t take_rate(const GPtrArray *words, uint32_t *rate, GError **error)
 {
 	const char *first = words->pdata[0];
 	g_autoptr(GString) text = g_string_new(NULL);
-	g_autoptr(GPtrArray) functions = g_ptr_array_new_with_free_func(g_free);
 	uint64_t probes = 0;
 	size_t taken = 0;
 
@@ -42,7 +42,7 @@ static size_t take_rate(const GPtrArray *words, uint32_t *rate, GError **error)
 	}
 	if (taken)
 		return taken;
-	if (parse_probes(first, &probes, functions, NULL) || (probes && strchr(first, ':')))
+	if (parse_probes(first, &probes, NULL, NULL) || (probes && strchr(first, ':')))
 		return fail_usage(
 			error, "the rate comes before the probes; write 'set-rate 128 %s'", first);
 	if (g_str_equal(first, "0"))
@@ -65,19 +65,21 @@ static bool status_afterwards(struct module *module, struct module_status *statu
 }
 
 static bool arm(struct module *module, uint32_t rate, struct asked_for asked,
-		const GPtrArray *functions, struct run *notes, GError **error)
+		const struct options *options, struct run *notes, GError **error)
 {
+	g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(struct samptrace_target));
 	struct module_status status;
 	uint64_t probes;
 
-	if (!check_functions(functions, KALLSYMS, error) || !module_status(module, &status, error))
+	if (!make_targets(options, true, targets, error) || !module_status(module, &status, error))
 		return false;
 	probes = with_needed_probes(asked.at_all) ?:
 			 armed_probes(&status)	  ?:
 						    SAMPTRACE_DEFAULT_PROBES;
 	/* Given no probes, the module chooses the same ones, and no other client can come between. */
 	if (!avoid_obstacles(&status, &probes, asked, notes, error) ||
-	    !module_set_rate(module, rate, asked.at_all ? probes : 0, functions, error))
+	    !module_set_rate(module, rate, asked.at_all ? probes : 0, options->request.functions,
+			     targets, error))
 		return false;
 	if (status_afterwards(module, &status, notes)) {
 		run_note_unseen(notes, &status, probes, false);
@@ -86,13 +88,52 @@ static bool arm(struct module *module, uint32_t rate, struct asked_for asked,
 	return true;
 }
 
-static bool disarm(struct module *module, uint64_t probes, const GPtrArray *functions,
+/* The armed tracepoints that match, whose module need not be there any more. */
+static void find_armed(const GByteArray *records, const char *typed, GArray *targets,
+		       struct run *notes)
+{
+	g_autofree char *pattern = g_strndup(typed, strcspn(typed, "@"));
+	const struct samptrace_header *record;
+	size_t offset = 0;
+	bool any = false;
+
+	while ((record = next_record(records, &offset))) {
+		const struct samptrace_target_state *state = (const void *)record;
+		bool is_new = true;
+
+		if (state->flags != SAMPTRACE_TARGET_ARMED ||
+		    state->target.probe != SAMPTRACE_PROBE_TRACEPOINT ||
+		    !tracepoint_matches(pattern, state->target.name))
+			continue;
+		for (size_t i = 0; i < targets->len; i++)
+			is_new &= !!strcmp(g_array_index(targets, struct samptrace_target, i).name,
+					   state->target.name);
+		g_array_append_vals(targets, &state->target, is_new);
+		any = true;
+	}
+	if (!any)
+		run_warn(notes, "no armed tracepoint matches %s; 'samptrace-ctl status' lists them",
+			 pattern);
+}
+
+static bool disarm(struct module *module, uint64_t probes, const struct watch_request *named,
 		   struct run *notes, GError **error)
 {
+	g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(struct samptrace_target));
+	g_autoptr(GByteArray) records = g_byte_array_new();
 	g_autofree char *holder = NULL;
 	struct module_status status;
 
-	if (!module_set_rate(module, 0, probes, functions, error))
+	if (named->tracepoints->len &&
+	    !module_dump(module, SAMPTRACE_CMD_GET_TARGETS, records, error))
+		return false;
+	for (size_t i = 0; i < named->tracepoints->len; i++)
+		find_armed(records, named->tracepoints->pdata[i], targets, notes);
+	/* To the module, no name means all, and so does no probe. */
+	if (named->tracepoints->len && !targets->len &&
+	    !(probes &= ~BIT(SAMPTRACE_PROBE_TRACEPOINT)))
+		return true;
+	if (!module_set_rate(module, 0, probes, named->functions, targets, error))
 		return false;
 	if (status_afterwards(module, &status, notes) &&
 	    (held_probes(&status) & (probes ?: ALL_PROBES))) {
@@ -106,7 +147,6 @@ static bool run(struct options *options, GError **error)
 {
 	char **words = (char **)options->words->pdata;
 	g_autoptr(module_t) module = NULL;
-	GPtrArray *functions = options->request.functions;
 	struct asked_for asked = { 0 };
 	struct run notes = { 0 };
 	uint32_t rate = 0;
@@ -121,7 +161,7 @@ static bool run(struct options *options, GError **error)
 	if (!rate_words)
 		return false;
 	for (size_t i = rate_words; i < options->words->len; i++) {
-		if (!parse_probes(words[i], &asked.at_all, functions, error))
+		if (!parse_probes(words[i], &asked.at_all, &options->request, error))
 			return false;
 		asked.singly |= probes_named_singly(words[i]);
 	}
@@ -132,8 +172,8 @@ static bool run(struct options *options, GError **error)
 			"the %s probe is for chosen processes and has no totals; use 'report %s -- CMD', or --pid with -d",
 			probe_names[watch_only], probe_table[watch_only]->view->name);
 	module = module_open(error);
-	ok = module && (rate ? arm(module, rate, asked, functions, &notes, error) :
-			       disarm(module, asked.at_all, functions, &notes, error));
+	ok = module && (rate ? arm(module, rate, asked, options, &notes, error) :
+			       disarm(module, asked.at_all, &options->request, &notes, error));
 	if (ok)
 		print_warnings(&notes);
 	run_clear(&notes);
@@ -142,12 +182,12 @@ static bool run(struct options *options, GError **error)
 
 static void print_probe(const struct probe *probe, const char *name)
 {
-	g_autofree char *label = g_strconcat(
-		probe->family ?: name, probe->target == TARGET_FUNCTIONS ? ":NAME" : "", NULL);
+	g_autofree char *label =
+		g_strconcat(probe->family ?: name, takes_names(probe) ? ":NAME" : "", NULL);
 	g_auto(GStrv) lines = g_strsplit(probe->help, "\n", -1);
 
 	for (char **line = lines; *line; line++)
-		printf("  %-9s %s\n", line == lines ? label : "", *line);
+		printf("  %-15s %s\n", line == lines ? label : "", *line);
 }
 
 /* View by view, and a family once. */
@@ -173,11 +213,13 @@ static void print_probes(void)
 const struct command set_rate_command = {
 	.name = "set-rate",
 	.summary = "sample 1 call in N, adding to the totals, or stop",
-	.usage = " N|off [PROBE...]",
+	.usage = " N|off [PROBE...] [OPTION...]",
+	.option_groups = OPTIONS_CAPTURE,
 	.print_lists = print_probes,
 	.help = "Examples:\n"
 		"  samptrace-ctl set-rate 128\n"
 		"  samptrace-ctl set-rate 1 mutex rwsem     count these exactly\n"
+		"  samptrace-ctl set-rate 128 tracepoint:skb:kfree_skb --arg reason\n"
 		"  samptrace-ctl set-rate off\n",
 	.max_words = UINT_MAX,
 	.precheck = precheck,

@@ -33,6 +33,8 @@ static struct cell attachment_cell(const struct probe_status *probe)
 			g_string_append_printf(text, "%s%u %s", text->len ? ", " : "", count,
 					       method_names[method]);
 	}
+	if (!text->len && !probe->hook_count && probe->current_rate)
+		return text_cell("on");
 	return text_cell(text->len ? text->str : "off");
 }
 
@@ -206,6 +208,57 @@ static struct table *watch_table(const struct module_status *status)
 	return table;
 }
 
+static struct cell arguments_cell(const struct samptrace_target *target)
+{
+	g_autoptr(GString) text = g_string_new(target->timing ? "--latency" : NULL);
+
+	for (size_t i = 0; i < target->count; i++)
+		g_string_append_printf(text, "%s--%s %s", text->len ? " " : "",
+				       target->arguments[i].flags & SAMPTRACE_ARGUMENT_KEY ? "arg" :
+											     "sum",
+				       target->arguments[i].name);
+	return text->len ? text_cell(text->str) : NO_CELL;
+}
+
+static struct table *targets_table(const GByteArray *records)
+{
+	static const struct column columns[] = {
+		{ "probe", "PROBE", .is_key = true }, { "output", "FOR" },
+		{ "armed", "ARMED", UNIT_FLAG },      { "rate", "1 IN", UNIT_COUNT },
+		{ "armed_ns", "ARMED FOR", UNIT_NS }, { "samples", "SAMPLES", UNIT_COUNT },
+		{ "lost", "LOST", UNIT_COUNT },	      { "captures", "CAPTURES" },
+	};
+	struct table *table = table_new("targets");
+	const struct samptrace_header *record;
+	size_t offset = 0;
+
+	g_array_append_vals(table->columns, columns, G_N_ELEMENTS(columns));
+	table->heading = g_strdup("Tracepoints, and functions with arguments or times");
+	table->is_extra = true;
+	while ((record = next_record(records, &offset))) {
+		const struct samptrace_target_state *state = (const void *)record;
+		const struct samptrace_target *target = &state->target;
+		bool watched = state->flags & SAMPTRACE_TARGET_WATCHED,
+		     armed = state->flags & SAMPTRACE_TARGET_ARMED;
+		g_autofree char *name =
+			g_strconcat(probe_names[target->probe], ":", target->name, NULL);
+		const struct cell cells[G_N_ELEMENTS(columns)] = {
+			text_cell(name),
+			text_cell(watched ? "watch" : "totals"),
+			number_cell(armed),
+			rate_cell(state->rate),
+			number_cell((double)state->duration),
+			number_cell((double)state->samples),
+			number_cell((double)state->missed),
+			arguments_cell(target),
+		};
+
+		if (armed || !watched)
+			memcpy(table_add_row(table), cells, sizeof(cells));
+	}
+	return table;
+}
+
 /* The usual first line is about the totals, and could say "not armed" with every probe on. */
 static char *watch_heading(const struct module_status *status, const struct run *run)
 {
@@ -221,7 +274,9 @@ static bool run(struct options *options, GError **error)
 	struct document document = { .tables = tables };
 	g_autofree char *heading = NULL;
 	struct module_status status;
-	bool answered = module && module_status(module, &status, error);
+	g_autoptr(GByteArray) targets = g_byte_array_new();
+	bool answered = module && module_status(module, &status, error) &&
+			module_dump(module, SAMPTRACE_CMD_GET_TARGETS, targets, error);
 
 	diagnose_machine("", &document.run, error);
 	if (answered) {
@@ -243,6 +298,7 @@ static bool run(struct options *options, GError **error)
 		document.run.missed += probe->missed;
 	}
 	g_ptr_array_add(tables, probes_table(&status));
+	g_ptr_array_add(tables, targets_table(targets));
 	add_reasons(tables, &status);
 	g_ptr_array_add(tables, unseen_table(&status));
 	g_ptr_array_add(tables, hook_table(&status, options->format->for_people));

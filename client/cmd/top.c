@@ -118,8 +118,13 @@ static bool watch_once(struct session *session, GError **error)
 	bool ok;
 
 	options.duration = 0;
-	if (probe_with_target(plan.request.probes, TARGET_FUNCTIONS) < 0)
-		options.request.functions = none;
+	for (size_t id = 0; id < SAMPTRACE_PROBES; id++) {
+		if (takes_names(probe_table[id]) && !(plan.request.probes & BIT(id)))
+			*names_for(&options.request, probe_table[id]) = none;
+	}
+	options.query.latency &= options.request.functions != none;
+	options.query.by = (struct key_list){ 0 };
+	options.query.captured = top->arguments = top_wanted_arguments(top);
 	session->probes = plan.request.probes;
 	session->controls = (struct watch_controls){ serve_watch, session };
 	top->new_rate = 0;
@@ -239,13 +244,15 @@ const struct command top_command = {
 		"The views, their keys and these options are as in 'samptrace-ctl report --help':\n"
 		"  --rate, --probe, --stacks, --user-stack, --buffer, --debug-dir, --debuginfod\n"
 		"  --by, --threads, --lock-addr, --sort, --wide\n"
-		"  --pid, --tid, --comm, --cgroup, --cpu, --type, --lock, --caller\n\n"
+		"  --pid, --tid, --comm, --cgroup, --cpu, --type, --lock, --caller\n"
+		"  --arg, --sum, --latency, --where\n\n"
 		"On the screen, Enter opens a row, ? lists the keys, and q quits.\n\n"
 		"Examples:\n"
 		"  samptrace-ctl top\n"
 		"  samptrace-ctl top locks --by lock,holder --interval 1m\n"
 		"  samptrace-ctl top switches --comm nginx --rate 16\n",
-	.option_groups = OPTIONS_VIEW | OPTIONS_TASKS | OPTIONS_WATCH | OPTIONS_NAMES,
+	.option_groups =
+		OPTIONS_VIEW | OPTIONS_TASKS | OPTIONS_WATCH | OPTIONS_CAPTURE | OPTIONS_NAMES,
 	.lists_own_options = true,
 	.max_words = 1,
 	.run = run,

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cmd/targeting.h"
 #include "output/destination.h"
 #include "recording/recording.h"
 #include "util/parse.h"
@@ -31,6 +32,10 @@ bool complete_query(struct options *options, GError **error)
 		query->top = DEFAULT_LEADERS;
 	if (query->top == TOP_NOT_GIVEN)
 		query->top = options->format->for_people ? DEFAULT_TOP : 0;
+	/* With one argument, that is what a histogram must be of. */
+	if (query->histogram && !query->sum && !query->latency &&
+	    __builtin_popcountll(query->captured) == 1)
+		query->sum = __builtin_ctzll(query->captured);
 	if (query->to && query->to <= query->from)
 		return fail_usage(error, "--to is not after --from; give a later time");
 	return true;
@@ -65,7 +70,8 @@ bool read_recording(struct report *report, const char *path, struct user_store *
 	g_autoptr(naming_t) naming = naming_for_report(report, debug_files);
 
 	if (!recording_read(path, &report->source, &(struct event_sink){ naming_take, naming },
-			    error))
+			    error) ||
+	    !check_captured(report->query, &report->source, report_probes(report), path, error))
 		return false;
 	naming_finish(naming, &report->source);
 	report_end_source(report);

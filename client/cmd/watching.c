@@ -7,12 +7,11 @@
 #include <unistd.h>
 
 #include "cmd/obstacles.h"
-#include "cmd/options.h"
+#include "cmd/targeting.h"
 #include "model/names.h"
 #include "output/units.h"
 #include "targets/allocators.h"
 #include "targets/cgroups.h"
-#include "targets/functions.h"
 #include "util/proc.h"
 #include "util/text.h"
 
@@ -135,12 +134,24 @@ static bool fit_to_kernel(const struct options *options, uint64_t *probes, struc
 	       avoid_obstacles(&status, probes, asked, run, error);
 }
 
+static bool check_named(struct watch_request request, uint64_t probes, GError **error)
+{
+	for (size_t id = 0; id < SAMPTRACE_PROBES; id++) {
+		const struct probe *probe = probe_table[id];
+
+		if ((probes & BIT(id)) && takes_names(probe) && !(*names_for(&request, probe))->len)
+			return fail_usage(error, "no %s is named; add --probe %s:NAME",
+					  key_kinds[probe->view->target_key].name, probe_names[id]);
+	}
+	return true;
+}
+
 bool watch_with_options(const struct options *options, struct watch_plan *plan, struct run *run,
 			GError **error)
 {
 	g_autoptr(GArray) cgroups = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(struct samptrace_target));
 	const struct filter *filter = &options->query.filter;
-	int of_functions = probe_with_target(plan->request.probes, TARGET_FUNCTIONS);
 	int of_allocators = probe_with_target(plan->request.probes, TARGET_ALLOCATORS);
 	struct watch_plan full = *plan;
 	bool ok;
@@ -149,11 +160,8 @@ bool watch_with_options(const struct options *options, struct watch_plan *plan, 
 		return fail_usage(
 			error,
 			"-d and -- CMD both say when to end; drop one, or run 'timeout SECS CMD'");
-	if (of_functions >= 0 && !options->request.functions->len)
-		return fail_usage(error, "no function is named; add --probe %s:NAME",
-				  probe_names[of_functions]);
-	if (!check_functions(options->request.functions, KALLSYMS, error) ||
-	    !check_tasks(filter, error) ||
+	if (!check_named(options->request, plan->request.probes, error) ||
+	    !make_targets(options, false, targets, error) || !check_tasks(filter, error) ||
 	    !find_cgroups(filter->texts[FILTER_CGROUP], cgroups, error))
 		return false;
 
@@ -163,6 +171,7 @@ bool watch_with_options(const struct options *options, struct watch_plan *plan, 
 	full.request.tids = filter->numbers[FILTER_TID];
 	full.request.comms = filter->texts[FILTER_COMM];
 	full.request.cgroups = cgroups;
+	full.request.targets = targets;
 	full.duration = options->duration;
 	full.command = options->command;
 	full.whole_system = options->whole_system;

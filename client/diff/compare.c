@@ -32,14 +32,13 @@ static void set_rates(struct evidence *evidence, const struct diff_row *row,
 	if (metric->exact_unless && !(metric->exact_unless & row->view->keys))
 		probes = 0;
 	evidence->min_rate = UINT32_MAX;
-	evidence->max_rate = 1;
+	evidence->max_rate = run_max_rate(&row->diff->sides[side], probes & row->diff->probes,
+					  string_get(row->tallies[side].target));
 	for (size_t id = 0; id < SAMPTRACE_PROBES; id++) {
 		const struct run_probe *probe = &row->diff->sides[side].probes[id];
 
-		if (probes & row->diff->probes & BIT(id)) {
+		if (probes & row->diff->probes & BIT(id))
 			evidence->min_rate = MIN(evidence->min_rate, probe->min_rate);
-			evidence->max_rate = MAX(evidence->max_rate, probe->max_rate);
-		}
 	}
 	evidence->min_rate = CLAMP(evidence->min_rate, 1, evidence->max_rate);
 }
@@ -153,6 +152,7 @@ static void compare_row(struct diff_row *row)
 		/* A side without a sample was subject to the same probes. */
 		row->tallies[OLD].probes |= part->tally.probes;
 		row->tallies[NEW].probes |= part->tally.probes;
+		row->tallies[OLD].target = row->tallies[NEW].target = part->tally.target;
 	}
 	for (size_t i = 0; i < row->view->metric_count; i++)
 		compare_metric(row, &row->view->metrics[i]);
@@ -174,10 +174,27 @@ static int by_difference(gconstpointer a, gconstpointer b)
 	return (x < y) - (x > y);
 }
 
-static void drop_unshared(GArray *parts, uint64_t shared_probes)
+bool diff_all_have(const struct diff *diff, const char *tracepoint)
+{
+	const uint64_t probe = BIT(SAMPTRACE_PROBE_TRACEPOINT);
+
+	for (size_t i = 0; i < diff->recordings->len; i++) {
+		const struct run *run = &diff_recording(diff, i)->run;
+
+		if ((run_probes(run) & probe) && !run_next_target(run, NULL, probe, tracepoint))
+			return false;
+	}
+	return true;
+}
+
+static void drop_unshared(const struct diff *diff, GArray *parts)
 {
 	for (size_t i = parts->len; i-- > 0;) {
-		if (g_array_index(parts, struct diff_part, i).probes & ~shared_probes)
+		const struct diff_part *part = &g_array_index(parts, struct diff_part, i);
+
+		if ((part->probes & ~diff->probes) ||
+		    ((part->tally.probes & BIT(SAMPTRACE_PROBE_TRACEPOINT)) &&
+		     !diff_all_have(diff, string_get(part->target))))
 			g_array_remove_index_fast(parts, i);
 	}
 }
@@ -206,7 +223,7 @@ static void compare_view(const struct diff *diff, struct diff_view *view)
 {
 	const struct diff_part *parts;
 
-	drop_unshared(view->parts, diff->probes);
+	drop_unshared(diff, view->parts);
 	drop_unsampled(view, diff->sides[OLD].waits_only | diff->sides[NEW].waits_only);
 	g_array_sort(view->parts, by_row_and_caller);
 	parts = (const void *)view->parts->data;

@@ -157,7 +157,9 @@ static void gather(struct diff *diff, struct diff_view *view, const struct aggre
 			.caller = match_frame(&diff->matcher, rest[0]),
 			.probes = rest[1],
 			.recording = diff->recordings->len,
+			.target = rest[2],
 			.tally.probes = tally->probes,
+			.tally.target = tally->target,
 		};
 
 		memcpy(part.tally.sums, tally->sums, sizeof(tally->sums));

@@ -33,9 +33,10 @@ struct diff_recording {
 	double exposure; /* seconds, or 1 for totals */
 };
 
-/* What one recording has for a row, a caller and a set of probes. */
+/* What one recording has for a row, a caller, a set of probes and a target. */
 struct diff_part {
 	uint32_t row, caller, recording;
+	uint32_t target; /* string: the tracepoint or the function, or 0 */
 	uint64_t probes;
 	struct tally tally; /* without its distributions */
 };
@@ -114,6 +115,9 @@ static inline double change_difference(const struct change *change)
 {
 	return change->amounts[NEW].value - change->amounts[OLD].value;
 }
+
+/* Whether the tracepoint was armed in every recording that has the probe. */
+bool diff_all_have(const struct diff *diff, const char *tracepoint);
 
 /* The rest makes a document of a finished comparison, in summary.c and tables.c. */
 

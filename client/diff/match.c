@@ -157,7 +157,7 @@ static uint64_t word_of(struct matcher *matcher, enum key key, enum unit unit,
 	if (unit == UNIT_STACK)
 		return match_stack(matcher, cell->id);
 	if (unit == UNIT_TEXT)
-		return is_task(key) ? match_comm(cell->id) : cell->id;
+		return is_task(key) ? match_comm(cell->id) : text_word(cell);
 	return (uint64_t)cell->value + 1;
 }
 
@@ -166,7 +166,7 @@ struct cell match_cell(const struct column *column, uint64_t word)
 	if (column->unit == UNIT_STACK)
 		return (struct cell){ .known = true, .id = word };
 	if (column->unit == UNIT_TEXT)
-		return id_cell(word);
+		return word_text(word);
 	return word ? number_cell((double)(word - 1)) : NO_CELL;
 }
 

@@ -85,6 +85,17 @@ static void warn_of_gaps(const struct diff *diff, struct run *all)
 			"nothing was compared, since no row has a value that both sides measured; check the filters and --metric");
 }
 
+static void warn_of_tracepoints(const struct diff *diff, uint64_t probes, struct run *all)
+{
+	const struct run_target *target;
+
+	for_each_run_target(target, all, probes & BIT(SAMPTRACE_PROBE_TRACEPOINT), NULL) {
+		if (!diff_all_have(diff, target->name))
+			run_warn(all, "%s was not armed in every recording, and is left out",
+				 target->name);
+	}
+}
+
 void diff_summarize(const struct diff *diff, struct run *run)
 {
 	uint64_t wanted_probes = 0;
@@ -98,6 +109,7 @@ void diff_summarize(const struct diff *diff, struct run *run)
 	for (size_t i = 0; i < diff->recordings->len; i++)
 		warn_of_recording(diff, diff_recording(diff, i), wanted_probes, run);
 	run_warn_of_machines(run, wanted_probes & diff->probes);
+	warn_of_tracepoints(diff, wanted_probes, run);
 	warn_of_durations(diff, run);
 	warn_of_gaps(diff, run);
 	/* People have it in the heading. */

@@ -19,12 +19,17 @@
 struct event {
 	uint64_t time; /* when it ended, in ns from the start of the run */
 	uint64_t duration;
-	uint64_t address;
-	uint64_t size;
-	uint64_t old_address;
-	uint64_t old_size;
-	uint64_t space;
-	uint64_t spun; /* of the duration of a wait that slept */
+	union {
+		struct {
+			uint64_t address;
+			uint64_t size;
+			uint64_t old_address;
+			uint64_t old_size;
+			uint64_t space;
+			uint64_t spun; /* of the duration of a wait that slept */
+		};
+		uint64_t numbers[6]; /* of its arguments */
+	};
 	uint32_t kind; /* an index of event_kinds */
 	uint32_t subtype; /* the lock type, the call, the allocator or the cause */
 	uint32_t flags;
@@ -39,6 +44,7 @@ struct event {
 	uint32_t other_task; /* the lock's holder, or the waker */
 	uint32_t other_caller; /* frame: where the holder held it */
 	uint32_t syscall; /* string */
+	uint32_t arguments; /* string: see arguments.h */
 };
 
 enum event_span {

@@ -43,6 +43,56 @@ void run_add_late_frame(struct run *run, uint32_t frame)
 	g_array_append_val(run->late_frames, frame);
 }
 
+void run_add_target(struct run *run, const struct run_target *target)
+{
+	if (!run->targets)
+		run->targets = g_array_new(FALSE, FALSE, sizeof(*target));
+	g_array_append_vals(run->targets, target, 1);
+}
+
+const struct run_target *run_next_target(const struct run *run, const struct run_target *target,
+					 uint64_t probes, const char *name)
+{
+	const struct run_target *all = run->targets ? (const void *)run->targets->data : NULL;
+
+	for (size_t i = target ? target - all + 1 : 0; all && i < run->targets->len; i++) {
+		if ((probes & BIT(all[i].probe)) && (!name || !strcmp(all[i].name, name)))
+			return &all[i];
+	}
+	return NULL;
+}
+
+const struct run_argument *run_target_argument(const struct run_target *target, const char *name)
+{
+	for (size_t i = 0; name && i < target->count; i++) {
+		if (!strcmp(target->arguments[i].name, name))
+			return &target->arguments[i];
+	}
+	return NULL;
+}
+
+uint32_t run_target_rate(const struct run *run, const struct run_target *target)
+{
+	return target->max_rate ?: MAX(run->probes[target->probe].max_rate, 1);
+}
+
+uint32_t run_max_rate(const struct run *run, uint64_t probes, const char *name)
+{
+	const struct run_target *target;
+	uint64_t own_rates = 0;
+	uint32_t rate = 1;
+
+	for_each_run_target(target, run, probes, name) {
+		own_rates |= target->max_rate ? BIT(target->probe) : 0;
+		rate = MAX(rate, target->max_rate);
+	}
+	for (size_t id = 0; id < SAMPTRACE_PROBES; id++) {
+		if (probes & ~own_rates & BIT(id))
+			rate = MAX(rate, run->probes[id].max_rate);
+	}
+	return rate;
+}
+
 void run_warn_of_losses(struct run *run)
 {
 	if (run->dropped)
@@ -165,6 +215,8 @@ void run_add(struct run *total, const struct run *run)
 	for (size_t id = 0; id < SAMPTRACE_PROBES; id++)
 		run_probe_add(&total->probes[id], run->probes[id].min_rate,
 			      run->probes[id].max_rate);
+	for (size_t i = 0; run->targets && i < run->targets->len; i++)
+		run_add_target(total, &g_array_index(run->targets, struct run_target, i));
 	for (size_t i = 0; run->warnings && i < run->warnings->len; i++)
 		run_warn(total, "%s", (const char *)run->warnings->pdata[i]);
 }
@@ -179,6 +231,8 @@ void run_clear(struct run *run)
 	g_free(run->scope);
 	if (run->warnings)
 		g_ptr_array_unref(run->warnings);
+	if (run->targets)
+		g_array_unref(run->targets);
 	if (run->late_frames)
 		g_array_unref(run->late_frames);
 	*run = (struct run){ 0 };

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "samptrace_netlink.h"
+#include "samptrace_record.h"
 
 /* Sets of probes, of keys and of filters have a bit for each member. */
 #define BIT(n) (1ull << (n))
@@ -22,6 +23,26 @@ char *list_probes(uint64_t probes);
 struct run_probe {
 	uint32_t min_rate; /* 0 if the probe did not run */
 	uint32_t max_rate;
+};
+
+/* The names in these two are interned by GLib. */
+struct run_argument {
+	const char *name;
+	uint64_t bound; /* no value that was skipped is further from 0 */
+	bool is_watched; /* large values were always taken, so the bound is not just the type's */
+	bool is_key; /* its values are there, and not only their sum */
+	bool is_number;
+};
+
+/* A tracepoint, or a function that had its arguments captured or its calls timed. */
+struct run_target {
+	const char *name;
+	uint32_t probe;
+	uint32_t
+		max_rate; /* at which it skipped events, 1 if it skipped none, or 0 for its probe's */
+	bool timed, has_failures;
+	uint32_t count;
+	struct run_argument arguments[SAMPTRACE_MAX_ARGUMENTS];
 };
 
 struct run {
@@ -45,6 +66,7 @@ struct run {
 	uint64_t waits_only; /* lock probes that have waits, but no samples or too few */
 	struct run_probe probes[SAMPTRACE_PROBES];
 	GPtrArray *warnings; /* strings; NULL if there are none */
+	GArray *targets; /* likewise; one name may come several times */
 	GArray *late_frames; /* ids of frames with FRAME_LATE, as uint32_t; likewise */
 };
 
@@ -52,6 +74,22 @@ struct run {
 void run_warn(struct run *run, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 void run_add_late_frame(struct run *run, uint32_t frame);
+
+void run_add_target(struct run *run, const struct run_target *target);
+
+/* The one after @target, or the first if that is NULL, of @probes. A NULL @name stands for any. */
+const struct run_target *run_next_target(const struct run *run, const struct run_target *target,
+					 uint64_t probes, const char *name);
+
+#define for_each_run_target(target, run, probes, name) \
+	for (target = NULL; (target = run_next_target(run, target, probes, name));)
+
+/* NULL if it has none of that name, or if @name is. */
+const struct run_argument *run_target_argument(const struct run_target *target, const char *name);
+uint32_t run_target_rate(const struct run *run, const struct run_target *target);
+
+/* The highest N of 1 in N among @probes, for the target of that @name or, with NULL, for any. */
+uint32_t run_max_rate(const struct run *run, uint64_t probes, const char *name);
 
 static inline uint64_t run_lost(const struct run *run)
 {

@@ -36,6 +36,7 @@ struct column {
 /* Zeroed, it is "not measured". */
 struct cell {
 	bool known;
+	bool is_number; /* UNIT_TEXT: the string is a whole number, which a double may not hold */
 	uint32_t id; /* UNIT_TEXT: a string; UNIT_STACK: a stack */
 	double value, low, high;
 };

@@ -66,6 +66,8 @@ static void put_cell(const struct column *column, const struct cell *cell, FILE 
 	fputc(',', out);
 	if (!cell || !cell->known) {
 		fputs(column->is_estimate ? ",," : "", out);
+	} else if (cell->is_number) {
+		fputs(string_get(cell->id), out);
 	} else if (column->unit == UNIT_TEXT) {
 		put_text(string_get(cell->id), out);
 	} else if (column->unit == UNIT_STACK) {

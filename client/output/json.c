@@ -44,6 +44,8 @@ static json_object *new_value(const struct cell *cell, enum unit unit)
 {
 	if (!cell->known)
 		return NULL;
+	if (cell->is_number)
+		return json_object_new_double_s(0, string_get(cell->id));
 	if (unit == UNIT_TEXT)
 		return new_text(string_get(cell->id));
 	return unit == UNIT_STACK ? new_stack(cell->id) : new_number(cell->value, unit);

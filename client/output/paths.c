@@ -9,9 +9,10 @@ static uint32_t key_frame(const struct column *column, const struct cell *cell)
 {
 	g_autofree char *number = NULL, *text = NULL;
 
-	if (column->unit == UNIT_TEXT)
+	if (column->unit == UNIT_TEXT && !cell->is_number)
 		return marker_frame_id(string_get(cell->id));
-	number = format_plain(cell->value, column->unit);
+	number = cell->is_number ? g_strdup(string_get(cell->id)) :
+				   format_plain(cell->value, column->unit);
 	text = g_strconcat(column->name, "=", number, NULL);
 	return marker_frame_id(text);
 }

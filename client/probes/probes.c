@@ -49,41 +49,66 @@ int probe_with_target(uint64_t probes, enum probe_target target)
 	return -1;
 }
 
-static bool add_function(const char *probe, const char *name, GPtrArray *functions, GError **error)
+GPtrArray **names_for(struct watch_request *request, const struct probe *probe)
 {
-	if (!*name || strlen(name) > SAMPTRACE_MAX_FUNCTION_NAME)
-		return fail_usage(
-			error, "%s: needs a name of 1 to %d characters; write it like %s:vfs_read",
-			probe, SAMPTRACE_MAX_FUNCTION_NAME, probe);
-	if (!g_ptr_array_find_with_equal_func(functions, name, g_str_equal, NULL))
-		g_ptr_array_add(functions, g_strdup(name));
-	return functions->len <= SAMPTRACE_MAX_FUNCTIONS ||
+	return probe->target == TARGET_FUNCTIONS ? &request->functions : &request->tracepoints;
+}
+
+static bool add_name(size_t id, const char *given, struct watch_request *named, GError **error)
+{
+	bool is_function = probe_table[id]->target == TARGET_FUNCTIONS;
+	GPtrArray *names = named ? *names_for(named, probe_table[id]) : NULL;
+	g_autofree char *name = g_strdup(given);
+	char *slash = strchr(name, '/');
+
+	/* Tracefs has a tracepoint as a path. */
+	if (!is_function && slash && slash < strchrnul(name, '@'))
+		*slash = ':';
+	if (!*name || *name == '@' || strlen(name) > SAMPTRACE_MAX_FUNCTION_NAME)
+		return fail_usage(error,
+				  "%s: needs a name of 1 to %d characters; write it like %s:%s",
+				  probe_names[id], SAMPTRACE_MAX_FUNCTION_NAME, probe_names[id],
+				  is_function ? "vfs_read" : "skb:kfree_skb");
+	if (is_function && strchr(name, '@'))
+		return fail_usage(error,
+				  "functions share one rate, so %s cannot have its own; drop the @",
+				  name);
+	if (names && !g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
+		g_ptr_array_add(names, g_steal_pointer(&name));
+	return !names || !is_function || names->len <= SAMPTRACE_MAX_FUNCTIONS ||
 	       fail_usage(error, "at most %d functions can be probed at once; name fewer",
 			  SAMPTRACE_MAX_FUNCTIONS);
 }
 
-static bool parse_probe(const char *text, uint64_t *probes, GPtrArray *functions, GError **error)
+static bool parse_probe(const char *text, uint64_t *probes, struct watch_request *named,
+			GError **error)
 {
 	static const struct name_set set = { "probe", probe_names, SAMPTRACE_PROBES, families };
 
 	for (size_t id = 0; id < SAMPTRACE_PROBES; id++) {
 		size_t length = strlen(probe_names[id]);
 
-		if (probe_table[id]->target == TARGET_FUNCTIONS &&
+		if (takes_names(probe_table[id]) &&
 		    !g_ascii_strncasecmp(text, probe_names[id], length) && text[length] == ':') {
 			*probes |= BIT(id);
-			return add_function(probe_names[id], text + length + 1, functions, error);
+			return add_name(id, text + length + 1, named, error);
 		}
 	}
-	return parse_set(&set, text, probes, error);
+	if (parse_set(&set, text, probes, strchr(text, ':') ? NULL : error))
+		return true;
+	return strchr(text, ':') &&
+	       fail_usage(
+		       error,
+		       "there is no probe '%s'; write a tracepoint like tracepoint:skb:kfree_skb, and a function like func:vfs_read",
+		       text);
 }
 
-bool parse_probes(const char *text, uint64_t *probes, GPtrArray *functions, GError **error)
+bool parse_probes(const char *text, uint64_t *probes, struct watch_request *named, GError **error)
 {
 	g_auto(GStrv) items = parse_list("probe", text, error);
 
 	for (char **item = items; item && *item; item++) {
-		if (!parse_probe(*item, probes, functions, error))
+		if (!parse_probe(*item, probes, named, error))
 			return false;
 	}
 	return items;
@@ -91,14 +116,13 @@ bool parse_probes(const char *text, uint64_t *probes, GPtrArray *functions, GErr
 
 uint64_t probes_named_singly(const char *text)
 {
-	g_autoptr(GPtrArray) functions = g_ptr_array_new_with_free_func(g_free);
 	g_auto(GStrv) items = parse_list("probe", text, NULL);
 	uint64_t named = 0;
 
 	for (char **item = items; item && *item; item++) {
 		uint64_t probes = 0;
 
-		if (parse_probe(*item, &probes, functions, NULL) && !(probes & (probes - 1)))
+		if (parse_probe(*item, &probes, NULL, NULL) && !(probes & (probes - 1)))
 			named |= probes;
 	}
 	return named;

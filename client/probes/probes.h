@@ -16,10 +16,12 @@ uint64_t with_needed_probes(uint64_t probes);
 int probe_with_target(uint64_t probes, enum probe_target target);
 
 /*
- * Adds the probes in a list to @probes. The NAME of each PROBE:NAME goes to @functions, which
- * frees it.
+ * Adds the probes in a list to @probes. The NAME of each PROBE:NAME goes to the functions or the
+ * tracepoints of @named, which free it. @named may be NULL.
  */
-bool parse_probes(const char *text, uint64_t *probes, GPtrArray *functions, GError **error);
+bool parse_probes(const char *text, uint64_t *probes, struct watch_request *named, GError **error);
+/* Where @request has the names for a probe that takes_names(). */
+GPtrArray **names_for(struct watch_request *request, const struct probe *probe);
 /* Those that a list names one by one, and not through their family. */
 uint64_t probes_named_singly(const char *text);
 

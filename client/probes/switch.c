@@ -78,7 +78,7 @@ static void decode_switch(struct resolver *resolver, const void *record, struct 
 	else if (!event->caller)
 		event->caller = first_outside_scheduler(kernel);
 	/* Every kernel stack starts in __schedule(), which says nothing. */
-	event->stack = join_stacks(resolver, kernel, event->stack);
+	event->stack = join_stacks(resolver, kernel, 1, event->stack);
 	event->other_task = waker_of(&left->waker);
 	if (left->timed.cause == SAMPTRACE_CAUSE_LOCK)
 		event->name = kernel_lock(resolver->kernel, &left->lock);

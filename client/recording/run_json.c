@@ -6,16 +6,17 @@
 #include "arch/arch.h"
 #include "recording/format.h"
 
-/* JSON takes up to 6 bytes for one. Warnings get half of a run, which leaves room for 9 strings. */
+/* JSON takes up to 6 bytes for one. Targets and warnings share this, which leaves room for 9 strings. */
 #define MAX_TEXT_LENGTH 2048
 #define ESCAPED_SIZE(length) (6 * (length) + 3)
-#define WARNINGS_SIZE (MAX_RUN_SIZE / 2)
+#define LISTS_SIZE (MAX_RUN_SIZE / 2)
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_tokener, json_tokener_free);
 
 enum member_type {
 	MEMBER_STRING,
+	MEMBER_INTERNED,
 	MEMBER_BOOL,
 	MEMBER_U32,
 	MEMBER_U64,
@@ -32,6 +33,7 @@ struct member {
 #define MEMBER(owner, key, name)                                                    \
 	{ key, offsetof(struct owner, name),                                        \
 	  _Generic(((struct owner *)0)->name, char *: MEMBER_STRING, bool: MEMBER_BOOL, \
+		   const char *: MEMBER_INTERNED,                                        \
 		   uint32_t: MEMBER_U32, uint64_t: MEMBER_U64, int64_t: MEMBER_S64) }
 /* clang-format on */
 
@@ -64,6 +66,15 @@ static const struct member probe_members[] = {
 	{ NULL },
 };
 
+static const struct member target_members[] = {
+	MEMBER(run_target, "name", name),
+	MEMBER(run_target, "probe", probe),
+	MEMBER(run_target, "max_rate", max_rate),
+	MEMBER(run_target, "timed", timed),
+	MEMBER(run_target, "failures", has_failures),
+	{ NULL },
+};
+
 /* Each byte becomes the character of that number, so that any bytes make valid JSON. */
 static json_object *encode_text(const char *text)
 {
@@ -82,6 +93,7 @@ static json_object *encode_member(enum member_type type, const void *value)
 {
 	switch (type) {
 	case MEMBER_STRING:
+	case MEMBER_INTERNED:
 		return *(char *const *)value ? encode_text(*(char *const *)value) : NULL;
 	case MEMBER_BOOL:
 		return json_object_new_boolean(*(const bool *)value);
@@ -123,12 +135,42 @@ static json_object *encode_probes(const struct run *run)
 	return array;
 }
 
-static json_object *encode_warnings(const struct run *run, const char *another)
+/* There may be 1,600 of these, so they are brief: a name, a bound, and a letter for each flag. */
+static json_object *encode_argument(const struct run_argument *argument)
+{
+	g_autofree char *flags =
+		g_strconcat(argument->is_key ? "k" : "", argument->is_number ? "n" : "",
+			    argument->is_watched ? "w" : "", NULL);
+	json_object *array = json_object_new_array();
+
+	json_object_array_add(array, encode_text(argument->name));
+	json_object_array_add(array, json_object_new_uint64(argument->bound));
+	json_object_array_add(array, json_object_new_string(flags));
+	return array;
+}
+
+static json_object *encode_targets(const struct run *run)
+{
+	json_object *array = json_object_new_array();
+	const struct run_target *target;
+
+	for_each_run_target(target, run, ALL_PROBES, NULL) {
+		json_object *object = encode_members(target_members, target);
+		json_object *arguments = json_object_new_array();
+
+		for (size_t i = 0; i < target->count; i++)
+			json_object_array_add(arguments, encode_argument(&target->arguments[i]));
+		json_object_object_add(object, "arguments", arguments);
+		json_object_array_add(array, object);
+	}
+	return array;
+}
+
+static json_object *encode_warnings(const struct run *run, const char *another, size_t size)
 {
 	const GPtrArray *warnings = run->warnings;
 	g_autofree char *note = run_note(run);
 	json_object *array = json_object_new_array();
-	size_t size = 0;
 
 	if (another)
 		json_object_array_add(array, encode_text(another));
@@ -137,8 +179,7 @@ static json_object *encode_warnings(const struct run *run, const char *another)
 		json_object_array_add(array, encode_text(note));
 	for (unsigned int i = 0; warnings && i < warnings->len; i++) {
 		size += ESCAPED_SIZE(strnlen(warnings->pdata[i], MAX_TEXT_LENGTH));
-		if (size > WARNINGS_SIZE ||
-		    json_object_array_length(array) == MAX_RUN_WARNINGS - 1) {
+		if (size > LISTS_SIZE || json_object_array_length(array) == MAX_RUN_WARNINGS - 1) {
 			g_autofree char *rest = g_strdup_printf(
 				"further warnings (%u) found no room in the recording",
 				warnings->len - i);
@@ -154,9 +195,18 @@ static json_object *encode_warnings(const struct run *run, const char *another)
 char *run_to_json(const struct run *run, const char *warning)
 {
 	g_autoptr(json_object) object = encode_members(run_members, run);
+	size_t size = 0;
 
 	json_object_object_add(object, "probes", encode_probes(run));
-	json_object_object_add(object, "warnings", encode_warnings(run, warning));
+	if (run->targets) {
+		json_object *targets = encode_targets(run);
+
+		json_object_to_json_string_length(targets, JSON_C_TO_STRING_PLAIN, &size);
+		json_object_object_add(object, "targets", targets);
+	}
+	json_object_object_add(object, "warnings", encode_warnings(run, warning, size));
+	if (size > LISTS_SIZE)
+		return NULL;
 	return g_strdup(json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE));
 }
 
@@ -190,6 +240,14 @@ static bool decode_string(json_object *value, char **to)
 	return true;
 }
 
+static bool decode_name(json_object *value, const char **to)
+{
+	g_autofree char *text = value ? decode_text(value) : NULL;
+
+	*to = g_intern_string(text);
+	return text;
+}
+
 static bool is_absent_or(const json_object *value, json_type type)
 {
 	return !value || json_object_is_type(value, type);
@@ -207,6 +265,8 @@ static bool decode_member(enum member_type type, json_object *value, void *to)
 	switch (type) {
 	case MEMBER_STRING:
 		return decode_string(value, to);
+	case MEMBER_INTERNED:
+		return decode_name(value, to);
 	case MEMBER_BOOL:
 		*(bool *)to = json_object_get_boolean(value);
 		return is_absent_or(value, json_type_boolean);
@@ -259,6 +319,46 @@ static bool decode_probes(json_object *array, struct run *run, bool *unknown)
 	return true;
 }
 
+static bool decode_argument(json_object *array, struct run_argument *argument)
+{
+	const char *flags;
+
+	if (!json_object_is_type(array, json_type_array) ||
+	    !decode_name(json_object_array_get_idx(array, 0), &argument->name) ||
+	    !decode_member(MEMBER_U64, json_object_array_get_idx(array, 1), &argument->bound) ||
+	    !decode_name(json_object_array_get_idx(array, 2), &flags))
+		return false;
+	argument->is_key = strchr(flags, 'k');
+	argument->is_number = strchr(flags, 'n');
+	argument->is_watched = strchr(flags, 'w');
+	return true;
+}
+
+static bool decode_targets(json_object *array, struct run *run)
+{
+	g_clear_pointer(&run->targets, g_array_unref);
+	if (!is_absent_or(array, json_type_array))
+		return false;
+	for (size_t i = 0; array && i < json_object_array_length(array); i++) {
+		json_object *object = json_object_array_get_idx(array, i);
+		json_object *arguments = json_object_object_get(object, "arguments");
+		struct run_target target = { 0 };
+
+		if (!decode_members(target_members, object, &target) ||
+		    !json_object_is_type(arguments, json_type_array))
+			return false;
+		target.count = MIN(json_object_array_length(arguments), SAMPTRACE_MAX_ARGUMENTS);
+		for (size_t j = 0; j < target.count; j++) {
+			if (!decode_argument(json_object_array_get_idx(arguments, j),
+					     &target.arguments[j]))
+				return false;
+		}
+		if (target.probe < SAMPTRACE_PROBES)
+			run_add_target(run, &target);
+	}
+	return true;
+}
+
 static bool decode_warnings(json_object *array, GPtrArray *warnings)
 {
 	g_ptr_array_set_size(warnings, 0);
@@ -302,6 +402,8 @@ const char *run_from_json(struct run *run, struct run_remarks *remarks, const ch
 		return "a field of a checkpoint has an impossible value";
 	if (!decode_probes(json_object_object_get(object, "probes"), run, &remarks->unknown_probes))
 		return "the probes of a checkpoint are malformed";
+	if (!decode_targets(json_object_object_get(object, "targets"), run))
+		return "the targets of a checkpoint are malformed";
 	if (!decode_warnings(json_object_object_get(object, "warnings"), remarks->warnings))
 		return "the warnings of a checkpoint are malformed or too many";
 	drop_note(run, remarks->warnings);

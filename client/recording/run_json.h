@@ -11,7 +11,7 @@ struct run_remarks {
 	bool unknown_probes;
 };
 
-/* Always within the format's limits. @warning, if any, joins the run's. For g_free(). */
+/* NULL if its targets are past the format's limit. @warning, if any, joins the run's. For g_free(). */
 char *run_to_json(const struct run *run, const char *warning);
 
 /*

@@ -237,6 +237,16 @@ void recording_write(struct recording_writer *writer, const struct event *event)
 		flush_events(writer);
 }
 
+static char *encode_run(struct recording_writer *writer, const struct run *run, const char *warning)
+{
+	char *json = run_to_json(run, warning);
+
+	if (!json && !writer->chunks.error)
+		fail(&writer->chunks.error,
+		     "a recording has no room to describe so many tracepoints and arguments; name fewer");
+	return json;
+}
+
 /*
  * A reader needs the run before any event. This copy has no duration, or a file
  * cut just after it would claim a time for which it has no events.
@@ -247,8 +257,9 @@ static void begin(struct recording_writer *writer, const struct run *run)
 	g_autofree char *json = NULL;
 
 	opening.duration = 0;
-	json = run_to_json(&opening, NULL);
-	chunk_writer_begin(&writer->chunks, CHUNK_RUN, json, strlen(json));
+	json = encode_run(writer, &opening, NULL);
+	if (json)
+		chunk_writer_begin(&writer->chunks, CHUNK_RUN, json, strlen(json));
 }
 
 static void put_run(struct recording_writer *writer, const struct run *run)
@@ -261,8 +272,9 @@ static void put_run(struct recording_writer *writer, const struct run *run)
 			"the recorder left out events of kinds that it did not know (%" PRIu64
 			"); use a client and a module of the same release",
 			writer->unknown);
-	json = run_to_json(run, warning);
-	chunk_writer_put(&writer->chunks, CHUNK_RUN, json, strlen(json));
+	json = encode_run(writer, run, warning);
+	if (json)
+		chunk_writer_put(&writer->chunks, CHUNK_RUN, json, strlen(json));
 }
 
 /* No event refers to these, so they are defined for their own sake. */

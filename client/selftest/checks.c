@@ -178,6 +178,15 @@ COUNT(count_functions)
 	}
 }
 
+COUNT(count_tracepoints)
+{
+	const struct samptrace_target_event *event;
+	size_t offset = 0;
+
+	while ((event = rig_next(rig, SAMPTRACE_RECORD_TRACEPOINT, &offset)))
+		outcome->counted += event->values.numbers[0] == SYS_getppid ? event->weight : 0;
+}
+
 static long voluntary_switches(void)
 {
 	struct rusage usage;
@@ -261,6 +270,8 @@ const struct check checks[] = {
 	{ 1, SAMPTRACE_PROBE_MMAP, "mmap and munmap", map_and_unmap, count_mappings },
 	{ 1, SAMPTRACE_PROBE_SYSCALL, "getppid", call_getppid, count_syscalls },
 	{ 1, SAMPTRACE_PROBE_SWITCH, "sleeps", sleep_briefly, count_sleeps },
+	{ 1, SAMPTRACE_PROBE_TRACEPOINT, RIG_TRACEPOINT, call_getppid, count_tracepoints,
+	  .needs = BIT(SAMPTRACE_PROBE_SYSCALL) },
 	{ 2, SAMPTRACE_PROBE_FUNC, RIG_FUNCTION, call_getppid, count_functions },
 	{ 3, SAMPTRACE_PROBE_MALLOC, "malloc", allocate, count_allocations },
 	{},

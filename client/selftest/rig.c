@@ -10,12 +10,22 @@
 /* Between steps. Reading takes locks too, and at 1 in 1 can make more records than it reads. */
 #define RESTING_RATE SAMPTRACE_DEFAULT_RATE
 
+static const struct samptrace_target tracepoint = {
+	.probe = SAMPTRACE_PROBE_TRACEPOINT,
+	.name = RIG_TRACEPOINT,
+	.count = 1,
+	.arguments = { { "id", .index = 1, .size = 8, .bits = 64 } },
+};
+
 bool rig_open(struct rig *rig, uint64_t probes, GError **error)
 {
 	g_autoptr(GArray) tids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	g_autoptr(GPtrArray) functions = g_ptr_array_new();
-	struct watch_request request = { probes, RESTING_RATE, .buffer_size = BUFFER_SIZE,
-					 .tids = tids, .functions = functions };
+	g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(struct samptrace_target));
+	struct watch_request request = {
+		probes,	      RESTING_RATE,	      .buffer_size = BUFFER_SIZE,
+		.tids = tids, .functions = functions, .targets = targets
+	};
 	struct allocators allocators = { 0 };
 	uint32_t tid = gettid();
 	bool ok;
@@ -24,6 +34,8 @@ bool rig_open(struct rig *rig, uint64_t probes, GError **error)
 	g_array_append_val(tids, tid);
 	if (probes & BIT(SAMPTRACE_PROBE_FUNC))
 		g_ptr_array_add(functions, RIG_FUNCTION);
+	if (probes & BIT(SAMPTRACE_PROBE_TRACEPOINT))
+		g_array_append_vals(targets, &tracepoint, 1);
 	if (probes & BIT(SAMPTRACE_PROBE_MALLOC)) {
 		allocators_init(&allocators);
 		allocators_add_process(&allocators, getpid(), 0);

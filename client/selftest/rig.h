@@ -28,4 +28,7 @@ const void *rig_next(const struct rig *rig, enum samptrace_record_type type, siz
 /* getppid() calls it once, on every kernel. */
 #define RIG_FUNCTION "__task_pid_nr_ns"
 
+/* Its events have the number of the call as their one argument. */
+#define RIG_TRACEPOINT "raw_syscalls:sys_enter"
+
 #endif

@@ -6,6 +6,9 @@
 #include "model/run.h"
 #include "transport/module.h"
 
+#define PART_OF_THE_TIME \
+	"some probes were armed for only part of this time; 'samptrace-ctl status' says how long"
+
 void run_describe_host(struct run *run);
 
 /* Tells @run what the overhead guard has done to @probes, in the totals or else in the watch. */

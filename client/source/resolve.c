@@ -50,6 +50,7 @@ void resolver_free(struct resolver *resolver)
 	}
 	kernel_names_free(resolver->kernel);
 	g_clear_pointer(&resolver->user, user_stacks_close);
+	g_clear_pointer(&resolver->targets, g_hash_table_unref);
 	interner_clear(&resolver->user_callers);
 	interner_clear(&resolver->syscalls);
 	interner_clear(&resolver->joined_stacks);
@@ -111,10 +112,11 @@ uint32_t kernel_stack_of(struct resolver *resolver, const struct samptrace_heade
 			    record->frames);
 }
 
-uint32_t join_stacks(struct resolver *resolver, uint32_t kernel, uint32_t user)
+uint32_t join_stacks(struct resolver *resolver, uint32_t kernel, uint32_t skipped, uint32_t user)
 {
-	uint64_t *known = interner_memo(&resolver->joined_stacks, (uint32_t[]){ kernel, user },
-					2 * sizeof(uint32_t));
+	uint64_t *known =
+		interner_memo(&resolver->joined_stacks, (uint32_t[]){ kernel, skipped, user },
+			      3 * sizeof(uint32_t));
 	g_autoptr(GArray) all = NULL;
 	const uint32_t *frames;
 	size_t count;
@@ -123,8 +125,8 @@ uint32_t join_stacks(struct resolver *resolver, uint32_t kernel, uint32_t user)
 		return *known;
 	all = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	frames = stack_get(kernel, &count);
-	if (count)
-		g_array_append_vals(all, frames + 1, count - 1);
+	if (count > skipped)
+		g_array_append_vals(all, frames + skipped, count - skipped);
 	frames = stack_get(user, &count);
 	g_array_append_vals(all, frames, count);
 	*known = stack_id((const uint32_t *)all->data, all->len);

@@ -16,6 +16,7 @@ struct resolver {
 	struct kernel_names *kernel;
 	struct user_stacks *user; /* or NULL */
 	struct interner tasks, cgroups, user_callers, syscalls, joined_stacks;
+	GHashTable *targets; /* see targets.h; or NULL */
 	uint64_t secret; /* for addresses that are not to be shown */
 	bool hides_addresses;
 };
@@ -48,8 +49,8 @@ bool resolve(struct resolver *resolver, const struct samptrace_header *record, s
 uint32_t task_of(struct resolver *resolver, const struct samptrace_task *task);
 uint32_t syscall_of(struct resolver *resolver, uint32_t syscall);
 uint32_t kernel_stack_of(struct resolver *resolver, const struct samptrace_header *record);
-/* @kernel without its innermost frame, and then @user. */
-uint32_t join_stacks(struct resolver *resolver, uint32_t kernel, uint32_t user);
+/* @kernel without its @skipped innermost frames, and then @user. */
+uint32_t join_stacks(struct resolver *resolver, uint32_t kernel, uint32_t skipped, uint32_t user);
 
 /* Sets the task and the weights of a sample, and its user stack and caller if it has them. */
 void set_sample(struct resolver *resolver, const struct samptrace_header *record,

@@ -3,7 +3,7 @@
 
 #include "model/names.h"
 #include "source/describe.h"
-#include "source/resolve.h"
+#include "source/targets.h"
 #include "util/proc.h"
 
 struct row {
@@ -42,9 +42,7 @@ static void describe(const struct module_status *status, uint64_t probes, struct
 			run,
 			"the probes for this report have not been armed; run 'samptrace-ctl set-rate 128 [PROBE]' first, or give -d SECS");
 	else if (shortest < status->duration / 100 * 95)
-		run_warn(
-			run,
-			"some probes were armed for only part of this time; 'samptrace-ctl status' says how long");
+		run_warn(run, PART_OF_THE_TIME);
 }
 
 /*
@@ -65,6 +63,8 @@ static void *class_of(const struct event *keys)
 
 static bool is_instance(const struct event *keys)
 {
+	if (keys->arguments)
+		return false;
 	return is_by_address(keys) ? keys->address : task_get(keys->task)->pid;
 }
 
@@ -135,6 +135,7 @@ bool read_totals(const struct totals_request *request, struct run *run, GError *
 	g_autoptr(module_t) module = module_open(error);
 	struct resolver *resolver;
 	struct module_status status;
+	bool ok;
 
 	/* The status comes last, so that its rates cover every row. */
 	if (!module || !module_dump(module, SAMPTRACE_CMD_GET_TOTALS, records, error) ||
@@ -146,7 +147,9 @@ bool read_totals(const struct totals_request *request, struct run *run, GError *
 		run_warn(run,
 			 "pids, here and in --pid, are the host's and not this pid namespace's");
 	resolver = resolver_new(module, run, false);
-	deliver(records, resolver, request, run);
+	ok = learn_targets(resolver, module, run_probes(run), false, error);
+	if (ok)
+		deliver(records, resolver, request, run);
 	resolver_free(resolver);
-	return true;
+	return ok;
 }

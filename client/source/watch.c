@@ -15,7 +15,7 @@
 #include "model/run.h"
 #include "source/collector.h"
 #include "source/describe.h"
-#include "source/resolve.h"
+#include "source/targets.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/text.h"
@@ -208,6 +208,12 @@ static void note_counts(struct watcher *watcher, const struct module_status *sta
 	run->missed = status->missed;
 }
 
+static bool note_targets(struct watcher *watcher, GError **error)
+{
+	return learn_targets(watcher->resolver, watcher->queries, watcher->plan->request.probes,
+			     true, error);
+}
+
 static void deliver(struct watcher *watcher, const struct samptrace_header *record)
 {
 	const struct event_sink *sink = &watcher->plan->sink;
@@ -283,6 +289,8 @@ static bool tick(struct watcher *watcher, uint64_t until, GError **error)
 	if (status.watch_start == watcher->start && !status.watch_end) {
 		note_status(watcher, &status);
 		note_counts(watcher, &status);
+		if (!note_targets(watcher, error))
+			return false;
 		watcher->run->duration = MAX(until, watcher->start) - watcher->start;
 	} else {
 		/* Or a stop has, of which the collector knows nothing yet. */
@@ -329,7 +337,7 @@ static bool begin(struct watcher *watcher, GError **error)
 		plan->duration ? monotonic_now() - (status.time - watcher->start) + plan->duration :
 				 0;
 	collector->child_fd = plan->command ? watcher->child.pidfd : -1;
-	return true;
+	return note_targets(watcher, error);
 }
 
 static void conclude(struct watcher *watcher)
@@ -339,6 +347,7 @@ static void conclude(struct watcher *watcher)
 
 	deliver_all(watcher, watcher->collector.waits);
 	note_counts(watcher, status);
+	note_targets(watcher, NULL);
 	run->duration = status->watch_end - watcher->start;
 	if (run->records + run->dropped != run->produced)
 		run_warn(run,

@@ -10,14 +10,30 @@ struct search {
 	unsigned int functions, others;
 	char *clone; /* what the compiler made of it */
 	char *last_module;
+	char *nearest; /* a function that it may be a slip for */
 };
+
+/* One character too many, too few or wrong, or two swapped. nearest_name() is too slow for all symbols. */
+static bool is_one_slip(const char *a, const char *b)
+{
+	while (*a && *a == *b)
+		a++, b++;
+	if (!*a || !*b)
+		return strlen(*a ? a : b) == 1;
+	return !strcmp(a + 1, b) || !strcmp(a, b + 1) || !strcmp(a + 1, b + 1) ||
+	       (a[0] == b[1] && a[1] == b[0] && !strcmp(a + 2, b + 2));
+}
 
 static void consider(struct search *search, const struct kallsym *symbol)
 {
 	const char *rest;
 
-	if (!g_str_has_prefix(symbol->name, search->name) ||
-	    (search->module && g_strcmp0(symbol->module, search->module)))
+	if (search->module && g_strcmp0(symbol->module, search->module))
+		return;
+	if (!search->nearest && strchr("tTW", symbol->type) &&
+	    is_one_slip(symbol->name, search->name))
+		search->nearest = g_strdup(symbol->name);
+	if (!g_str_has_prefix(symbol->name, search->name))
 		return;
 	rest = symbol->name + strlen(search->name);
 	if (*rest == '.' && !search->clone && !g_str_has_prefix(rest, ".cold"))
@@ -53,13 +69,17 @@ static bool judge(const struct search *search, const char *given, GError **error
 	if (search->others)
 		return fail(error, "%s is data, not a function; choose a function that uses it",
 			    given);
+	if (search->nearest)
+		return fail(error, "this kernel has no function %s; did you mean func:%s?", given,
+			    search->nearest);
 	return fail(
 		error,
 		"this kernel has no function %s; it may be inlined, or in a module that is not loaded",
 		given);
 }
 
-bool check_functions(const GPtrArray *names, const char *kallsyms, GError **error)
+bool find_functions(const GPtrArray *names, const char *kallsyms, GPtrArray *modules,
+		    GError **error)
 {
 	g_autofree struct search *searches = g_new0(struct search, names->len);
 	g_auto(lines_t) lines = { names->len ? fopen(kallsyms, "re") : NULL };
@@ -82,8 +102,11 @@ bool check_functions(const GPtrArray *names, const char *kallsyms, GError **erro
 
 	for (size_t i = 0; i < names->len; i++) {
 		ok = ok && judge(&searches[i], names->pdata[i], error);
+		if (modules)
+			g_ptr_array_add(modules, g_strdup(searches[i].last_module));
 		g_free(searches[i].module);
 		g_free(searches[i].clone);
+		g_free(searches[i].nearest);
 		g_free(searches[i].last_module);
 	}
 	return ok;

@@ -7,8 +7,10 @@
 
 /*
  * Fails unless each of @names, "name" or "module:name", is exactly one function
- * in @kallsyms. The module could not tell, and would take the first.
+ * in @kallsyms. The module could not tell, and would take the first. @modules, which may be NULL,
+ * gets a copy of the name of each one's module, or NULL for the core kernel.
  */
-bool check_functions(const GPtrArray *names, const char *kallsyms, GError **error);
+bool find_functions(const GPtrArray *names, const char *kallsyms, GPtrArray *modules,
+		    GError **error);
 
 #endif

@@ -115,6 +115,7 @@ void history_describe(const struct history *history, uint64_t span, struct run *
 	run->unseen = history->run.unseen;
 	run_add_waits_only(run, history->run.waits_only, history->run.waits_only_reason);
 	run->duration = span;
+	run->targets = history->run.targets ? g_array_ref(history->run.targets) : NULL;
 	if (!link)
 		return;
 	while (link->next && ((struct reading *)link->next->data)->time <= history->end - span)

@@ -2,11 +2,12 @@
 #include "top/input.h"
 
 #include "targets/functions.h"
+#include "targets/tracepoints.h"
 #include "top/model.h"
 
 #define MAX_ANSWER 1024
 
-/* With the keys for views, and the name of the one that takes functions. */
+/* With the keys for views. */
 #define HELP                                                                       \
 	"%-15s Switch view. One that needs other probes starts afresh.\n"          \
 	"Up, Down, j, k  Select a row. PgUp, PgDn, Home and End go further.\n"     \
@@ -19,7 +20,7 @@
 	"i               Choose how far back the rows go: 10s, 5m.\n"              \
 	"z               Count from now on.\n"                                     \
 	"r               Change the rate.\n"                                       \
-	"f               Name the kernel functions for the %s view.\n"             \
+	"f, t            Name the kernel functions or the tracepoints to show.\n"  \
 	"p, Space        Pause, which takes the probes off; or start afresh.\n"    \
 	"!               Read the warnings.\n"                                     \
 	"q               Quit, and put the module's settings back.\n"              \
@@ -67,49 +68,76 @@ static bool set_span(struct top *top, const char *answer, GError **error)
 	return true;
 }
 
-static int function_probe(void)
+static bool check_tracepoints(const GPtrArray *patterns, GError **error)
 {
-	return probe_with_target(ALL_PROBES, TARGET_FUNCTIONS);
+	g_autofree char *events = tracefs_file("available_events", error);
+	g_autoptr(GPtrArray) all = events ? read_tracepoints(events, KALLSYMS, error) : NULL;
+
+	for (size_t i = 0; all && i < patterns->len; i++) {
+		g_autofree char *pattern =
+			g_strndup(patterns->pdata[i], strcspn(patterns->pdata[i], "@"));
+		g_autoptr(GPtrArray) found = match_tracepoints(all, pattern, error);
+
+		if (!found)
+			return false;
+	}
+	return all;
 }
 
-static bool parse_functions(const char *answer, GPtrArray *functions, GError **error)
+static bool parse_names(int id, const char *answer, GPtrArray *names, GError **error)
 {
-	g_auto(GStrv) items = parse_list("the list of functions", answer, error);
-	g_autofree char *prefix = g_strconcat(probe_names[function_probe()], ":", NULL);
+	g_auto(GStrv) items = parse_list("the list of names", answer, error);
+	g_autofree char *prefix = g_strconcat(probe_names[id], ":", NULL);
+	struct watch_request named = { .functions = names, .tracepoints = names };
 	uint64_t probes = 0;
 
 	for (char **item = items; item && *item; item++) {
 		g_autofree char *probe =
 			g_strconcat(g_str_has_prefix(*item, prefix) ? "" : prefix, *item, NULL);
 
-		if (!parse_probes(probe, &probes, functions, error))
+		if (!parse_probes(probe, &probes, &named, error))
 			return false;
 	}
-	return items && check_functions(functions, KALLSYMS, error);
+	if (!items)
+		return false;
+	return probe_table[id]->target == TARGET_FUNCTIONS ?
+		       find_functions(names, KALLSYMS, NULL, error) :
+		       check_tracepoints(names, error);
 }
 
-static bool set_functions(struct top *top, const char *answer, GError **error)
+static bool set_names(struct top *top, enum probe_target target, const char *answer, GError **error)
 {
 	g_autoptr(GPtrArray) named = g_ptr_array_new_with_free_func(g_free);
-	GPtrArray *before = top->request->functions;
+	int id = probe_with_target(ALL_PROBES, target);
+	GPtrArray **names = names_for(top->request, probe_table[id]), *before = *names;
 
-	if (!parse_functions(answer, named, error))
+	if (!parse_names(id, answer, named, error))
 		return false;
-	top->request->functions = named;
-	if (!top_set_view(top, probe_table[function_probe()]->view, error)) {
-		top->request->functions = before;
+	*names = named;
+	if (!top_set_view(top, probe_table[id]->view, error)) {
+		*names = before;
 		return false;
 	}
 	g_ptr_array_ref(named);
 	g_ptr_array_unref(before);
-	top->functions_changed = true;
+	top->names_changed = true;
 	return true;
+}
+
+static bool set_functions(struct top *top, const char *answer, GError **error)
+{
+	return set_names(top, TARGET_FUNCTIONS, answer, error);
+}
+
+static bool set_tracepoints(struct top *top, const char *answer, GError **error)
+{
+	return set_names(top, TARGET_TRACEPOINTS, answer, error);
 }
 
 static const struct prompt prompts[] = {
 	{ '/', "Only rows with: ", set_search },      { 'b', "Rows by: ", set_keys },
 	{ 'r', "Sample 1 in: ", set_rate },	      { 'i', "Show the last: ", set_span },
-	{ 'f', "Kernel functions: ", set_functions },
+	{ 'f', "Kernel functions: ", set_functions }, { 't', "Tracepoints: ", set_tracepoints },
 };
 
 /* The one that @key brings up, or NULL. */
@@ -134,8 +162,7 @@ static void show_help(struct top *top)
 {
 	g_autofree char *keys = g_strdup_printf("1 to %zu%s, Tab", MIN(view_count, NUMBERED_VIEWS),
 						view_count > NUMBERED_VIEWS ? ", 0" : "");
-	g_autofree char *text =
-		g_strdup_printf(HELP, keys, probe_table[function_probe()]->view->name);
+	g_autofree char *text = g_strdup_printf(HELP, keys);
 
 	show_page(top, "Keys", g_strsplit(text, "\n", -1));
 }

@@ -21,7 +21,8 @@ struct level *top_level(struct top *top)
 
 const struct view_column *top_sort_column(struct top *top)
 {
-	return view_find_column(top->view, top_place(top)->sort ?: top->view->sort[0]);
+	return view_find_column(top->view,
+				top_place(top)->sort ?: view_default_sort(top->view, top->query));
 }
 
 void top_tell(struct top *top, const char *format, ...)
@@ -146,10 +147,18 @@ uint64_t top_wanted_probes(struct top *top)
 	return with_needed_probes(probes);
 }
 
+uint64_t top_wanted_arguments(struct top *top)
+{
+	struct query query = *top->query;
+
+	query.by = top_level(top)->by;
+	return query_arguments(&query);
+}
+
 bool top_needs_new_watch(struct top *top)
 {
 	/* Being rid of a costly probe alone is not worth the history. */
-	return top->functions_changed ||
+	return top->names_changed || (top_wanted_arguments(top) & ~top->arguments) ||
 	       (top_wanted_probes(top) | (top->probes & costly_probes())) != top->probes;
 }
 
@@ -159,7 +168,7 @@ void top_forget(struct top *top)
 
 	top->lost_before += run_lost(&top->history.run);
 	top->probes = 0;
-	top->functions_changed = false;
+	top->names_changed = false;
 	snapshot_clear(&top->snapshot);
 	history_clear(&top->history);
 	history_init(&top->history, HISTORY_EVENTS);
@@ -196,6 +205,9 @@ void top_warnings(struct top *top, struct run *run)
 			 "every allocator call of the chosen processes traps, at " ALLOCATOR_COST);
 	for (size_t i = 0; others && i < others->len; i++)
 		run_warn(run, "%s", (const char *)others->pdata[i]);
+	others = top->snapshot.run.warnings;
+	for (size_t i = 0; others && i < others->len; i++)
+		run_warn(run, "%s", (const char *)others->pdata[i]);
 	if (note && (top->view->probes & top->snapshot.run.waits_only))
 		run_warn(run, "%s", note);
 }
@@ -212,6 +224,9 @@ bool top_set_view(struct top *top, const struct view *view, GError **error)
 			probe_names[of_allocators]);
 	if (probe_with_target(view->probes, TARGET_FUNCTIONS) >= 0 && !top->request->functions->len)
 		return fail_usage(error, "no function is named; press f");
+	if (probe_with_target(view->probes, TARGET_TRACEPOINTS) >= 0 &&
+	    !top->request->tracepoints->len)
+		return fail_usage(error, "no tracepoint is named; press t");
 	top->view = view;
 	if (refresh(top, error))
 		return true;

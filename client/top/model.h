@@ -48,12 +48,13 @@ struct prompt {
 
 struct top {
 	struct query *query;
-	struct watch_request *request; /* as it was given; the rate and the functions change */
+	struct watch_request *request; /* as it was given; the rate and the names change */
 	uint64_t span;
 
 	struct history history;
 	uint64_t probes; /* of the watch that the history is from; 0 if there is none */
-	bool functions_changed;
+	uint64_t arguments; /* the keys of those that the watch captures */
+	bool names_changed;
 	uint64_t lost_before; /* in earlier watches */
 
 	const struct view *view;
@@ -81,8 +82,9 @@ const struct view_column *top_sort_column(struct top *top);
 
 void top_tell(struct top *top, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* The probes that the view needs, and whether the history is from a watch of them. */
+/* The probes and the arguments that the view needs, and whether the history is from a watch of them. */
 uint64_t top_wanted_probes(struct top *top);
+uint64_t top_wanted_arguments(struct top *top);
 bool top_needs_new_watch(struct top *top);
 
 /* Drops the history and every name, so no watch may be running. */

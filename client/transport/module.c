@@ -23,6 +23,9 @@ typedef void reply_handler(struct nlattr *first, int length, void *context);
 #define MESSAGE_BUFFER (64 << 10)
 #define MAPPINGS_BUFFER (256 << 10)
 #define REQUEST_SIZE (24 << 10)
+#define TARGETS_SIZE                                             \
+	((SAMPTRACE_MAX_TRACEPOINTS + SAMPTRACE_MAX_FUNCTIONS) * \
+	 (NLA_HDRLEN + sizeof(struct samptrace_target)))
 
 struct exchange {
 	reply_handler *handler;
@@ -370,8 +373,27 @@ static void put_functions(struct nl_msg *request, const GPtrArray *functions)
 		nla_put_string(request, SAMPTRACE_ATTR_FUNCTION, functions->pdata[i]);
 }
 
+/* It makes room for them, so it comes after all else. */
+static void put_targets(struct module *module, struct nl_msg *request, const GArray *targets)
+{
+	if (!targets || !targets->len)
+		return;
+	if (nlmsg_expand(request, REQUEST_SIZE + TARGETS_SIZE))
+		g_error("out of memory");
+	nl_socket_set_buffer_size(module->socket, MESSAGE_BUFFER, REQUEST_SIZE + TARGETS_SIZE);
+	for (size_t i = 0; i < targets->len; i++) {
+		const struct samptrace_target *target =
+			&g_array_index(targets, struct samptrace_target, i);
+
+		nla_put(request, SAMPTRACE_ATTR_TARGET,
+			(int)((const char *)(target->arguments + target->count) -
+			      (const char *)target),
+			target);
+	}
+}
+
 bool module_set_rate(struct module *module, uint32_t rate, uint64_t probes,
-		     const GPtrArray *functions, GError **error)
+		     const GPtrArray *functions, const GArray *targets, GError **error)
 {
 	struct nl_msg *request = netlink_request(module, SAMPTRACE_CMD_SET_RATE, 0);
 
@@ -379,6 +401,7 @@ bool module_set_rate(struct module *module, uint32_t rate, uint64_t probes,
 	if (probes)
 		put_probes(request, probes);
 	put_functions(request, functions);
+	put_targets(module, request, targets);
 	return netlink_exchange(module, request, NULL, NULL, error);
 }
 
@@ -537,6 +560,7 @@ bool module_watch(struct module *module, const struct watch_request *watch, GErr
 	put_functions(request, watch->functions);
 	put_allocators(request, watch->allocators, 0);
 	put_unless_zero(request, SAMPTRACE_ATTR_MAPPED_PORT, watch->mapped_port);
+	put_targets(module, request, watch->targets);
 	return netlink_exchange(module, request, NULL, NULL, error);
 }
 

@@ -74,6 +74,8 @@ struct watch_request {
 	GArray *allocators; /* struct allocator; a watch starts with as many as a request holds */
 	uint32_t mapped_port;
 	GPtrArray *functions; /* their names */
+	GPtrArray *tracepoints; /* as they were typed; the module gets the targets made of them */
+	GArray *targets; /* struct samptrace_target; a function here overrides its name above */
 };
 
 struct kernel_symbol {
@@ -98,14 +100,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(module_t, module_close)
 
 bool module_status(struct module *module, struct module_status *status, GError **error);
 bool module_set_rate(struct module *module, uint32_t rate, uint64_t probes,
-		     const GPtrArray *functions, GError **error);
+		     const GPtrArray *functions, const GArray *targets, GError **error);
 bool module_reset(struct module *module, GError **error);
 bool module_stop(struct module *module, GError **error);
 /* @cycles, which may be NULL, is for all the turns. */
 bool module_take_lock(struct module *module, enum samptrace_lock_type type, uint32_t turns,
 		      bool contended, uint64_t *cycles, GError **error);
 
-/* Appends the records of SAMPTRACE_CMD_GET_TOTALS or SAMPTRACE_CMD_GET_WAITS. */
+/* Appends the records of one of the commands that are dumps. */
 bool module_dump(struct module *module, enum samptrace_command command, GByteArray *records,
 		 GError **error);
 

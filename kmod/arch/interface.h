@@ -26,6 +26,7 @@
 #include "arch/call_layout.h"
 #include "samptrace_record.h"
 
+struct mm_struct;
 struct page;
 struct pt_regs;
 struct task_struct;
@@ -43,6 +44,9 @@ static inline bool st_arch_is_static(unsigned long address);
 /* The page of an address that is in use in the direct map, or else NULL. */
 static inline struct page *st_arch_page_of(unsigned long address);
 static inline bool st_arch_is_struct_page(unsigned long address);
+
+/* Whether the current task's @mm is the one in use, which it is not in the midst of a switch. */
+static inline bool st_arch_is_loaded(struct mm_struct *mm);
 
 static inline bool st_arch_in_32bit_syscall(struct task_struct *task);
 

@@ -58,6 +58,7 @@ struct st_hook {
 	 * wrapper, does not keep the module from being unloaded meanwhile.
 	 */
 	bool kprobe_only;
+	u16 room; /* bytes for the handlers' use after a struct st_call that came by kprobe */
 	const char *clone; /* its name where the compiler has changed its arguments, or NULL */
 
 	/* The rest belongs to hook_set.c and the two ways to attach. */

@@ -98,7 +98,7 @@ int st_kprobe_attach(struct st_hook *hook, bool sampled)
 	kprobe->retprobe.kp.addr = (kprobe_opcode_t *)hook->site;
 	kprobe->retprobe.entry_handler = on_entry;
 	kprobe->retprobe.handler = on_return;
-	kprobe->retprobe.data_size = sizeof(struct st_call);
+	kprobe->retprobe.data_size = sizeof(struct st_call) + hook->room;
 	kprobe->retprobe.maxactive = calls + (hook->sleeps ? SLEEPING_CALLS : 0);
 
 	error = (kprobe_count++ ? 0 : st_kprobe_switch_watch()) ?:

@@ -14,6 +14,7 @@
 #include "probes/lock/slab.h"
 #include "probes/lock/waiting.h"
 #include "probes/malloc/allocators.h"
+#include "probes/shared/targets.h"
 
 static struct genl_family family;
 
@@ -62,6 +63,7 @@ static const struct nla_policy set_rate_policy[] = {
 	[SAMPTRACE_ATTR_RATE] = NLA_POLICY_FULL_RANGE(NLA_U32, &rate_range),
 	[SAMPTRACE_ATTR_PROBES] = NLA_POLICY_VALIDATE_FN(NLA_BINARY, check_probes),
 	[SAMPTRACE_ATTR_FUNCTION] = FUNCTION_POLICY,
+	[SAMPTRACE_ATTR_TARGET] = NLA_POLICY_VALIDATE_FN(NLA_BINARY, st_target_check),
 };
 
 static const struct nla_policy watch_policy[] = {
@@ -77,6 +79,7 @@ static const struct nla_policy watch_policy[] = {
 	[SAMPTRACE_ATTR_FILTER_CGROUPS] = FILTER_POLICY(sizeof(u64)),
 	[SAMPTRACE_ATTR_ALLOCATOR] = NLA_POLICY_NESTED(allocator_policy),
 	[SAMPTRACE_ATTR_FUNCTION] = FUNCTION_POLICY,
+	[SAMPTRACE_ATTR_TARGET] = NLA_POLICY_VALIDATE_FN(NLA_BINARY, st_target_check),
 	[SAMPTRACE_ATTR_MAPPED_PORT] = { .type = NLA_U32 },
 };
 
@@ -282,14 +285,17 @@ static ssize_t read_totals(struct netlink_callback *dump, void *buffer, size_t s
 	return st_totals_read(cursor, buffer, size);
 }
 
-static ssize_t read_waits(struct netlink_callback *dump, void *buffer, size_t size)
+static ssize_t read_locked(u8 command, struct netlink_callback *dump, void *buffer, size_t size)
 {
 	ssize_t result = mutex_lock_killable(&st_control_lock);
 
 	if (result)
 		return result;
-	result = st_waiting_read(&dump->args[0], buffer, size,
-				 st_session_output_of(NETLINK_CB(dump->skb).portid));
+	if (command == SAMPTRACE_CMD_GET_TARGETS)
+		result = st_targets_read(&dump->args[0], buffer, size);
+	else
+		result = st_waiting_read(&dump->args[0], buffer, size,
+					 st_session_output_of(NETLINK_CB(dump->skb).portid));
 	mutex_unlock(&st_control_lock);
 	return result;
 }
@@ -311,7 +317,7 @@ static int dump_records(struct sk_buff *message, struct netlink_callback *dump)
 	else if (command == SAMPTRACE_CMD_GET_TOTALS)
 		size = read_totals(dump, buffer, size);
 	else
-		size = read_waits(dump, buffer, size);
+		size = read_locked(command, dump, buffer, size);
 	if (size > 0)
 		size = nla_put(message, SAMPTRACE_ATTR_RECORDS, size, buffer) ?: size;
 	kvfree(buffer);
@@ -348,6 +354,7 @@ static const struct genl_ops operations[] = {
 	COMMAND(STOP, empty_policy),
 	COMMAND(TAKE_LOCK, take_policy),
 	COMMAND(ADD_ALLOCATORS, add_policy),
+	DUMP(GET_TARGETS),
 };
 
 static struct genl_family family __ro_after_init = {

@@ -12,6 +12,7 @@
 #include "base/refuse.h"
 #include "control/probes.h"
 #include "control/session.h"
+#include "probes/shared/targets.h"
 
 struct st_session st_session;
 
@@ -89,12 +90,6 @@ static int attach(const struct genl_info *info, unsigned long probes, unsigned i
 	return 0;
 }
 
-static void stopwatch_run(struct st_stopwatch *watch, bool run, u64 now)
-{
-	watch->elapsed = st_stopwatch_read(watch, now);
-	watch->started = run ? now : 0;
-}
-
 static unsigned long covered_by(unsigned long probes)
 {
 	unsigned long id, covered = 0;
@@ -110,7 +105,7 @@ static void account(enum samptrace_probe id, u64 now)
 	struct st_probe_state *state = &st_session.probes[id];
 
 	state->unsampled |= !state->rate && (covered_by(armed_probes()) & BIT(id));
-	stopwatch_run(&state->armed, state->rate, now);
+	st_stopwatch_run(&state->armed, state->rate, now);
 	if (state->rate) {
 		state->min_rate = min_not_zero(state->min_rate, state->current_rate);
 		state->max_rate = max(state->max_rate, state->current_rate);
@@ -132,10 +127,13 @@ static void route_probe(enum samptrace_probe id, u64 now)
 	struct st_probe_state *state = &st_session.probes[id];
 	bool watched = watched_probes() & BIT(id);
 	unsigned int outputs = (state->rate ? ST_TO_TOTALS : 0) | (watched ? ST_TO_WATCH : 0);
+	const struct st_probe_ops *ops = st_probe_ops(id, BIT(id));
 	u32 rate = state->rate;
 
 	if (watched)
 		rate = st_session.watch.rate ?: rate ?: SAMPTRACE_DEFAULT_RATE;
+	if (ops->set_rates)
+		rate = ops->set_rates(outputs, st_session.watch.rate, state->guard_rate) ?: rate;
 	if (rate && state->guard_rate > rate)
 		rate = state->guard_rate;
 	else
@@ -161,7 +159,7 @@ static void route(void)
 	now = st_now();
 	for_each_probe(id)
 		route_probe(id, now);
-	stopwatch_run(&st_session.armed, armed_probes(), now);
+	st_stopwatch_run(&st_session.armed, armed_probes(), now);
 	st_wait_for_handlers();
 	st_probes_call(ST_ALL_PROBES, rerouted);
 }
@@ -326,6 +324,7 @@ void st_session_reset(void)
 		account(id, now);
 	}
 	st_session.armed = (struct st_stopwatch){ .started = armed_probes() ? now : 0 };
+	st_targets_start_over(ST_TO_TOTALS);
 	st_totals_reset();
 }
 
@@ -411,6 +410,7 @@ int st_session_watch(const struct genl_info *info)
 			extack, -EPERM,
 			"a watch needs the host's pids; run it outside this pid namespace");
 
+	st_targets_start_over(ST_TO_WATCH);
 	error = open_watch(info, probes);
 	if (error)
 		return error;

@@ -5,13 +5,8 @@
 
 #include <net/genetlink.h>
 
+#include "core/clock.h"
 #include "samptrace_netlink.h"
-
-/* Time that passes only while something is armed. */
-struct st_stopwatch {
-	u64 elapsed;
-	u64 started; /* 0 while it stands */
-};
 
 /* Times in which a probe was on and saw less than all. A set of them is a u8. */
 enum st_gap {
@@ -102,10 +97,5 @@ void st_session_stop(void);
 
 /* Likewise, and ends the watch. */
 void st_session_close(void);
-
-static inline u64 st_stopwatch_read(const struct st_stopwatch *watch, u64 now)
-{
-	return watch->elapsed + (watch->started ? now - watch->started : 0);
-}
 
 #endif

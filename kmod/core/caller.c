@@ -322,6 +322,35 @@ unsigned int st_stack_from(const struct st_call *call, unsigned long first, u64 
 	return copy.count;
 }
 
+struct tracepoint_stack {
+	struct text_range loop;
+	u64 *frames;
+	unsigned int count, room;
+	bool after_stub, reached_callback;
+};
+
+static bool copy_outer_frame(void *data, unsigned long address)
+{
+	struct tracepoint_stack *stack = data;
+
+	if (is_wrapper_frame(&stack->after_stub, address))
+		return true;
+	if (!stack->count && within_module_core(address, THIS_MODULE))
+		stack->reached_callback = true;
+	else if (stack->count || (stack->reached_callback && !contains(&stack->loop, address)))
+		stack->frames[stack->count++] = address;
+	return stack->count < stack->room;
+}
+
+unsigned int st_stack_at_tracepoint(unsigned long loop, unsigned long loop_end, u64 *frames,
+				    unsigned int room)
+{
+	struct tracepoint_stack stack = { { loop, loop_end - loop }, frames, .room = room };
+
+	st_walk_stack(NULL, copy_outer_frame, &stack);
+	return stack.count;
+}
+
 /* A task that is merely preempted can run, and exit, without a wake-up. */
 static bool needs_waking(const struct task_struct *task)
 {

@@ -83,6 +83,13 @@ unsigned long st_caller_among(const u64 *frames, unsigned int count);
  */
 unsigned int st_stack_from(const struct st_call *call, unsigned long first, u64 *frames);
 
+/*
+ * Likewise up to @room of them, in a tracepoint's callback. The first is in the function that has
+ * the tracepoint in it. The kernel's loop over several callbacks is from @loop to @loop_end.
+ */
+unsigned int st_stack_at_tracepoint(unsigned long loop, unsigned long loop_end, u64 *frames,
+				    unsigned int room);
+
 /* Likewise for a thread that is asleep; @first may be 0 for all. No lock may be held. */
 unsigned int st_sleeper_stack_from(pid_t tid, unsigned long first, u64 *frames);
 

@@ -52,4 +52,21 @@ static __always_inline u64 st_ticks_to_ns(u64 ticks, u32 scale)
  */
 s64 st_length_of(u64 ticks, u64 now);
 
+/* Time that passes only while something is armed. */
+struct st_stopwatch {
+	u64 elapsed;
+	u64 started; /* 0 while it stands */
+};
+
+static inline u64 st_stopwatch_read(const struct st_stopwatch *watch, u64 now)
+{
+	return watch->elapsed + (watch->started ? now - watch->started : 0);
+}
+
+static inline void st_stopwatch_run(struct st_stopwatch *watch, bool run, u64 now)
+{
+	watch->elapsed = st_stopwatch_read(watch, now);
+	watch->started = run ? now : 0;
+}
+
 #endif

@@ -39,6 +39,12 @@ struct st_probe_ops {
 	/* Whether requests have left anything for @output to trace. */
 	bool (*has_targets)(unsigned int output);
 
+	/*
+	 * For a probe whose targets have rates of their own, as it is routed to @outputs. None is
+	 * to run below @floor, and @watch_rate may be 0. Returns the lowest that was asked for.
+	 */
+	u32 (*set_rates)(unsigned int outputs, u32 watch_rate, u32 floor);
+
 	/* These two may write to the stream. */
 	void (*watch_started)(void);
 	void (*watch_ending)(void);

@@ -10,6 +10,23 @@
 #define MAX_FOLLOWED 256
 
 /*
+ * copy_from_user_nofault() will not do. In older kernels it reads from whichever address space is
+ * loaded, and its check of @to takes a lock that the traced code may hold.
+ */
+bool st_read_user(void *to, unsigned long from, size_t size)
+{
+	const void __user *source = (const void __user *)from;
+	bool whole;
+
+	if (!current->mm || !st_arch_is_loaded(current->mm))
+		return false;
+	pagefault_disable();
+	whole = access_ok(source, size) && !raw_copy_from_user(to, source, size);
+	pagefault_enable();
+	return whole;
+}
+
+/*
  * Go's runtime makes most of its system calls on another stack than the goroutine's, and only the
  * frame pointers lead back. A register that does not point into the stack is no frame pointer; on
  * arm64, Go's points just below it.
@@ -28,8 +45,7 @@ static void append_links(struct samptrace_user_stack *stack, unsigned long sp, u
 		if (link.address - sp <= copied - sizeof(link.words)) {
 			memcpy(link.words, stack->data + (link.address - sp), sizeof(link.words));
 		} else {
-			if (copy_from_user_nofault(link.words, u64_to_user_ptr(link.address),
-						   sizeof(link.words)))
+			if (!st_read_user(link.words, link.address, sizeof(link.words)))
 				break;
 			memcpy(stack->data + copied + count++ * sizeof(link), &link, sizeof(link));
 		}
@@ -50,7 +66,7 @@ void st_copy_user_stack(struct samptrace_user_stack *stack, u32 limit)
 		unsigned long from = user_stack_pointer(regs) + size;
 
 		step = min_t(u32, limit - size, PAGE_SIZE - offset_in_page(from));
-		if (copy_from_user_nofault(stack->data + size, (const void __user *)from, step))
+		if (!st_read_user(stack->data + size, from, step))
 			break;
 		size += step;
 	}

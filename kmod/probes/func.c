@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The func probe: the countdown stub on functions that the user names. They share one rate. */
+/*
+ * The func probe: the countdown stub on functions that the user names. They share one rate.
+ *
+ * A function whose calls are timed gets a kretprobe instead. It may take more arguments than the
+ * wrapper passes on, and it may never return, which would keep the module from being unloaded.
+ */
 #include <linux/slab.h>
 #include <net/genetlink.h>
 
@@ -8,16 +13,40 @@
 #include "base/symbols.h"
 #include "core/caller.h"
 #include "core/probe.h"
+#include "probes/shared/target_events.h"
+
+#define OUTPUTS 2
+
+/* One output may have a function timed and the other not. It is then here twice. */
+#define SLOTS (OUTPUTS * SAMPTRACE_MAX_FUNCTIONS)
 
 struct function {
 	struct st_hook hook;
 	unsigned int outputs; /* those that have named it */
+	struct st_target *targets[OUTPUTS]; /* of those that want more than the calls */
+	bool named; /* by the request under way, which may bring a target */
+	struct st_target *named_target;
 	char name[];
 };
 
+/* What a timed call keeps until it returns. */
+struct timed_call {
+	u64 start, caller;
+	u32 weight;
+	u32 ids[OUTPUTS]; /* of the targets that want it, or 0 */
+	u32 frame_count;
+	struct samptrace_values values[OUTPUTS];
+	u64 frames[SAMPTRACE_MAX_FRAMES];
+};
+
 /* A function has a set of its own, so that it can come and go alone. The other sets are empty. */
-static struct function *functions[SAMPTRACE_MAX_FUNCTIONS];
-static struct st_hook_set sets[SAMPTRACE_MAX_FUNCTIONS];
+static struct function *functions[SLOTS];
+static struct st_hook_set sets[SLOTS];
+
+/* clang-format off */
+#define for_each_function(function) \
+	for (unsigned int _slot = 0; _slot < SLOTS; _slot++) if (!((function) = functions[_slot])) {} else
+/* clang-format on */
 
 static void make_overflow(void *key)
 {
@@ -34,6 +63,7 @@ static void forget(void *data, const struct module *module, bool only_init)
 
 static ST_DEFINE_TABLE(table, FUNC_TOTAL, samptrace_func_total, reserved, make_overflow, 4000, 0,
 		       .forget = forget);
+static ST_DEFINE_TARGET_TABLE(target_table, CALL_TOTAL);
 
 static __always_inline void add_to_totals(const struct samptrace_func_key *key, u32 weight)
 {
@@ -54,27 +84,124 @@ static noinline void send(const struct st_call *call, const struct samptrace_fun
 	u64 frames[SAMPTRACE_MAX_FRAMES];
 
 	st_describe_task(&event.task, current);
-	st_stream_write(&event.header, sizeof(event),
-			&(struct st_stacks){ frames, st_stack_from(call, key->caller, frames) });
+	st_stream_write(
+		&event.header, sizeof(event),
+		&(struct st_stacks){ frames, st_stack_from(call, key->caller, frames), in_task() });
+}
+
+/* The target in that place, if its output is among @outputs. */
+static __always_inline const struct st_target *
+target_among(const struct function *function, unsigned int place, unsigned int outputs)
+{
+	/* Pairs with set_target(). */
+	const struct st_target *target = smp_load_acquire(&function->targets[place]);
+
+	return target && (target->output & outputs) ? target : NULL;
+}
+
+static noinline void report(const struct st_call *call, const struct st_target *target, u64 caller,
+			    u32 weight)
+{
+	struct samptrace_target_event event = { .header.type = SAMPTRACE_RECORD_CALL,
+						.weight = weight,
+						.caller = caller };
+	u64 frames[SAMPTRACE_MAX_FRAMES];
+
+	st_read_arguments(target, call->args, &event.values);
+	st_target_deliver(target, &target_table, &event, frames,
+			  st_watches_in(target->output) ? st_stack_from(call, caller, frames) : 0);
+}
+
+static __always_inline unsigned int outputs_of(const struct function *function)
+{
+	return st_outputs(SAMPTRACE_PROBE_FUNC) & READ_ONCE(function->outputs);
 }
 
 static bool enter(struct st_call *call)
 {
 	const struct function *function = container_of(call->hook, struct function, hook);
-	unsigned int outputs = st_outputs(SAMPTRACE_PROBE_FUNC) & READ_ONCE(function->outputs);
 	u32 weight = st_sample_countdown(st_sampler(SAMPTRACE_PROBE_FUNC), call->expired);
 	struct samptrace_func_key key = { .function = call->hook->site + 1 };
+	unsigned int outputs = outputs_of(function);
 
 	if (!weight || !outputs)
 		return false;
 	key.caller = st_return_address(call);
+	for (unsigned int i = 0; i < OUTPUTS; i++) {
+		const struct st_target *target = target_among(function, i, outputs);
+
+		if (target) {
+			report(call, target, key.caller, weight);
+			outputs &= ~target->output;
+		}
+	}
 	st_deliver(SAMPTRACE_PROBE_FUNC, outputs, add_to_totals(&key, weight),
 		   send(call, &key, weight));
 	return false;
 }
 
+/* The arguments are read now: the function may free what they point to. */
+static bool enter_timed(struct st_call *call)
+{
+	const struct function *function = container_of(call->hook, struct function, hook);
+	struct timed_call *timed = (struct timed_call *)(call + 1);
+	unsigned int outputs = outputs_of(function);
+
+	timed->weight = st_sample_countdown(st_sampler(SAMPTRACE_PROBE_FUNC), call->expired);
+	if (!timed->weight || !outputs)
+		return false;
+	timed->caller = st_return_address(call);
+	timed->frame_count =
+		st_watches_in(outputs) ? st_stack_from(call, timed->caller, timed->frames) : 0;
+	for (unsigned int i = 0; i < OUTPUTS; i++) {
+		const struct st_target *target = target_among(function, i, outputs);
+
+		timed->ids[i] = target ? target->id : 0;
+		if (target)
+			st_read_arguments(target, call->args, &timed->values[i]);
+	}
+	timed->start = st_now();
+	return true;
+}
+
+static void judge(enum samptrace_timing timing, long result, struct samptrace_target_event *event)
+{
+	if (timing == SAMPTRACE_TIMED_INT)
+		result = (int)result;
+	if (timing != SAMPTRACE_TIMED && IS_ERR_VALUE(result))
+		event->error = -result;
+	event->failed = event->error || (timing == SAMPTRACE_TIMED_POINTER && !result);
+}
+
+static void leave(struct st_call *call)
+{
+	const struct function *function = container_of(call->hook, struct function, hook);
+	const struct timed_call *timed = (struct timed_call *)(call + 1);
+	s64 duration = st_now() - timed->start;
+
+	for (unsigned int i = 0; i < OUTPUTS; i++) {
+		const struct st_target *target =
+			target_among(function, i, st_all_outputs(SAMPTRACE_PROBE_FUNC));
+		struct samptrace_target_event event;
+
+		if (!target || target->id != timed->ids[i])
+			continue;
+		event = (struct samptrace_target_event){
+			.header.type = SAMPTRACE_RECORD_CALL,
+			.weight = timed->weight,
+			.caller = timed->caller,
+			.duration = max_t(s64, duration, 0),
+			.values = timed->values[i],
+		};
+		judge(target->about.timing, call->result, &event);
+		st_target_deliver(target, &target_table, &event, timed->frames, timed->frame_count);
+	}
+}
+
 static int check(const struct function *function, struct netlink_ext_ack *extack)
 {
+	const struct function *other;
+
 	if (!function->hook.site)
 		return st_refuse(
 			extack, -ENOENT,
@@ -85,15 +212,15 @@ static int check(const struct function *function, struct netlink_ext_ack *extack
 			extack, -EINVAL,
 			"%s is built without a trace site, so it is unsafe; choose a caller of it",
 			function->name);
-	for (unsigned int i = 0; i < ARRAY_SIZE(functions); i++) {
-		if (functions[i] && functions[i]->hook.site == function->hook.site)
+	for_each_function(other) {
+		if (other->hook.site == function->hook.site && strcmp(other->name, function->name))
 			return st_refuse(extack, -EEXIST, "%s is %s by another name; use that one",
-					 function->name, functions[i]->name);
+					 function->name, other->name);
 	}
 	return 0;
 }
 
-static int add_at(unsigned int slot, const char *name, struct netlink_ext_ack *extack)
+static int add_at(unsigned int slot, const char *name, bool timed, struct netlink_ext_ack *extack)
 {
 	struct function *function =
 		kzalloc(struct_size(function, name, strlen(name) + 1), GFP_KERNEL);
@@ -103,52 +230,116 @@ static int add_at(unsigned int slot, const char *name, struct netlink_ext_ack *e
 	if (!function)
 		return -ENOMEM;
 	memcpy(function->name, name, strlen(name));
-	function->hook = (struct st_hook){ function->name, enter };
+	function->hook =
+		timed ? (struct st_hook){ function->name, enter_timed, leave, .sleeps = true,
+					  .room = sizeof(struct timed_call) } :
+			(struct st_hook){ function->name, enter };
 	set.hooks = &function->hook;
 	error = st_hooks_resolve(&set, SAMPTRACE_PROBE_FUNC) ?: check(function, extack);
 	if (error) {
 		kfree(function);
 		return error;
 	}
+	/* With no body, it is never direct. */
+	if (timed)
+		function->hook.body = 0;
 	functions[slot] = function;
 	sets[slot] = set;
 	return 0;
 }
 
-static int add(const char *name, struct netlink_ext_ack *extack)
+static struct function *find(const char *name, bool timed)
 {
-	for (unsigned int i = 0; i < ARRAY_SIZE(functions); i++) {
-		if (functions[i] && !strcmp(functions[i]->name, name))
-			return 0;
+	struct function *function;
+
+	for_each_function(function) {
+		if (!strcmp(function->name, name) && !!function->hook.leave == timed)
+			return function;
 	}
-	for (unsigned int i = 0; i < ARRAY_SIZE(functions); i++) {
-		if (!functions[i])
-			return add_at(i, name, extack);
-	}
-	return st_refuse(extack, -E2BIG, "at most %d functions can be probed at once; turn one off",
-			 SAMPTRACE_MAX_FUNCTIONS);
+	return NULL;
 }
 
-static void remove_unwanted(void)
+/* The same function, timed if this one is not and the other way round; or NULL. */
+static struct function *twin_of(const struct function *function)
 {
-	for (unsigned int i = 0; i < ARRAY_SIZE(functions); i++) {
-		if (!functions[i] || functions[i]->outputs)
+	return find(function->name, !function->hook.leave);
+}
+
+static int add(const char *name, bool timed, struct netlink_ext_ack *extack)
+{
+	const struct function *function;
+	unsigned int others = 0, slot = 0;
+
+	if (find(name, timed))
+		return 0;
+	for_each_function(function)
+		others += strcmp(function->name, name) &&
+			  !(function->hook.leave && twin_of(function));
+	if (others >= SAMPTRACE_MAX_FUNCTIONS)
+		return st_refuse(extack, -E2BIG,
+				 "at most %d functions can be probed at once; turn one off",
+				 SAMPTRACE_MAX_FUNCTIONS);
+	while (functions[slot])
+		slot++;
+	return add_at(slot, name, timed, extack);
+}
+
+static void set_target(struct function *function, unsigned int output, struct st_target *target)
+{
+	struct st_target **place = &function->targets[!!st_watches_in(output)];
+
+	if (*place)
+		st_target_arm(*place, false);
+	if (target)
+		st_target_arm(target, true);
+	/* Pairs with target_among(): a handler that finds the target finds it whole. */
+	smp_store_release(place, target);
+}
+
+static void withdraw(struct function *function, unsigned int output)
+{
+	if (!(function->outputs & output))
+		return;
+	WRITE_ONCE(function->outputs, function->outputs & ~output);
+	set_target(function, output, NULL);
+}
+
+/* Ends a request. */
+static void tidy(void)
+{
+	for (unsigned int i = 0; i < SLOTS; i++) {
+		if (!functions[i])
+			continue;
+		functions[i]->named = false;
+		functions[i]->named_target = NULL;
+		if (functions[i]->outputs)
 			continue;
 		st_hooks_detach(&sets[i]);
 		sets[i] = (struct st_hook_set){};
 		kfree(functions[i]);
 		functions[i] = NULL;
 	}
+	st_targets_discard(SAMPTRACE_PROBE_FUNC);
 }
 
-/* The policy has checked that names end. */
+/* The function that any attribute of a request names, or NULL. The policy has checked that it ends. */
+static const char *name_in(const struct nlattr *attr)
+{
+	const struct samptrace_target *about = st_target_in(attr, SAMPTRACE_PROBE_FUNC);
+
+	if (about)
+		return about->name;
+	return nla_type(attr) == SAMPTRACE_ATTR_FUNCTION ? nla_data(attr) : NULL;
+}
+
+/* Whether it names that function or, with NULL, any. */
 static bool names(const struct genl_info *info, const char *name)
 {
 	const struct nlattr *attr;
 	int left;
 
 	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, left) {
-		if (nla_type(attr) == SAMPTRACE_ATTR_FUNCTION && !strcmp(nla_data(attr), name))
+		if (name_in(attr) && (!name || !strcmp(name_in(attr), name)))
 			return true;
 	}
 	return false;
@@ -156,11 +347,36 @@ static bool names(const struct genl_info *info, const char *name)
 
 static bool has_targets(unsigned int output)
 {
-	for (unsigned int i = 0; i < ARRAY_SIZE(functions); i++) {
-		if (functions[i] && (functions[i]->outputs & output))
+	const struct function *function;
+
+	for_each_function(function) {
+		if (function->outputs & output)
 			return true;
 	}
 	return false;
+}
+
+/* @about is NULL if the request has only the name. */
+static int name_function(const char *name, const struct samptrace_target *about,
+			 unsigned int output, struct netlink_ext_ack *extack)
+{
+	struct function *function = find(name, true);
+	bool timed = about ? about->timing : function && (function->outputs & output);
+	struct st_target *target = NULL;
+	int error = add(name, timed, extack);
+
+	if (!error && about && st_totals_in(output))
+		error = st_table_open(&target_table);
+	if (!error && about)
+		target = st_target_get(about, output, extack);
+	if (error || IS_ERR(target))
+		return error ?: PTR_ERR(target);
+	function = find(name, timed);
+	if (twin_of(function))
+		twin_of(function)->named = false;
+	function->named = true;
+	function->named_target = target;
+	return 0;
 }
 
 static int prepare(const struct genl_info *info, unsigned int output)
@@ -168,42 +384,62 @@ static int prepare(const struct genl_info *info, unsigned int output)
 	const struct nlattr *attr;
 	int error = 0, left;
 
-	if (!info->attrs[SAMPTRACE_ATTR_FUNCTION] && !has_targets(output))
+	if (!names(info, NULL) && !has_targets(output))
 		return st_refuse(info->extack, -EINVAL, "the func probe needs a function's name");
 	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, left) {
-		if (!error && nla_type(attr) == SAMPTRACE_ATTR_FUNCTION)
-			error = add(nla_data(attr), info->extack);
+		if (!error && name_in(attr))
+			error = name_function(name_in(attr),
+					      st_target_in(attr, SAMPTRACE_PROBE_FUNC), output,
+					      info->extack);
 	}
 	return error;
 }
 
 static void commit(const struct genl_info *info, unsigned int output)
 {
-	for (unsigned int i = 0; i < ARRAY_SIZE(functions); i++) {
-		if (functions[i] && names(info, functions[i]->name))
-			WRITE_ONCE(functions[i]->outputs, functions[i]->outputs | output);
+	struct function *function;
+
+	for_each_function(function) {
+		if (!function->named)
+			continue;
+		if (twin_of(function))
+			withdraw(twin_of(function), output);
+		if (function->named_target)
+			set_target(function, output, function->named_target);
+		WRITE_ONCE(function->outputs, function->outputs | output);
 	}
+	tidy();
 }
 
 static void drop(const struct genl_info *info, unsigned int output)
 {
-	bool all = !info || !info->attrs[SAMPTRACE_ATTR_FUNCTION];
+	bool all = !info || !names(info, NULL);
+	struct function *function;
 
-	for (unsigned int i = 0; i < ARRAY_SIZE(functions); i++) {
-		if (functions[i] && (all || names(info, functions[i]->name)))
-			WRITE_ONCE(functions[i]->outputs, functions[i]->outputs & ~output);
+	for_each_function(function) {
+		if (all || names(info, function->name))
+			withdraw(function, output);
 	}
-	remove_unwanted();
+	tidy();
 }
 
 /* Ftrace would keep the address, and hook whatever is loaded there next. */
 static void drop_module(const struct module *module, bool only_init)
 {
-	for (unsigned int i = 0; i < ARRAY_SIZE(functions); i++) {
-		if (functions[i] && st_is_in_module(functions[i]->hook.site, module, only_init))
-			WRITE_ONCE(functions[i]->outputs, 0);
+	struct function *function;
+
+	for_each_function(function) {
+		if (!st_is_in_module(function->hook.site, module, only_init))
+			continue;
+		for (unsigned int i = 0; i < OUTPUTS; i++) {
+			if (!function->targets[i])
+				continue;
+			function->targets[i]->gone = true;
+			withdraw(function, function->targets[i]->output);
+		}
+		WRITE_ONCE(function->outputs, 0);
 	}
-	remove_unwanted();
+	tidy();
 }
 
 static const struct st_probe_ops ops = {

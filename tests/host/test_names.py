@@ -198,7 +198,8 @@ def test_names_come_afterwards_by_build_id():
     debug = build_stripped()
     record()
     sh(
-        "mkdir wrong; mv subject unpacked/a-stripped-copy; mkfifo unpacked/fifo; ln -s . unpacked/up"
+        "mkdir wrong; mv subject unpacked/a-stripped-copy; "
+        "mkfifo unpacked/fifo; ln -s . unpacked/up"
     )
     build("-g -DLEAF=other", "wrong/subject")
     frames, (warning,) = stack("--debug-dir", "wrong")
@@ -243,7 +244,7 @@ def test_a_binary_of_an_awkward_name_stays_text():
 
 @contextlib.contextmanager
 def debuginfod(files):
-    """Serves them by build ID on loopback. Gives the environment, and the IDs that are asked for."""
+    """Serves them by build ID on loopback. Gives the environment, and the IDs asked for."""
     asked = []
 
     class Handler(http.server.BaseHTTPRequestHandler):

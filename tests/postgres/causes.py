@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""usage: causes.py TREE. Nearly every switch of a busy database's machine has a cause with a name."""
+"""usage: causes.py TREE. Nearly every switch of a busy database's machine has a named cause."""
 
 import collections
 import os

@@ -26,7 +26,8 @@ static char *refusal_of(const char *list)
 
 	close(g_file_open_tmp(NULL, &path, NULL));
 	assert_true(g_file_set_contents(path, kallsyms, -1, NULL));
-	if (parse_probes(list, &probes, names, &error) && check_functions(names, path, &error))
+	if (parse_probes(list, &probes, &(struct watch_request){ .functions = names }, &error) &&
+	    find_functions(names, path, NULL, &error))
 		assert_true(probes & BIT(SAMPTRACE_PROBE_FUNC));
 	unlink(path);
 	return error ? g_strdup(error->message) : NULL;

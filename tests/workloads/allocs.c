@@ -85,6 +85,7 @@ static __attribute__((noipa, optimize("O2"))) void *either(int turn)
 	return turn % 2 ? malloc(SIZE) : calloc(1, SIZE);
 }
 
+/* cppcheck-suppress memleakOnRealloc */
 IN_C(DEFINE_SITE)
 IN_CXX(DEFINE_SITE)
 IN_MIMALLOC(DEFINE_SITE)

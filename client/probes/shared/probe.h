@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * How a probe describes itself. probes/func.c is the smallest example.
+ * How a probe describes itself. probes/syscall.c is a small example.
  *
  * A record is what the module writes. A decoder makes an event of it, in which numbers have become
  * names; recordings store events. A view adds events up into rows.
@@ -15,6 +15,7 @@
 enum probe_target {
 	TARGET_NONE,
 	TARGET_FUNCTIONS, /* kernel functions, which people give as PROBE:NAME */
+	TARGET_TRACEPOINTS, /* likewise */
 	TARGET_ALLOCATORS, /* those of the chosen processes, so it works only in a watch */
 };
 
@@ -31,6 +32,11 @@ struct probe {
 	uint64_t needs; /* these are armed with it, unless one of them is */
 	const char *blind_spots; /* lines for status */
 };
+
+static inline bool takes_names(const struct probe *probe)
+{
+	return probe->target == TARGET_FUNCTIONS || probe->target == TARGET_TRACEPOINTS;
+}
 
 /* The macros below take what is needed by position or by name, so that nothing can be left out. */
 /* clang-format off */

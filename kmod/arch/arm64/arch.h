@@ -80,6 +80,14 @@ static inline bool st_arch_cycles_are_steady(void)
 	return true;
 }
 
+/* Emulated PAN loads it only for an access, and a switch has no tracepoint in its midst. */
+static inline bool st_arch_is_loaded(struct mm_struct *mm)
+{
+	return system_uses_ttbr0_pan() ||
+	       (read_sysreg(ttbr0_el1) & GENMASK(47, 6)) ==
+		       (phys_to_ttbr(virt_to_phys(mm->pgd)) & GENMASK(47, 6));
+}
+
 static inline bool st_arch_in_32bit_syscall(struct task_struct *task)
 {
 	return is_compat_thread(task_thread_info(task));

@@ -74,6 +74,11 @@ static inline bool st_arch_cycles_are_steady(void)
 	return !check_tsc_unstable();
 }
 
+static inline bool st_arch_is_loaded(struct mm_struct *mm)
+{
+	return __va(read_cr3_pa()) == mm->pgd;
+}
+
 static inline bool st_arch_in_32bit_syscall(struct task_struct *task)
 {
 	return task_thread_info(task)->status & TS_COMPAT;

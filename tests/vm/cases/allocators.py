@@ -57,7 +57,7 @@ def prepare(method="direct"):
 
 
 def assert_exact(result, names, runs=1):
-    """By the site on the stack, so that a call that is counted twice shows, whoever its caller is."""
+    """By the site on the stack, so that a call that is counted twice shows, whatever its caller."""
     found = {}
     for row in result["malloc"]:
         stack = [function(frame) for frame in row["stack"]]
@@ -120,7 +120,8 @@ def test_loaded_by_a_thread_that_is_not_chosen():
 def test_a_program_that_is_written_over():
     """The first one's breakpoints would be in the middle of the second one's instructions."""
     prepare()
-    script = "for name in musl-static static musl-static; do cp -p $(which allocs-$name) x; ./x || exit; done"
+    script = "for name in musl-static static musl-static; do "
+    script += "cp -p $(which allocs-$name) x; ./x || exit; done"
     result = report(
         "malloc", "--rate", 1, "--user-stack", 0, "--by", "type", "--", "sh", "-c", script
     )

@@ -33,8 +33,8 @@ NULLS = (
     r"|relay_open"
 )
 ERRORS = (
-    r"register_(k(ret)?probe|ftrace_\w+|module_notifier)|ftrace_set_filter_ip"
-    r"|tracepoint_probe_register_prio|(genl|netlink)_register_\w+|uprobe_register"
+    r"register_(k(ret)?probe|ftrace_\w+|(tracepoint_)?module_notifier)|ftrace_set_filter_ip"
+    r"|tracepoint_probe_register(_prio)?|(genl|netlink)_register_\w+|uprobe_register"
     r"|__cpuhp_(setup_state|state_add_instance)"
 )
 # These only sound like it: variables, a step of the self-test, and an address for a filter.
@@ -73,7 +73,7 @@ def each_failure(*command):
             return
         if result.returncode == 0 and command[0] != "insmod":
             # Without its gate on rmmod, the module arms all the same, and tries the gate again.
-            if "the rate is set, but" not in result.stderr:
+            if not re.search("the rate is set, but|the malloc probe did not see", result.stderr):
                 survived[step] = failed
             if command[1] == "set-rate":
                 assert is_pinned() or "delete_module" in hooked()[0], survived
@@ -115,6 +115,7 @@ def test_loading_unwinds_at_every_step():
     ("direct", "hold"),
     ("direct", "switch,syscall"),
     ("direct", "func:vfs_read"),
+    ("direct", "tracepoint:kmem:kfree,tracepoint:9p:9p_client_req,tracepoint:skb:kfree_skb"),
 )
 def test_arming_unwinds_at_every_step(method, probes):
     load_saboteur()

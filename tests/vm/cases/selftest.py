@@ -21,7 +21,7 @@ from harness import (
     status,
 )
 
-CHECKED = set("spinlock rwlock mutex rwsem hold mmap syscall switch func malloc".split())
+CHECKED = set("spinlock rwlock mutex rwsem hold mmap syscall switch func tracepoint malloc".split())
 LOCK_TYPES = {"spinlock", "rwlock:R", "rwlock:W", "mutex", "rwsem:R", "rwsem:W"}
 
 

@@ -102,7 +102,7 @@ def test_spinning_is_told_from_sleeping(kind):
     load_fixture()
     ctl("set-rate", 128, "lock")
     with Watch("locks", "--caller", "fixture_take_once") as watch:
-        holder = Worker("linger", kind, 1, 200_000, 400_000, cpu=1)
+        holder = Worker("linger", kind, 1, 500_000, 1_000_000, cpu=1)
         until(lambda: truth()["holders"])
         finish([Worker(lambda: wait_in_real_time(kind), cpu=2), holder])
     totals = report("locks", "--caller", "fixture_take_once")
@@ -111,7 +111,7 @@ def test_spinning_is_told_from_sleeping(kind):
         row = fixture_row(result["locks"], kind)
         assert row["contended"] == row["sleeps"] == 1, row
         assert_near(row["wait_total_ns"], known[kind]["wait_ns"], 10)
-        assert row["spin_total_ns"] >= 150e6 and row["sleep_total_ns"] >= 300e6, row
+        assert row["spin_total_ns"] >= 250e6 and row["sleep_total_ns"] >= 750e6, row
         assert abs(row["spin_total_ns"] + row["sleep_total_ns"] - row["wait_total_ns"]) <= 1, row
 
 
