@@ -322,8 +322,9 @@ static bool is_big_endian(const struct slot *slot)
 /* The kernel passes most addresses of code as a long or a void *, so only their names tell. */
 static bool is_code(const struct slot *slot)
 {
-	static const char *const names[] = { "call_site", "callsite", "caller",	  "fn", "func",
-					     "function",  "ip",	      "location", "pc", NULL };
+	static const char *const names[] = { "call_site", "callsite", "caller",	  "fn",
+					     "func",	  "function", "ip",	  "location",
+					     "pc",	  "handler",  "callback", NULL };
 	const struct btf_type *type = plain_type(slot), *pointee = NULL;
 
 	if (btf_is_ptr(type))

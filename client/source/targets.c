@@ -64,6 +64,16 @@ static struct run_argument describe_argument(const struct samptrace_argument *ar
 	return about;
 }
 
+/* The scheduler has these tracepoints in the code that keeps its statistics. */
+static bool lacks_schedstats(const char *name)
+{
+	g_autofree char *setting = NULL;
+
+	return g_str_has_prefix(name, "sched:sched_stat_") && !g_str_has_suffix(name, "runtime") &&
+	       g_file_get_contents("/proc/sys/kernel/sched_schedstats", &setting, NULL, NULL) &&
+	       *setting == '0';
+}
+
 static void tell_run(struct run *run, const struct known_target *known)
 {
 	const struct samptrace_target_state *state = &known->state;
@@ -83,6 +93,11 @@ static void tell_run(struct run *run, const struct known_target *known)
 		about.arguments[i] = describe_argument(&target->arguments[i],
 						       known->is_current ? state->large : 0);
 	run_add_target(run, &about);
+	if (lacks_schedstats(target->name))
+		run_warn(
+			run,
+			"%s does not fire while the scheduler keeps no statistics; run 'sysctl kernel.sched_schedstats=1'",
+			target->name);
 	if (state->flags & SAMPTRACE_TARGET_GONE)
 		run_warn(run, "%s was disarmed when its module was unloaded", target->name);
 	else if (!(state->flags & SAMPTRACE_TARGET_WATCHED) &&

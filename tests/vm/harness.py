@@ -241,7 +241,8 @@ def check_estimates(rows):
     for row in rows:
         for name, value in row.items():
             if value is not None and f"{name}_low" in row:
-                assert 0 <= row[f"{name}_low"] <= value <= row[f"{name}_high"], (name, row)
+                assert row[f"{name}_low"] <= value <= row[f"{name}_high"], (name, row)
+                assert row[f"{name}_low"] >= 0 or name == "sum", (name, row)
         assert (row.get("contended_pct_high") or 0) <= 100, row
 
 

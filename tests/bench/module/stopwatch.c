@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Times lock operations for the benchmark. A write to /proc/stopwatch is
+ * Times lock operations and tracepoints for the benchmark. A write to /proc/stopwatch is
  * "COMMAND LOCK COUNT", and runs in the writer's context, which must be bound to
  * one CPU. A read gives the nanoseconds that it measured, and the cycle counter's kHz.
  */
@@ -110,6 +110,19 @@ static noinline void stopwatch_pairs(struct locks *locks, enum kind kind, unsign
 		PAIRS(IN_SLAB, raw_spin_lock, raw_spin_unlock, in_slab);
 	default:
 		break;
+	}
+	stopwatch_stop();
+}
+
+/* One event of kmem:kfree in each turn and, with a @size, one of kmem:kmalloc. */
+static noinline void stopwatch_frees(size_t size, unsigned int count)
+{
+	start();
+	while (count--) {
+		void *block = size ? kmalloc(size, GFP_ATOMIC) : NULL;
+
+		OPTIMIZER_HIDE_VAR(block);
+		kfree(block);
 	}
 	stopwatch_stop();
 }
@@ -314,6 +327,10 @@ static ssize_t stopwatch_run(struct file *file, const char __user *from, size_t 
 
 	if (!strcmp(command, "zero") && count <= MAX_PAIRS)
 		return stopwatch_zero_waits(handover.locks, kind, count) ?: size;
+	if ((!strcmp(command, "frees") || !strcmp(command, "allocs")) && count <= MAX_PAIRS) {
+		stopwatch_frees(*command == 'a' ? 64 : 0, count);
+		return size;
+	}
 	if (!strcmp(command, "pairs")) {
 		if (kind >= QUEUED || count > MAX_PAIRS)
 			return -EINVAL;

@@ -13,7 +13,7 @@ from genl import attribute, attributes, u32, u64
 from harness import PAGE, SYS, case, is_pinned, load, read, run, until
 
 MMAP, MALLOC, FUNC = 1 << 4, 1 << 5, 1 << 9
-DUMPS = Cmd.GET_TOTALS, Cmd.GET_WAITS
+DUMPS = Cmd.GET_TOTALS, Cmd.GET_WAITS, Cmd.GET_TARGETS
 COMMANDS = [command for command in Cmd if command not in (Cmd.UNSPEC, Cmd.MAPPED)]
 FILTERS = {Attr.FILTER_PIDS: 4, Attr.FILTER_TIDS: 4, Attr.FILTER_COMMS: 16, Attr.FILTER_CGROUPS: 8}
 RATE = u32(Attr.RATE, 8)

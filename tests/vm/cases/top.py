@@ -23,6 +23,7 @@ from harness import (
     start,
     status,
     until,
+    write,
 )
 
 EXACT = "--probe mutex --rate 1 --interval 1h"
@@ -183,6 +184,13 @@ def test_rate_views_and_pause():
     for _ in range(3):
         fixture("pairs")
     terminal.sees("^fixture_write proc_reg_write 3 3$")
+    terminal.press("7task_rename", "Enter")
+    terminal.sees("now 1 in 1$", "^task:task_rename 0 0")
+    terminal.press("barg:comm", "Enter")
+    terminal.sees("now 1 in 1$", "^COMM")
+    until(lambda: any(row["captures"] for row in status()["targets"]))
+    write("/proc/self/comm", "python3")
+    terminal.sees("^python3 1 1")
     terminal.press("q")
     terminal.is_back()
     assert rates() == {"mutex": 500}
