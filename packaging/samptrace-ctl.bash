@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2154
 #
-# Every name comes from the client itself: from its --help, or from the choices
-# that it lists when it refuses a value. Neither reaches the module.
+# Every name comes from the client itself: from its --help, from "list", or from the
+# choices that it gives when it refuses a value. None of those reaches the module.
 
 # _samptrace_choices COMMAND OPTION
 _samptrace_choices() {
@@ -16,6 +16,7 @@ _samptrace_keys() {
 		/^Views/, /^$/ {
 			if (/^  [a-z]/) { view = $1; $1 = "" }
 			gsub(/[,|]/, " ")
+			sub(/:NAME/, ":")
 			if (view != "" && (wanted == "" || view == wanted)) print
 		}' <<<"$report_help"
 }
@@ -31,6 +32,10 @@ _samptrace_probes() {
 			/proc/kallsyms 2>/dev/null
 		return
 	fi
+	if [[ $last = tracepoint:* ]]; then
+		"$client" list "$last*" 2>/dev/null | awk '/^tracepoint:/ { print $1 }'
+		return
+	fi
 	awk -v all="$(_samptrace_choices report --probe)" -v unwanted="${1:-}" '
 		sub(/:NAME$/, "", $1) { ending[$1] = ":" }
 		unwanted != "" && index($0, unwanted) { skipped[$1] }
@@ -38,6 +43,17 @@ _samptrace_probes() {
 			for (i = split(all, names); i > 0; i--)
 				if (!(names[i] in skipped)) print names[i] ending[names[i]]
 		}' <<<"$listed"
+}
+
+# Of the tracepoints and functions on the line, or the members of one that is typed up to a dot.
+_samptrace_arguments() {
+	local last=${cur##*,} probe owner=''
+
+	[[ $last != *.* ]] || owner=${last%.*}
+	while read -r probe; do
+		"$client" list "$probe" ${owner:+"$owner"} 2>/dev/null | grep -o 'arg:[^ ]*'
+	done < <(grep -oE '(tracepoint|func):[[:alnum:]_:.]+' <<<"${words[*]}") |
+		if [[ $last && arg: != "${last:0:4}"* ]]; then cut -d: -f2; else cat; fi
 }
 
 # _samptrace_offer WORDS: for the last item of a list.
@@ -55,10 +71,16 @@ _samptrace_offer() {
 
 # _samptrace_value OPTION ARGUMENT, as --help writes them.
 _samptrace_value() {
+	local names
+
 	case "$1 $2" in
 	*FILE*) _filedir ;;
 	*DIR) _filedir -d ;;
-	--by\ *) _samptrace_offer "$(_samptrace_keys)" ;;
+	--by\ *)
+		[[ ${cur##*,} = arg:* ]] && names=_samptrace_arguments || names=_samptrace_keys
+		_samptrace_offer "$($names)"
+		;;
+	--arg\ * | --sum\ * | --where\ *) _samptrace_offer "$(_samptrace_arguments)" ;;
 	--probe\ *) _samptrace_offer "$(_samptrace_probes)" ;;
 	--format\ * | --type\ *) _samptrace_offer "$(_samptrace_choices "$command" "$1")" ;;
 	--pid\ *) _samptrace_offer "$(cd /proc && compgen -G '[0-9]*')" ;;
@@ -83,12 +105,19 @@ _samptrace_option() {
 
 # A word that is neither an option nor its value.
 _samptrace_word() {
+	local names
+
 	if [[ $command = set-rate ]]; then
 		if ((cword == 2)); then
 			_samptrace_offer 'off 1 16 128 1024'
 		else
 			_samptrace_offer "$(_samptrace_probes 'in a watch only')"
 		fi
+		return
+	fi
+	if [[ $command = list ]]; then
+		((cword == 2)) && names=_samptrace_probes || names=_samptrace_arguments
+		_samptrace_offer "$($names)"
 		return
 	fi
 	[[ $command != diff && -z $in_files ]] || _filedir

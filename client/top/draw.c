@@ -10,6 +10,8 @@
 #include "top/canvas.h"
 #include "top/snapshot.h"
 
+#define SHORTEST_TAB 3
+#define LONGEST_TAB 16
 #define NOTABLE_LAG (3 * NS_PER_SECOND)
 /* Remarks give way to the table's position, its titles and three rows. */
 #define LEAST_TABLE_HEIGHT 5
@@ -81,21 +83,38 @@ static char *describe_state(struct top *top)
 			     g_strdup_printf("now 1 in %u to %u", low, high);
 }
 
+/* How much of the other views' names there is room for; 0 if that would tell nothing. */
+static int fit_tabs(const struct top *top, int width)
+{
+	for (int longest = LONGEST_TAB; longest >= SHORTEST_TAB; longest--) {
+		int needed = 0;
+
+		for (size_t i = 0; i < view_count; i++) {
+			int length = (int)strlen(views[i]->name);
+
+			needed += (views[i] == top->view ? length : MIN(length, longest)) +
+				  (int)strlen(" 1  ");
+		}
+		if (needed <= width)
+			return longest;
+	}
+	return 0;
+}
+
 static void draw_tabs(struct top *top, struct room *room)
 {
 	g_autofree char *state = describe_state(top);
-	int x = 0, needed = 0, right = room->canvas->width - (int)strlen(state);
+	int x = 0, right = room->canvas->width - (int)strlen(state), longest = fit_tabs(top, right);
 
-	for (size_t i = 0; i < view_count; i++)
-		needed += (int)strlen(views[i]->name) + (int)strlen(" 1  ");
 	for (size_t i = 0; i < view_count; i++) {
+		bool chosen = views[i] == top->view;
 		g_autofree char *tab =
-			g_strdup_printf(" %zu %s ", i < NUMBERED_VIEWS ? i + 1 : 0, views[i]->name);
+			g_strdup_printf(" %zu %.*s ", i < NUMBERED_VIEWS ? i + 1 : 0,
+					chosen ? LONGEST_TAB : longest, views[i]->name);
 
-		if (views[i] == top->view)
-			x = canvas_put(room->canvas, 0, x, STYLE_CHOSEN, tab);
-		else if (needed <= right)
-			x = canvas_put(room->canvas, 0, x, STYLE_PLAIN, tab);
+		if (chosen || longest)
+			x = canvas_put(room->canvas, 0, x, chosen ? STYLE_CHOSEN : STYLE_PLAIN,
+				       tab);
 	}
 	canvas_put(room->canvas, 0, MAX(x, right), top->paused ? STYLE_WARNING : STYLE_STRONG,
 		   state);

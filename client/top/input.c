@@ -86,7 +86,9 @@ static bool check_tracepoints(const GPtrArray *patterns, GError **error)
 
 static bool parse_names(int id, const char *answer, GPtrArray *names, GError **error)
 {
-	g_auto(GStrv) items = parse_list("the list of names", answer, error);
+	g_autofree char *what = g_strdup_printf("the list of %ss",
+						key_kinds[probe_table[id]->view->target_key].name);
+	g_auto(GStrv) items = parse_list(what, answer, error);
 	g_autofree char *prefix = g_strconcat(probe_names[id], ":", NULL);
 	struct watch_request named = { .functions = names, .tracepoints = names };
 	uint64_t probes = 0;
@@ -245,6 +247,9 @@ static void choose_view(struct top *top, const struct view *view)
 
 	if (probe_with_target(view->probes, TARGET_FUNCTIONS) >= 0 && !top->request->functions->len)
 		top->prompt = prompt_for('f');
+	else if (probe_with_target(view->probes, TARGET_TRACEPOINTS) >= 0 &&
+		 !top->request->tracepoints->len)
+		top->prompt = prompt_for('t');
 	else if (!top_set_view(top, view, &error))
 		top_tell(top, "%s", error->message);
 }

@@ -41,6 +41,9 @@ static inline bool st_arch_cycles_are_steady(void);
 /* In the kernel's image or in a module. */
 static inline bool st_arch_is_static(unsigned long address);
 
+/* Whether a kernel address is mapped as ordinary memory, and not as a device's. For handlers. */
+static inline bool st_arch_is_memory(unsigned long address);
+
 /* The page of an address that is in use in the direct map, or else NULL. */
 static inline struct page *st_arch_page_of(unsigned long address);
 static inline bool st_arch_is_struct_page(unsigned long address);

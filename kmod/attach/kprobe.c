@@ -64,9 +64,15 @@ static int on_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
 
 static int on_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
+	const struct kretprobe *retprobe = get_kretprobe(instance);
 	struct st_call *call = (struct st_call *)instance->data;
 	unsigned long flags;
 
+	/* After abandon(), the call's hook may have been freed. */
+	if (unlikely(!retprobe ||
+		     READ_ONCE(container_of(retprobe, struct st_kprobe, retprobe)->hook) !=
+			     call->hook))
+		return 0;
 	if (st_handler_begin(&flags)) {
 		call->result = regs_return_value(regs);
 		st_diverted_return_begin(call->sp, regs);

@@ -177,20 +177,23 @@ static void leave(struct st_call *call)
 {
 	const struct function *function = container_of(call->hook, struct function, hook);
 	const struct timed_call *timed = (struct timed_call *)(call + 1);
-	s64 duration = st_now() - timed->start;
+	u64 now = st_now();
 
 	for (unsigned int i = 0; i < OUTPUTS; i++) {
 		const struct st_target *target =
 			target_among(function, i, st_all_outputs(SAMPTRACE_PROBE_FUNC));
 		struct samptrace_target_event event;
+		u64 start = timed->start;
 
 		if (!target || target->id != timed->ids[i])
 			continue;
+		if (st_totals_in(target->output))
+			start = max(start, st_totals_since(SAMPTRACE_PROBE_FUNC));
 		event = (struct samptrace_target_event){
 			.header.type = SAMPTRACE_RECORD_CALL,
 			.weight = timed->weight,
 			.caller = timed->caller,
-			.duration = max_t(s64, duration, 0),
+			.duration = max_t(s64, now - start, 0),
 			.values = timed->values[i],
 		};
 		judge(target->about.timing, call->result, &event);

@@ -41,6 +41,7 @@ EVENTS = {
     "switch": ("context switch", *SWITCHES),
     "syscall": ("system call", "switcher", "calls", 3000, 2),
     "func:__do_sys_getppid": ("function call", "switcher", "calls", 4000, 1),
+    "func:__do_sys_getppid --latency": ("timed function call", "switcher", "calls", 4000, 1),
     "malloc": ("malloc call", "mapper", "malloc-pairs", 300, 1),
 }
 
@@ -55,8 +56,8 @@ def settings(probe, comm):
         if probe == "malloc":
             yield tools.recording(rate, probe, "--comm", comm, "--user-stack", 0)
         else:
-            yield tools.armed(rate, probe)
-    yield tools.recording(1, probe, "--comm", comm)
+            yield tools.armed(rate, *probe.split())
+    yield tools.recording(1, *probe.split(), "--comm", comm)
 
 
 def main():

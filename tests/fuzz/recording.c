@@ -45,6 +45,8 @@ static const char *const questions[] = {
 	"report -i @ --format pprof",
 	"report -i @ --format html",
 	"report -i @ --format prometheus",
+	"report -i @ --by arg:a,arg:b --sum arg:a --where a!=1,x* --histogram --json",
+	"diff @ % --by arg:b --sum arg:a --format html",
 	"diff @ @",
 	"diff @ % --json",
 	"diff % @ --by stack --totals --check",

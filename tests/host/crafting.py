@@ -11,7 +11,7 @@ import zstandard
 CHECKPOINT, STRINGS, FRAMES, STACKS, TASKS, EVENTS, END = range(1, 8)
 EVENT_FIELDS = (
     "kind subtype time duration address size old_address old_size space flags cpu weight "
-    "stack_weight error task name caller stack other_task other_caller syscall"
+    "stack_weight error task name caller stack other_task other_caller syscall spun arguments"
 ).split()
 SECOND = 10**9
 
@@ -36,7 +36,7 @@ def pack(chunks):
 
 
 def checkpoint(rate=128, **members):
-    probes = [{"id": probe, "min_rate": rate, "max_rate": rate} for probe in range(10)]
+    probes = [{"id": probe, "min_rate": rate, "max_rate": rate} for probe in (*range(10), 11)]
     run = {"host": "here", "duration_ns": 180 * SECOND, "cpus": 4, "probes": probes, **members}
     return CHECKPOINT, json.dumps(run).encode()
 
@@ -65,6 +65,7 @@ def events(rows, **fields):
 def sample_chunks():
     """A few events of every kind, over three minutes."""
     strings = b"alpha\0b.c\0f.isra.0\0libx.so.1+0x10\0a\0b\0/a\0\x1b[2J\xff\0x@f.cold\0"
+    strings += b"a=s0:b=t1:x\0a=u3:ONEb=?0:\0"
     common = {
         "time": [SECOND // 4, 3 * SECOND // 4, 5 * SECOND, 150 * SECOND],
         "duration": [1000, 20000, 300000, 200000000],
@@ -85,9 +86,17 @@ def sample_chunks():
         "old_size": [0, 0x2000, 0x1000, 0],
         "flags": [1, 0, 0, 2],
     }
+    arguments = [["a", 4096, "knw"], ["b", 0, "k"]]
+    target = {"name": "alpha", "probe": 11, "max_rate": 128, "arguments": arguments}
     later = {6: [0, 1, 0], 7: [0, 5, 0], 8: [0, 0, 1], 9: [0, 16, 32]}
     return [
-        checkpoint(warnings=["a warning"], scope="only -- true", sample_stacks=True, missed=1),
+        checkpoint(
+            targets=[target],
+            warnings=["a warning"],
+            scope="only -- true",
+            sample_stacks=True,
+            missed=1,
+        ),
         (STRINGS, strings),
         (FRAMES, table(3, {1: [3, 4, 8], 2: [0, 4, 8], 3: [1, 0, 8], 4: 7, 5: [1, 4, 2], **later})),
         (STACKS, struct.pack("<5I", 2, 1, 2, 1, 3)),
@@ -100,5 +109,8 @@ def sample_chunks():
         events(4, kind=6, subtype=[0, 1, 2, 5], size=[8, 100, 4096, 1 << 20], **sampled),
         events(4, kind=10, subtype=[1, 3, 9, 10], syscall=5, name=[0, 0, 1, 0], **sampled, **other),
         events(4, kind=[11, 11, 12, 12], syscall=5, name=3, error=[0, 2, 0, 0], **sampled),
+        events(
+            4, kind=13, name=1, arguments=[10, 11, 10, 0], address=[7, 1, 2**64 - 2, 0], **sampled
+        ),
         (END, b""),
     ]

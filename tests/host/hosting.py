@@ -16,7 +16,7 @@ import traceback
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 CTL = ROOT / "samptrace-ctl"
 PATIENCE = 180
-VIEWS = "locks", "mmap", "malloc", "switches", "syscalls", "funcs"
+VIEWS = "locks", "mmap", "malloc", "switches", "syscalls", "funcs", "tracepoints"
 
 # Each of make-example's awkward names, as printable text.
 AWKWARD = [

@@ -9,6 +9,7 @@
 #include <stdio.h>
 
 #include "../unit/kinds.h"
+#include "model/arguments.h"
 #include "model/names.h"
 #include "recording/recording.h"
 #include "samptrace_version.h"
@@ -89,12 +90,17 @@ static void lock_events(const char *name, uint32_t type, uint32_t stack, size_t 
 	emit(waits, stack, event);
 }
 
+static const struct run_target target = { "vfs:file_used", SAMPTRACE_PROBE_TRACEPOINT, RATE,
+					  .count = 1, .arguments = { { "name", .is_key = true } } };
+
 static void call_events(const char *function, uint32_t stack)
 {
-	static const uint32_t kinds[] = { EVENT_MAP, EVENT_MALLOC, EVENT_SWITCH, EVENT_SYSCALL,
-					  EVENT_FUNC };
+	static const uint32_t kinds[] = { EVENT_MAP,	 EVENT_MALLOC, EVENT_SWITCH,
+					  EVENT_SYSCALL, EVENT_FUNC,   EVENT_TRACEPOINT };
+	g_autoptr(GString) arguments = g_string_new(NULL);
 	static uint64_t address;
 
+	arguments_append(arguments, "name", ARGUMENT_TEXT, function);
 	address += 4096;
 	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
 		emit(1, stack,
@@ -106,7 +112,11 @@ static void call_events(const char *function, uint32_t stack)
 			     .size = 4096,
 			     .address = address,
 			     .syscall = string_id("read"),
-			     .name = kinds[i] == EVENT_FUNC ? string_id(function) : 0,
+			     .name = kinds[i] == EVENT_FUNC	  ? string_id(function) :
+				     kinds[i] == EVENT_TRACEPOINT ? string_id(target.name) :
+								    0,
+			     .arguments =
+				     kinds[i] == EVENT_TRACEPOINT ? string_id(arguments->str) : 0,
 		     });
 }
 
@@ -188,6 +198,7 @@ int main(int argc, char **argv)
 		if (id != SAMPTRACE_PROBE_HOLD)
 			run.probes[id] = (struct run_probe){ RATE, RATE };
 	}
+	run_add_target(&run, &target);
 	if (g_str_equal(argv[1], "awkward")) {
 		run.host = run.kernel = run.scope =
 			g_strjoinv(" ", (char *[]){ (char *)awkward_names[3],

@@ -40,6 +40,7 @@ MEASURES = {
     "switches": "switches",
     "syscalls": "calls",
     "funcs": "calls",
+    "tracepoints": "events",
 }
 
 
@@ -73,6 +74,7 @@ def width_of(line):
 
 def test_tables_fit_the_terminal():
     commands = [report("old"), report("awkward"), diff(), report("old", "--by", "cgroup,stack")]
+    commands += [report("awkward", "--by", "arg:name")]
     commands.append(report("old", "locks", "--interval", "5s", "--histogram"))
     for words in commands:
         for width in 70, 80, 120:

@@ -143,7 +143,7 @@ def options(command):
 def test_the_man_page_misses_nothing():
     make("build/samptrace-ctl.1")
     result = run("man", "--warnings", "--local-file", "source/build/samptrace-ctl.1")
-    assert result.stderr == "" and "@" not in result.stdout, result.stderr
+    assert result.stderr == "" and not re.search("@[A-Z_]+@", result.stdout), result.stderr
     words = set(re.findall(r"[\w-]+", result.stdout))
     for command in choices("?"):
         section = re.search(rf"^   {command}\n((?: {{4}}.*\n|\n)+)", result.stdout, re.M)[1]
@@ -176,13 +176,13 @@ def expect_offers(expected):
 
 
 def test_completion_misses_nothing():
-    probes = choices("set-rate", "1", "?") - {"func"} | {"func:"}
+    probes = choices("set-rate", "1", "?") - {"func", "tracepoint"} | {"func:", "tracepoint:"}
     expect_offers(
         {
             "": choices("?"),
             "help ": choices("?"),
             "report ": choices("report", "?"),
-            "report --by ": choices("report", "--by", "?"),
+            "report --by ": choices("report", "--by", "?") - {"arg:NAME"} | {"arg:"},
             "report --format ": choices("report", "--format", "?"),
             "report -Y ": choices("report", "--type", "?"),
             "record --probe ": probes,

@@ -13,7 +13,8 @@ enum {
 	EVENT_MALLOC,
 	EVENT_SWITCH = 10,
 	EVENT_SYSCALL,
-	EVENT_FUNC
+	EVENT_FUNC,
+	EVENT_TRACEPOINT
 };
 
 extern struct view mmap_view, malloc_view, switches_view, syscalls_view, funcs_view;

@@ -98,10 +98,10 @@ static void make_sample(struct sample *sample, GRand *random, size_t round)
 	*sample = (struct sample){ view, .line = g_string_new(view->name) };
 	g_string_append(sample->line, " --json");
 	for (size_t i = random_below(random, 5); i--;) {
-		enum key key = KEY_HOST + random_below(random, KEYS - KEY_HOST);
+		enum key key = KEY_HOST + random_below(random, KEY_ARGUMENT - KEY_HOST);
 
 		while (!(view->keys & BIT(key)))
-			key = KEY_HOST + random_below(random, KEYS - KEY_HOST);
+			key = KEY_HOST + random_below(random, KEY_ARGUMENT - KEY_HOST);
 		g_string_append_printf(sample->line, " --by %s", key_kinds[key].name);
 		sample->keys |= BIT(key);
 	}

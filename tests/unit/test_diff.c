@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "test_diff.h"
 
+#include "probes/shared/targeted.h"
+
 #define MMAP BIT(SAMPTRACE_PROBE_MMAP)
 #define WAIT(type, ...)                                                                \
 	{                                                                              \
@@ -86,15 +88,26 @@ static void every_view_and_key_can_be_compared(void **state)
 			const struct view_column *column = view_find_column(*view, each->column);
 			struct run run = run_of(1, 1, UINT32_MAX);
 			struct tally tally = { .probes = (*view)->probes };
-			struct row_facts facts = { &tally, &run, &(struct query){} };
+			struct query query = { 0 };
+			struct row_facts facts = { &tally, &run, &query };
 
 			assert_non_null(column);
-			for (size_t slot = 0; slot < MAX_SUMS; slot++)
-				sum_add(&tally.sums[slot], 1, BIT(slot));
+			assert_true(parse_argument_key("len", &query.sum, NULL));
+			run_add_target(&run,
+				       &(struct run_target){
+					       "t", __builtin_ctzll(tally.probes), .timed = true,
+					       .has_failures = true, .count = 1,
+					       .arguments = { { "len", .is_number = true } } });
+			for (size_t slot = 0; slot < MAX_SUMS; slot++) {
+				if (!(*view)->target_key ||
+				    (slot != BELOW_ZERO && slot != TOO_LARGE))
+					sum_add(&tally.sums[slot], 1, BIT(slot));
+			}
 			assert_int_equal(column->cell(&facts, column->argument).value, each->sums);
+			g_array_unref(run.targets);
 		}
 	}
-	for (size_t key = 0; key < KEYS; key++) {
+	for (size_t key = 0; key < KEY_ARGUMENT; key++) {
 		g_autofree char *line = g_strconcat("--json a a --by ", key_kinds[key].name, NULL);
 
 		if (!key_kinds[key].name || key_kinds[key].match == MATCH_NEVER ||

@@ -42,7 +42,8 @@ static void a_unique_function_is_accepted(void **state)
 static void the_rest_are_refused_with_a_reason(void **state)
 {
 	static const char *const cases[][2] = {
-		{ "func:vfs_rea", "no function vfs_rea" },
+		{ "func:vfs_rea", "no function vfs_rea; did you mean func:vfs_read?" },
+		{ "func:vfs_raed", "did you mean func:vfs_read?" },
 		{ "func:c_show", "2 functions" },
 		{ "func:probe", "func:ahci_platform:probe" },
 		{ "func:nvme:probe", "no function nvme:probe" },

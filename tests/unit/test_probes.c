@@ -117,7 +117,7 @@ static void every_view_is_whole(void **state)
 			assert_has_column(view, each->column);
 		for (const struct counter *each = view->counters; each->column; each++)
 			assert_has_column(view, each->column);
-		for (size_t key = 0; key < KEYS; key++)
+		for (size_t key = 0; key < KEY_ARGUMENT; key++)
 			assert_true(!(view->keys & BIT(key)) || key_kinds[key].value);
 		assert_false(key_set(&view->default_keys) & ~totals);
 		assert_false(key_set(&view->kind_keys) & ~totals);

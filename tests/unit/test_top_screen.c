@@ -135,10 +135,10 @@ static void the_help_fits_80x24(void **state)
 
 	desk_begin(&desk, "top", 1000000);
 	assert_shows(&desk,
-		     "1 locks 2 mmap 3 malloc 4 switches 5 syscalls 6 funcs now 1 in 1000000\n");
+		     "1 locks 2 mmap 3 mallo 4 switc 5 sysca 6 funcs 7 trace now 1 in 1000000\n");
 	assert_shows(&desk, " q quit\n");
 	desk_type(&desk, "?");
-	assert_shows(&desk, "\nKeys\n1 to 6");
+	assert_shows(&desk, "\nKeys\n1 to 7");
 	assert_shows(&desk, "where it ends.\n");
 	desk_type(&desk, "G");
 	assert_contains(desk_screen(&desk, 8, 80), "where it ends.\n");

@@ -193,6 +193,29 @@ void add_total_arguments(struct aggregate *aggregate, struct tally *tally, const
 		add_by_count(tally, &total->count, (double)value);
 }
 
+/* A counter must not fall, and the tests of diff are for amounts. */
+static bool needs_amounts(const struct query *query)
+{
+	return query->split_by_probes || query->grouping == GROUP_KINDS ||
+	       query->grouping == GROUP_NAMES;
+}
+
+static void warn_of_negatives(struct aggregate *aggregate)
+{
+	for (size_t i = 0; needs_amounts(aggregate->query) && i < interner_size(&aggregate->parts);
+	     i++) {
+		const struct tally *tally = (const void *)interner_at(&aggregate->parts, i)->value;
+
+		if (tally->sums[BELOW_ZERO].samples) {
+			run_warn(
+				aggregate->source,
+				"a diff or a counter has no sum of negative values; add --where '%s>=0'",
+				key_kinds[aggregate->query->sum].name);
+			return;
+		}
+	}
+}
+
 static void warn_of_target(struct aggregate *aggregate, const struct run_target *target)
 {
 	const struct query *query = aggregate->query;
@@ -231,6 +254,7 @@ void end_targets(struct aggregate *aggregate)
 		add_empty_row(aggregate, target);
 		timed |= target->timed;
 	}
+	warn_of_negatives(aggregate);
 	/* A page asks for whatever histograms there are. */
 	if (query->histogram && !query->histogram_rows && !query->sum && !timed &&
 	    (aggregate->view->probes & run_probes(aggregate->source)))
@@ -263,7 +287,8 @@ struct cell cell_sum(const struct row_facts *row, unsigned int unused G_GNUC_UNU
 	double unseen = unseen_sum(row);
 	struct cell above, below, cell;
 
-	if (unseen < 0 || sums[TOO_LARGE].samples)
+	if (unseen < 0 || sums[TOO_LARGE].samples ||
+	    (sums[BELOW_ZERO].samples && needs_amounts(row->query)))
 		return NO_CELL;
 	above = sum_estimate(&sums[FROM_ZERO], unseen);
 	if (!sums[BELOW_ZERO].samples)

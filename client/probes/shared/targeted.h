@@ -41,7 +41,7 @@ void end_targets(struct aggregate *aggregate);
 struct cell cell_sum(const struct row_facts *row, unsigned int unused);
 
 #define SUM_COLUMN { "sum", "SUM", UNIT_COUNT, true }, cell_sum, 0, SHOW_IF_KNOWN
-#define SUM_METRIC "sum", BIT(FROM_ZERO) | BIT(BELOW_ZERO), .by_default = true
+#define SUM_METRIC "sum", BIT(FROM_ZERO), .by_default = true
 
 #define TARGETED(key)                                                                       \
 	.target_key = key, .add_arguments = add_total_arguments, .end_source = end_targets, \

@@ -119,6 +119,18 @@ static inline bool st_arch_is_static(unsigned long address)
 	return address - st_static_start < st_static_size;
 }
 
+/* The MMU answers in a register that may hold a guest's value. A device has 0 in its top bits. */
+static inline bool st_arch_is_memory(unsigned long address)
+{
+	u64 before = read_sysreg_par(), answer;
+
+	asm volatile("at s1e1r, %0" : : "r"(address));
+	isb();
+	answer = read_sysreg_par();
+	write_sysreg(before, par_el1);
+	return !(answer & SYS_PAR_EL1_F) && answer >> 60;
+}
+
 static __always_inline struct page *st_arch_page_of(unsigned long address)
 {
 	void *pointer = kasan_reset_tag((void *)address);

@@ -89,6 +89,16 @@ static inline bool st_arch_is_static(unsigned long address)
 	return address >= __START_KERNEL_map;
 }
 
+/* It also keeps reads from the vsyscall page, where older kernels cannot handle a fault. */
+static inline bool st_arch_is_memory(unsigned long address)
+{
+	unsigned int level;
+	pte_t *entry = lookup_address(address, &level);
+
+	return entry && (pte_flags(READ_ONCE(*entry)) &
+			 (_PAGE_PRESENT | _PAGE_USER | _PAGE_PCD | _PAGE_PWT)) == _PAGE_PRESENT;
+}
+
 /* An address in use is in none of the holes, on which virt_addr_valid() spends 50 instructions. */
 static __always_inline struct page *st_arch_page_of(unsigned long address)
 {

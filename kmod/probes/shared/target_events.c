@@ -8,6 +8,9 @@
 #include "core/user.h"
 #include "probes/shared/target_events.h"
 
+/* A value of fewer than 8 bytes is read into the start of a word. */
+static_assert(!IS_ENABLED(CONFIG_CPU_BIG_ENDIAN));
+
 static siphash_key_t secret __ro_after_init;
 
 void __init st_target_events_init(void)
@@ -15,14 +18,23 @@ void __init st_target_events_init(void)
 	get_random_bytes(&secret, sizeof(secret));
 }
 
-/* In an interrupt, a user address is not the current task's to explain. */
+/* Both architectures have the kernel in the upper half. arm64 may have a tag above this bit. */
+static bool is_user(unsigned long address)
+{
+	return !(address & BIT(IS_ENABLED(CONFIG_ARM64) ? 55 : 63));
+}
+
+/*
+ * A process can choose what some pointers are, and to read a device can change it. In an interrupt,
+ * a user address is not the current task's to explain.
+ */
 static bool read_memory(void *to, unsigned long from, size_t size)
 {
-	if (from < PAGE_SIZE)
-		return false;
-	if (from < TASK_SIZE_MAX)
-		return in_task() && st_read_user(to, from, size);
-	return !copy_from_kernel_nofault(to, (const void *)from, size);
+	if (is_user(from))
+		return from >= PAGE_SIZE && in_task() && st_read_user(to, from, size);
+	return st_arch_is_memory(from) &&
+	       (offset_in_page(from) + size <= PAGE_SIZE || st_arch_is_memory(from + size - 1)) &&
+	       !copy_from_kernel_nofault(to, (const void *)from, size);
 }
 
 /* A text may end just before a page that is not there. */
@@ -51,14 +63,16 @@ static u64 number_in(u64 word, const struct samptrace_argument *argument)
 static bool read_argument(const struct samptrace_argument *argument, unsigned long word,
 			  u64 *number, char *text)
 {
-	static_assert(!IS_ENABLED(CONFIG_CPU_BIG_ENDIAN));
+	bool from_user = false;
 
 	for (unsigned int step = 0; step < argument->steps; step++) {
 		unsigned long address = word + argument->offsets[step];
 		bool is_last = step + 1 == argument->steps;
 
-		if (!word)
+		/* A pointer that was found in user space leads nowhere else. */
+		if (!word || (from_user && !is_user(address)))
 			return false;
+		from_user = is_user(address);
 		if (is_last && argument->format == SAMPTRACE_FORMAT_TEXT)
 			return read_text(text, address, argument->size);
 		word = 0;

@@ -85,8 +85,7 @@ static void zero(struct st_target *target, unsigned int cpu)
 	struct st_target_cpu *local = per_cpu_ptr(target->cpus, cpu);
 
 	st_target_restart(local);
-	WRITE_ONCE(local->mask, target->mask);
-	WRITE_ONCE(local->large, 1);
+	WRITE_ONCE(local->large, target->mask);
 	local->samples = local->missed = 0;
 	local->excess = 0;
 	local->max_rate = 1;
@@ -207,7 +206,7 @@ void st_targets_exit(void)
 
 static void describe(const struct st_target *target, struct samptrace_target_state *state)
 {
-	bool bounded = target->mask;
+	u64 large = U64_MAX;
 	unsigned int cpu;
 
 	memset(state, 0, sizeof(*state));
@@ -226,11 +225,9 @@ static void describe(const struct st_target *target, struct samptrace_target_sta
 		state->samples += READ_ONCE(local->samples);
 		state->missed += READ_ONCE(local->missed);
 		state->max_rate = max(state->max_rate, READ_ONCE(local->max_rate));
-		state->large = max(state->large, READ_ONCE(local->large));
-		bounded &= !!READ_ONCE(local->mask);
+		large &= READ_ONCE(local->large);
 	}
-	if (!bounded)
-		state->large = 0;
+	state->large = large & -large;
 }
 
 ssize_t st_targets_read(long *cursor, void *buffer, size_t size)

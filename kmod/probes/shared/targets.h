@@ -17,14 +17,15 @@
 struct st_target_cpu {
 	s32 countdown; /* the event that finds it at 1 or less is taken */
 	u32 weight; /* of that event */
-	u64 mask, large; /* an event is always taken if its parameter, masked, is large */
+	u64 large; /* the bits of the summed parameter, any of which has an event taken */
 	struct st_target *target;
 	u64 samples, missed;
 	u64 scale; /* for st_geometric() */
 	u64 quota_since;
 	u32 rate, max_rate;
 	u16 quota; /* of events that are taken at any rate */
-	u16 excess; /* of large events over samples */
+	u8 excess; /* of large events over samples */
+	bool spent; /* the event that was to be taken could not be */
 };
 
 struct st_target {
@@ -44,7 +45,7 @@ struct st_target {
 	u32 rate; /* the latest in force, or 0 */
 	u8 parameters; /* how many the arguments need */
 	u8 summed; /* the parameter that can be large, if there is a mask */
-	u64 mask;
+	u64 mask; /* of its bits */
 	struct tracepoint *point; /* while the callback is registered */
 	void *callback;
 	const struct module *module;

@@ -41,7 +41,7 @@ static __always_inline bool skip(cpus_t cpus)
 
 static __always_inline bool is_large(cpus_t cpus, unsigned long parameter)
 {
-	return (parameter & raw_cpu_read(cpus->mask)) >= raw_cpu_read(cpus->large);
+	return parameter & raw_cpu_read(cpus->large);
 }
 
 static void note_large(struct st_target_cpu *local)
@@ -49,10 +49,7 @@ static void note_large(struct st_target_cpu *local)
 	if (++local->excess < MAX_EXCESS)
 		return;
 	local->excess = 0;
-	if (local->large > local->mask / 2)
-		WRITE_ONCE(local->mask, 0);
-	else
-		WRITE_ONCE(local->large, local->large * 2);
+	WRITE_ONCE(local->large, local->large & (local->large - 1));
 }
 
 static bool has_quota(struct st_target_cpu *local)
@@ -66,11 +63,23 @@ static bool has_quota(struct st_target_cpu *local)
 	return local->quota && --local->quota;
 }
 
+static void draw(struct st_target_cpu *local)
+{
+	u32 random = st_random(st_sampler(SAMPTRACE_PROBE_TRACEPOINT));
+
+	WRITE_ONCE(local->countdown,
+		   local->weight == 1 ? 1 : st_geometric(st_logs, local->scale, random));
+	WRITE_ONCE(local->spent, false);
+}
+
 /* Returns the event's weight, or 0 to skip it after all. */
 static u32 weigh(struct st_target_cpu *local, bool large)
 {
 	u32 weight = local->weight;
 
+	/* Or else this event would stand for those that came inside a handler. */
+	if (READ_ONCE(local->spent))
+		draw(local);
 	if (large && weight > 1) {
 		note_large(local);
 		return 1;
@@ -82,11 +91,7 @@ static u32 weigh(struct st_target_cpu *local, bool large)
 	local->excess -= !!local->excess;
 	local->weight = local->rate == 1 || has_quota(local) ? 1 : local->rate;
 	WRITE_ONCE(local->max_rate, max(local->max_rate, local->weight));
-	WRITE_ONCE(local->countdown,
-		   local->weight == 1 ?
-			   1 :
-			   st_geometric(st_logs, local->scale,
-					st_random(st_sampler(SAMPTRACE_PROBE_TRACEPOINT))));
+	draw(local);
 	return weight;
 }
 
@@ -105,9 +110,10 @@ static noinline void report(const struct st_target *target, const unsigned long 
 	st_target_deliver(target, &st_tracepoint_table, &event, frames, count);
 }
 
-/* The countdown stays as it is, so the next event is taken in this one's place. */
 static void miss(cpus_t cpus, const struct st_target *target)
 {
+	if (raw_cpu_read(cpus->countdown) <= 1)
+		this_cpu_write(cpus->spent, true);
 	if (!(st_all_outputs(SAMPTRACE_PROBE_TRACEPOINT) & READ_ONCE(target->armed)))
 		return;
 	this_cpu_inc(cpus->missed);
@@ -195,7 +201,7 @@ void st_tracepoint_choose_callback(struct st_target *target)
 		}
 	}
 	for_each_possible_cpu(cpu)
-		per_cpu_ptr(target->cpus, cpu)->mask = target->mask;
+		per_cpu_ptr(target->cpus, cpu)->large = target->mask;
 	if (target->parameters > IN_REGISTERS)
 		target->callback = on_long_event;
 	else

@@ -3,6 +3,7 @@
 
 import struct
 import subprocess
+import time
 from errno import EINVAL, ENOENT
 
 from genl import DUMP, Attr, Cmd, Link, attribute, u32
@@ -21,6 +22,7 @@ from harness import (
     report,
     run,
     select,
+    skip,
     start,
     status,
     wait_until_in,
@@ -85,6 +87,19 @@ def test_user_strings_and_bad_pointers(method):
         assert found == {("hello", 5, 30), ("(unreadable)", 7, 30)}, found
     result = report("funcs", "--sum", "arg:file.f_inode.i_pipe.head", *command)
     assert one(result["funcs"])["sum"] == 0 and warns(result, "unreadable"), result
+
+
+def test_faults_of_the_handlers_do_not_swell_the_real_ones():
+    """Each write has the handler fault five times, before the kernel itself does."""
+    if IS_ARM64:
+        skip("arm64 has no tracepoints for faults")
+    load()
+    counts = []
+    for rate in 1, 8:
+        ctl("set-rate", 1, "func:vfs_write", "--arg", "buf,buf[0],buf[1],buf[2],buf[3]")
+        words = "--probe", "tracepoint:exceptions:page_fault_kernel", "--rate", rate
+        counts += report(*words, "--", "eventful", "writes", 1500)["tracepoints"]
+    assert_covers(counts[1], "events", counts[0]["events"])
 
 
 def test_a_large_value_does_not_hide():
@@ -162,6 +177,14 @@ def test_a_timed_call_that_never_returns_does_not_hold_the_module():
         wait_until_in(reader, "pipe_read")
         run("true")
     assert not select(watch.result["funcs"], failed=None)
+    # A call that began before the reset has only its time since.
+    earlier = start("cat", stdin=subprocess.PIPE)
+    wait_until_in(earlier, "pipe_read")
+    time.sleep(3)
+    ctl("reset")
+    earlier.communicate("")
+    result = report("funcs")
+    assert max(row["time_max_ns"] for row in result["funcs"]) <= result["duration_ns"], result
     run("rmmod", "samptrace")
     assert reader.communicate("still here")[0] == "still here"
 

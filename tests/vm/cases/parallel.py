@@ -107,6 +107,7 @@ def test_every_probe_at_rate_1_in_a_storm_of_locks_and_nmis():
     load_fixture()
     run("insmod", f"{BUILD}/nmi_storm.ko")
     probes = "lock,hold,mmap,switch,syscall,func:fixture:fixture_take_once"
+    probes += ",tracepoint:nmi_handler,tracepoint:sched_switch,tracepoint:lock:contention_*"
     ctl("set-rate", 1, probes)
     allocator = start("mapper", "malloc-forever", 5)
     time.sleep(1)

@@ -30,6 +30,7 @@ from harness import (
 
 KINDS = "spinlock", "rwlock:R", "rwlock:W", "mutex", "rwsem:R", "rwsem:W"
 PROBES = "spinlock", "rwlock", "rwsem", "hold", "mmap", "switch", "syscall", "func:vfs_read"
+PROBES += "tracepoint:kmem:kmalloc", "tracepoint:sched:sched_wak*"
 PROGRAMS = (
     "hackbench -g 1 -f 4 -l 20",
     "mapper sites 100",

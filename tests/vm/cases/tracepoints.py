@@ -274,6 +274,27 @@ def test_recordings_diff_and_prometheus():
     assert 'samptrace_tracepoints_events_total{tracepoint="skb:kfree_skb"} 30\n' in metrics
 
 
+def completions(line):
+    script = (
+        ". /usr/share/bash-completion/bash_completion; . /mnt/src/packaging/samptrace-ctl.bash; "
+        "COMP_WORDS=($COMP_LINE); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); COMP_POINT=${#COMP_LINE}; "
+        '_samptrace_ctl samptrace-ctl; echo "${COMPREPLY[@]}"'
+    )
+    environment = {**os.environ, "COMP_LINE": f"samptrace-ctl {line}"}
+    return run("bash", "-c", script, env=environment).stdout.split()
+
+
+def test_completion_knows_tracepoints_and_arguments():
+    if not os.path.exists("/usr/share/bash-completion/bash_completion"):
+        skip("this guest has no bash-completion")
+    for line, word in [
+        ("report --probe lock,tracepoint:skb:kf", "kfree_skb"),
+        ("report --probe tracepoint:net:netif_rx --by cpu,arg:skb.dev.nam", "skb.dev.name"),
+        ("set-rate 8 func:vfs_read --sum cou", "count"),
+    ]:
+        assert word in completions(line), line
+
+
 def test_list_and_slips():
     arguments = json.loads(ctl("list", "--json", "tracepoint:net:netif_receive_skb").stdout)
     assert one(arguments["arguments"], argument="arg:skb")["type"] == "struct sk_buff *"
