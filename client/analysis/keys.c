@@ -221,12 +221,13 @@ void key_register(const struct key_kind *key)
 
 uint64_t key_value(enum key key, const struct event *event, const struct key_context *context)
 {
+	const struct key_kind *kind = &key_kinds[key];
 	g_autofree char *label = NULL;
 	struct argument argument;
 
-	if (key < KEY_ARGUMENT)
-		return key_kinds[key].value(event, context);
-	if (!event_argument(event, key_kinds[key].argument, &argument))
+	if (kind->value)
+		return kind->value(event, context);
+	if (!event_argument(event, kind->argument, &argument))
 		return 0;
 	label = argument_label(&argument);
 	return text_word(

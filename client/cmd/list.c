@@ -45,12 +45,12 @@ static void add_entry(GArray *entries, enum samptrace_probe probe, const char *n
 static void add_probes(GArray *entries)
 {
 	for (size_t id = 0; id < SAMPTRACE_PROBES; id++) {
-		struct entry entry = { NULL, .probe = -1, .help = probe_table[id]->help };
+		struct entry entry = { g_strdup(probe_names[id]), NULL, -1, probe_table[id]->help };
 
 		if (takes_names(probe_table[id]))
-			continue;
-		entry.name = g_strdup(probe_names[id]);
-		g_array_append_val(entries, entry);
+			entry_clear(&entry);
+		else
+			g_array_append_val(entries, entry);
 	}
 }
 

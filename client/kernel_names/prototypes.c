@@ -423,7 +423,8 @@ GArray *list_slots(struct btf_index *index, const struct samptrace_target *targe
 		   GError **error)
 {
 	g_autoptr(GString) path = g_string_new(NULL);
-	struct walk walk = { index, target, &(struct samptrace_argument){}, .path = path };
+	struct samptrace_argument unused = {};
+	struct walk walk = { index, target, &unused, .path = path };
 
 	if (!name)
 		return parameters_of(index, target, error);
@@ -434,7 +435,8 @@ GHashTable *enum_names(struct btf_index *index, const struct samptrace_target *t
 		       const char *name)
 {
 	g_autoptr(GString) path = g_string_new(NULL);
-	struct walk walk = { index, target, &(struct samptrace_argument){}, .path = path };
+	struct samptrace_argument unused = {};
+	struct walk walk = { index, target, &unused, .path = path };
 	const struct btf_type *type;
 	GHashTable *names;
 

@@ -47,7 +47,9 @@ def test_every_view_has_its_parts_and_nothing_is_fetched():
     shown = page("report", "-i", example("old"))
     assert shown.each(".figure") == ["10.0 s", "2 CPUs", "1 in 8", "nothing lost"]
     for tab in each_tab(shown):
-        parts = ["timeline", "rows", "flame"] + ["histograms"] * (tab != "Functions")
+        parts = ["timeline", "rows", "flame"] + ["histograms"] * (
+            tab not in ("Functions", "Tracepoints")
+        )
         assert shown.each(".card", "node.classList[1]") == parts
         assert shown.each("td") and shown.each(".box") and shown.each(".filled")
 

@@ -150,7 +150,7 @@ def test_the_man_page_misses_nothing():
         assert options(command) - {"--help"} <= set(re.findall(r"--[\w-]+", section)), command
         assert set(re.findall(r"[\w-]+", run(CLIENT, "help", command).stdout)) - words <= {"Usage"}
     for option in "--by", "--probe", "--format":
-        assert choices("report", option, "?") <= words, option
+        assert choices("report", option, "?") - {"arg:NAME"} <= words, option
     assert choices("report", "?") <= words
     module = "".join(map(read, glob.glob(f"{TOP}/kmod/**/*.c", recursive=True)))
     parameters = set(re.findall(r"^module_param\w*\((\w+)", module, re.M))

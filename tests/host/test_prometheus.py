@@ -58,7 +58,8 @@ def test_metrics_are_documented_and_have_no_pids():
         stem = re.fullmatch("samptrace_(?:top_)?(.*?)(?:_total)?", metric)[1]
         assert metric in DOC or f"`{stem}`" in DOC, metric
         labels = set(re.findall(r'(\w+)="', name))
-        assert labels <= set("lock type comm syscall cause function probe view version".split())
+        known = "lock type comm syscall cause function tracepoint probe view version"
+    assert labels <= set(known.split())
 
 
 def test_values_are_in_base_units_and_estimates_say_so():

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Memory that runs out, and more things than there is room for."""
 
+import json
 import os
 import re
 
@@ -57,8 +58,11 @@ def load_saboteur():
     run("insmod", f"{BUILD}/saboteur.ko", "nulls=" + ",".join(nulls), "errors=" + ",".join(errors))
 
 
-def each_failure(*command):
-    """Runs it with one step after another failing, and lastly with none. Yields the failures."""
+def each_failure(*command, is_honest=None):
+    """Runs it with one step after another failing, and lastly with none. Yields the failures.
+
+    With is_honest(), any run may succeed all the same, if that approves of its result.
+    """
     survived = {}
     for step in range(1, 1000):
         write(f"{SABOTEUR}/countdown", step)
@@ -73,7 +77,9 @@ def each_failure(*command):
             return
         if result.returncode == 0 and command[0] != "insmod":
             # Without its gate on rmmod, the module arms all the same, and tries the gate again.
-            if not re.search("the rate is set, but|the malloc probe did not see", result.stderr):
+            if is_honest:
+                assert is_honest(result), (step, failed, result)
+            elif "the rate is set, but" not in result.stderr:
                 survived[step] = failed
             if command[1] == "set-rate":
                 assert is_pinned() or "delete_module" in hooked()[0], survived
@@ -135,9 +141,13 @@ def test_a_watch_unwinds_at_every_step():
     load_saboteur()
     load()
     before, steps = hooked(), []
-    for failed in each_failure(
-        "samptrace-ctl", "report", "malloc", "--user-stack", 0, "--", "true"
-    ):
+
+    def is_honest(result):
+        found = json.loads(result.stdout)
+        return found.get("unseen") or sum(row["calls"] for row in found["malloc"]) >= 50
+
+    words = "--json", "--rate", 1, "--user-stack", 0, "--", "mapper", "malloc-pairs", 50
+    for failed in each_failure("samptrace-ctl", "report", "malloc", *words, is_honest=is_honest):
         steps.append(failed)
         until(lambda: not status()["watch"])
         assert hooked() == before and not os.listdir("/sys/kernel/debug/samptrace"), steps
