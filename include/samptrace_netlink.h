@@ -108,7 +108,7 @@ enum samptrace_probe {
  *	SAMPTRACE_DEFAULT_RATE. A task must pass every kind of filter that is
  *	given. Neither the filters nor the probes that only the watch needs have
  *	any effect on the totals. A new task that reuses a pid or a tid of the
- *	filters does not pass.
+ *	filters does not pass, but a new cgroup at the path of one of theirs does.
  *
  *	The malloc probe needs FOLLOW or a filter, and an ALLOCATOR for each
  *	function to be probed. With MAPPED_PORT, SAMPTRACE_CMD_MAPPED tells of files

@@ -50,6 +50,7 @@ enum samptrace_record_type {
 	SAMPTRACE_RECORD_TRACEPOINT_TOTAL, /* struct samptrace_target_total */
 	SAMPTRACE_RECORD_CALL, /* struct samptrace_target_event: of a function that is a target */
 	SAMPTRACE_RECORD_CALL_TOTAL, /* struct samptrace_target_total */
+	SAMPTRACE_RECORD_CGROUP, /* struct samptrace_cgroup */
 };
 
 /* The user stack was left out, since the buffer was nearly full. */
@@ -87,6 +88,13 @@ struct samptrace_task {
 	__u64 cgroup; /* id in the cgroup2 hierarchy */
 	char comm[SAMPTRACE_COMM_LEN]; /* not always terminated, and any bytes */
 	char process_comm[SAMPTRACE_COMM_LEN];
+};
+
+/* A cgroup has been made during the watch. It may be gone before its tasks' records are read. */
+struct samptrace_cgroup {
+	struct samptrace_header header;
+	__u64 id;
+	char path[]; /* terminated, and as the initial cgroup namespace has it */
 };
 
 #define SAMPTRACE_USER_REGS 17

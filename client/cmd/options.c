@@ -4,9 +4,12 @@
 #include <getopt.h>
 #include <string.h>
 
+#include "source/watch.h"
 #include "util/parse.h"
 
 #define MAX_WORST 1000
+#define MIN_QUEUE (1 << 20)
+#define MAX_QUEUE (2u << 30)
 #define FIRST_LONG_OPTION 256
 
 struct option_info {
@@ -155,6 +158,11 @@ APPLY(set_buffer)
 			  &options->request.buffer_size, error);
 }
 
+APPLY(set_queue)
+{
+	return parse_size("--queue", text, MIN_QUEUE, MAX_QUEUE, &options->queue_size, error);
+}
+
 APPLY(set_user_stack)
 {
 	return parse_size("--user-stack", text, 0, SAMPTRACE_MAX_USER_STACK,
@@ -185,6 +193,8 @@ static const struct option_info infos[] = {
 	{ "user-stack", 0, "SIZE", OPTIONS_WATCH, set_user_stack, 0,
 	  "user stack to copy with a sample (default 16k; 0: none)" },
 	{ "buffer", 0, "SIZE", OPTIONS_WATCH, set_buffer, 0, "relay buffer for each CPU (default 8M)" },
+	{ "queue", 0, "SIZE", OPTIONS_WATCH, set_queue, 0,
+	  "memory for records that wait their turn (default 64M)" },
 	{ "arg", 0, "LIST", OPTIONS_CAPTURE, add_arguments, 0,
 	  "arguments of tracepoints and functions to capture" },
 	{ "sum", 0, "ARG", OPTIONS_CAPTURE, set_sum, 0, "add up an argument: arg:bytes_req" },
@@ -345,6 +355,7 @@ bool options_parse(struct options *options, unsigned int groups, char **argv, GE
 		.metrics = g_ptr_array_new(),
 		.debug_files = user_store_new(),
 		.format = &text_format,
+		.queue_size = DEFAULT_QUEUE,
 		.query.top = TOP_NOT_GIVEN,
 		.request.user_stack_size = DEFAULT_USER_STACK,
 	};

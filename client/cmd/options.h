@@ -43,6 +43,7 @@ struct options {
 
 	const char *watch_option; /* one that was given and needs a watch, or NULL */
 	uint64_t duration;
+	uint32_t queue_size;
 	struct watch_request
 		request; /* without the filters and the targets that follow from them */
 	uint64_t named_probes; /* of the request's, those that were named singly */

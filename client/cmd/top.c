@@ -242,7 +242,7 @@ const struct command top_command = {
 		"  -E, --top N            rows to show (default: all)\n"
 		"  -h, --help             show this\n\n"
 		"The views, their keys and these options are as in 'samptrace-ctl report --help':\n"
-		"  --rate, --probe, --stacks, --user-stack, --buffer, --debug-dir, --debuginfod\n"
+		"  --rate, --probe, --stacks, --user-stack, --buffer, --queue, --debug-dir, --debuginfod\n"
 		"  --by, --threads, --lock-addr, --sort, --wide\n"
 		"  --pid, --tid, --comm, --cgroup, --cpu, --type, --lock, --caller\n"
 		"  --arg, --sum, --latency, --where\n\n"

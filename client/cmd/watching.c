@@ -172,6 +172,7 @@ bool watch_with_options(const struct options *options, struct watch_plan *plan, 
 	full.request.comms = filter->texts[FILTER_COMM];
 	full.request.cgroups = cgroups;
 	full.request.targets = targets;
+	full.queue_size = options->queue_size;
 	full.duration = options->duration;
 	full.command = options->command;
 	full.whole_system = options->whole_system;

@@ -20,6 +20,8 @@ static const char *explain(int cause)
 		return "the file has reached its size limit; raise 'ulimit -f', or record for less time";
 	case EPIPE:
 		return "the reader closed the pipe; check the command that reads it, or record to a file with -o";
+	case ECANCELED:
+		return "its reader has stalled, so the recording is cut short; check that command, or record to a file with -o";
 	case ENOENT:
 	case ENOTDIR:
 		return "its directory does not exist; create that, or choose another place with -o";

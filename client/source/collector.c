@@ -11,10 +11,8 @@
 #include "util/clock.h"
 
 #define ROUND_MS 100
+#define DRAIN_PAUSE_US 2000
 #define READER_NICE (-10)
-
-/* Past this, the relay fills up instead, and the module counts what it drops. */
-#define MAX_QUEUED_KIB (512 << 10)
 
 void collector_ending_signals(sigset_t *signals)
 {
@@ -28,6 +26,16 @@ void collector_ending_signals(sigset_t *signals)
 		sigaddset(signals, SIGHUP);
 }
 
+bool collector_was_signalled(void)
+{
+	sigset_t signals, pending;
+
+	collector_ending_signals(&signals);
+	sigpending(&pending);
+	sigandset(&pending, &pending, &signals);
+	return !sigisemptyset(&pending);
+}
+
 void collector_hold_signals(void)
 {
 	sigset_t signals;
@@ -36,9 +44,10 @@ void collector_hold_signals(void)
 	pthread_sigmask(SIG_BLOCK, &signals, NULL);
 }
 
+/* Without it, the relay fills up instead. The module then sheds stacks, and counts what it drops. */
 static bool has_room(struct collector *collector)
 {
-	return g_atomic_int_get(&collector->queued_kib) < MAX_QUEUED_KIB;
+	return g_atomic_int_get(&collector->queued_kib) < (int)(collector->queue_size >> 10);
 }
 
 /* Returns false when it is time to end. */
@@ -90,6 +99,17 @@ static bool freeze(struct collector *collector)
 		module_freeze(collector->watch, &collector->last_status, &collector->error));
 }
 
+/* The thread that makes room may need the lock first. */
+static void drain(struct collector *collector)
+{
+	do {
+		g_mutex_unlock(&collector->watch_lock);
+		while (!has_room(collector))
+			g_usleep(DRAIN_PAUSE_US);
+		g_mutex_lock(&collector->watch_lock);
+	} while (read_round(collector) > 0);
+}
+
 static void *collect(void *data)
 {
 	struct collector *collector = data;
@@ -103,10 +123,8 @@ static void *collect(void *data)
 			size = read_round(collector);
 	}
 	g_mutex_lock(&collector->watch_lock);
-	if (size >= 0 && freeze(collector)) {
-		while (read_round(collector) > 0)
-			;
-	}
+	if (size >= 0 && freeze(collector))
+		drain(collector);
 	last->complete_until = UINT64_MAX;
 	push(collector, last);
 

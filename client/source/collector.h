@@ -16,6 +16,7 @@ struct collector {
 	struct module *watch;
 	struct relay relay;
 	uint64_t deadline; /* CLOCK_MONOTONIC, or 0 */
+	uint32_t queue_size; /* bytes; one round may go past it */
 	int child_fd; /* ends the watch once readable; or -1 */
 
 	/* Valid once collector_next() has returned NULL. */
@@ -38,6 +39,7 @@ struct collector {
 
 /* SIGINT, SIGTERM and, unless it is ignored, SIGHUP. One that is pending ends the watch. */
 void collector_ending_signals(sigset_t *signals);
+bool collector_was_signalled(void);
 
 /* Between these two, those signals end the watch and not the process. */
 void collector_hold_signals(void);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "source/resolve.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <xxhash.h>
 
@@ -64,13 +65,33 @@ uint64_t disguise(const struct resolver *resolver, uint64_t address)
 	return XXH3_64bits_withSeed(&address, sizeof(address), resolver->secret) >> 16;
 }
 
+static void note_cgroup(void *context, uint64_t id, const char *path)
+{
+	struct resolver *resolver = context;
+
+	*interner_memo(&resolver->cgroups, &id, sizeof(id)) = string_id(path);
+}
+
+void resolver_note_cgroups(struct resolver *resolver)
+{
+	cgroups_list(note_cgroup, resolver);
+}
+
+/* In a cgroup namespace, the module's path is not ours, so that is only for one that has gone. */
+static void note_new_cgroup(struct resolver *resolver, const struct samptrace_cgroup *record)
+{
+	g_autofree char *path = cgroup_path(record->id);
+
+	note_cgroup(resolver, record->id, path ?: record->path);
+}
+
 static uint32_t cgroup_of(struct resolver *resolver, uint64_t id)
 {
 	uint64_t *known = interner_memo(&resolver->cgroups, &id, sizeof(id));
 
 	/* A kernel without cgroups gives 0. */
 	if (!*known && id) {
-		g_autofree char *path = cgroup_path(id);
+		g_autofree char *path = cgroup_path(id) ?: g_strdup_printf("cgroup:%" PRIu64, id);
 
 		*known = string_id(path);
 	}
@@ -192,6 +213,8 @@ bool resolve(struct resolver *resolver, const struct samptrace_header *record, s
 	};
 	if (record->type == SAMPTRACE_RECORD_MODULE_GONE)
 		kernel_names_forget(resolver->kernel);
+	else if (record->type == SAMPTRACE_RECORD_CGROUP)
+		note_new_cgroup(resolver, (const void *)record);
 	else if (decoder)
 		decoder->decode(resolver, record, event);
 	return event->kind;

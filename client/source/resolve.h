@@ -40,6 +40,9 @@ void decoder_register(const struct decoder *decoder);
 struct resolver *resolver_new(struct module *module, struct run *run, bool user_stacks);
 void resolver_free(struct resolver *resolver);
 
+/* Learns the names of the cgroups that there are, which may be gone before their events are read. */
+void resolver_note_cgroups(struct resolver *resolver);
+
 /* The probes that make events of such a record. */
 uint64_t record_probes(const struct samptrace_header *record);
 /* Returns false for a record that makes no event. */

@@ -322,6 +322,7 @@ static bool begin(struct watcher *watcher, GError **error)
 	run_describe_host(watcher->run);
 	watcher->run->sample_stacks = request.sample_stacks;
 	watcher->resolver = resolver_new(watcher->queries, watcher->run, request.user_stack_size);
+	resolver_note_cgroups(watcher->resolver);
 	collector->watch = module_open(error);
 	if (!collector->watch || !module_watch(collector->watch, &request, error) ||
 	    !module_status(collector->watch, &status, error))
@@ -336,6 +337,7 @@ static bool begin(struct watcher *watcher, GError **error)
 	collector->deadline =
 		plan->duration ? monotonic_now() - (status.time - watcher->start) + plan->duration :
 				 0;
+	collector->queue_size = plan->queue_size;
 	collector->child_fd = plan->command ? watcher->child.pidfd : -1;
 	return note_targets(watcher, error);
 }
@@ -397,14 +399,14 @@ static bool follow(struct watcher *watcher, GError **error)
 {
 	struct collector *collector = &watcher->collector;
 	struct batch *batch;
-	bool ok;
+	bool started, ok;
 
 	if (!collector_start(collector, error))
 		return false;
 	if (watcher->plan->follower)
 		follower_start(watcher->plan->follower);
-	ok = (!watcher->plan->command || child_start(&watcher->child, error)) &&
-	     announce(watcher, error);
+	started = !watcher->plan->command || child_start(&watcher->child, error);
+	ok = started && announce(watcher, error);
 	for (;;) {
 		ok = ok && steer(watcher, error);
 		if (!ok || is_stopped(watcher))
@@ -420,6 +422,8 @@ static bool follow(struct watcher *watcher, GError **error)
 	}
 	if (collector->was_stopped)
 		note_stop(watcher);
+	if (started && (!ok || collector->error) && !collector_was_signalled())
+		child_spare(&watcher->child);
 	if (ok && collector->error) {
 		g_propagate_error(error, g_steal_pointer(&collector->error));
 		return false;

@@ -26,8 +26,11 @@ struct watch_controls {
 	uint64_t now;
 };
 
+#define DEFAULT_QUEUE (64 << 20)
+
 struct watch_plan {
 	struct watch_request request;
+	uint32_t queue_size; /* bytes of records that have been read, and wait for their names */
 	uint64_t duration; /* 0: until the command ends, or a signal comes */
 	char **command; /* or NULL */
 	bool whole_system; /* even with a command */
@@ -44,7 +47,7 @@ struct watch_plan {
 bool watch(const struct watch_plan *plan, struct run *run, GError **error);
 
 /*
- * A stop ends the watch and not its command, which may be what the machine is there for. This
+ * A stop or a failure ends the watch and not its command, which may be what the machine is there for. This
  * waits for such a command, if there is one. Call it once the output is complete.
  */
 void watch_outlast_command(void);

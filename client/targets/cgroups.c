@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "targets/cgroups.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
-#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,13 +10,37 @@
 #include "util/proc.h"
 
 #define USUAL_MOUNT "/sys/fs/cgroup"
+#define UNIFIED_LINE "0::"
 #define FILEID_KERNFS 0xfe
+
+static const char *without(const char *text, const char *mount)
+{
+	return mount && g_str_has_prefix(text, mount) && strchr("/", text[strlen(mount)]) ?
+		       text + strlen(mount) :
+		       NULL;
+}
 
 char *cgroup_canonical_path(const char *text)
 {
-	if (g_str_has_prefix(text, USUAL_MOUNT "/") || !strcmp(text, USUAL_MOUNT))
-		text += strlen(USUAL_MOUNT);
-	return g_canonicalize_filename(text, "/");
+	g_autofree char *mount = mount_point("cgroup2");
+
+	if (g_str_has_prefix(text, UNIFIED_LINE))
+		return g_canonicalize_filename(text + strlen(UNIFIED_LINE), "/");
+	return g_canonicalize_filename(without(text, mount)		  ?:
+					       without(text, USUAL_MOUNT) ?:
+									    text,
+				       "/");
+}
+
+static bool explain_no_mount(GError **error)
+{
+	g_autofree char *first_version = mount_point("cgroup");
+
+	if (first_version)
+		return fail(
+			error,
+			"this host uses cgroup v1 alone, and samptrace knows only v2; choose tasks with --pid or --comm, or boot with systemd.unified_cgroup_hierarchy=1");
+	return fail(error, "cgroup2 is not mounted; run 'mount -t cgroup2 none " USUAL_MOUNT "'");
 }
 
 bool cgroup_id(const char *path, uint64_t *id, GError **error)
@@ -27,42 +49,42 @@ bool cgroup_id(const char *path, uint64_t *id, GError **error)
 	struct stat status;
 
 	if (!mount)
-		return fail(error,
-			    "cgroup2 is not mounted; run 'mount -t cgroup2 none " USUAL_MOUNT "'");
+		return explain_no_mount(error);
 	full = g_build_filename(mount, path, NULL);
 	if (stat(full, &status) || !S_ISDIR(status.st_mode))
-		return fail(error,
-			    "there is no cgroup %s; give a path as /proc/PID/cgroup shows it",
-			    path);
+		return fail(
+			error,
+			"there is no cgroup %s; give a path as the line 0:: of /proc/PID/cgroup shows it",
+			path);
 	*id = status.st_ino;
 	return true;
 }
 
 /* An id is the cgroup's inode number. */
-static char *search(const char *mount, uint64_t id)
+void cgroups_list(void (*take)(void *context, uint64_t id, const char *path), void *context)
 {
-	FTS *walk = fts_open((char *[]){ (char *)mount, NULL },
-			     FTS_PHYSICAL | FTS_XDEV | FTS_NOCHDIR, NULL);
-	char *directory = NULL;
+	g_autofree char *mount = mount_point("cgroup2");
+	FTS *walk = mount ? fts_open((char *[]){ mount, NULL },
+				     FTS_PHYSICAL | FTS_XDEV | FTS_NOCHDIR | FTS_NOSTAT, NULL) :
+			    NULL;
 	const FTSENT *entry;
 
 	if (!walk)
-		return NULL;
-	while (!directory && (entry = fts_read(walk))) {
-		if (entry->fts_info == FTS_D && entry->fts_statp->st_ino == id)
-			directory = g_strdup(entry->fts_path);
+		return;
+	while ((entry = fts_read(walk))) {
+		if (entry->fts_info == FTS_D)
+			take(context, entry->fts_ino,
+			     entry->fts_level ? entry->fts_path + strlen(mount) : "/");
 	}
 	fts_close(walk);
-	return directory;
 }
 
-/* It is also its file handle, which is quicker, on a kernel with CONFIG_FHANDLE. */
+/* It is also its file handle, on a kernel with CONFIG_FHANDLE. */
 static char *directory_of(const char *mount, uint64_t id)
 {
 	g_autofree struct file_handle *handle = g_malloc0(sizeof(*handle) + sizeof(id));
 	int root = open(mount, O_RDONLY | O_CLOEXEC), cgroup;
 	char link[32], *directory;
-	bool is_gone;
 
 	if (root < 0)
 		return NULL;
@@ -70,10 +92,9 @@ static char *directory_of(const char *mount, uint64_t id)
 	handle->handle_type = FILEID_KERNFS;
 	memcpy(handle->f_handle, &id, sizeof(id));
 	cgroup = open_by_handle_at(root, handle, O_PATH | O_CLOEXEC);
-	is_gone = cgroup < 0 && errno == ESTALE;
 	close(root);
 	if (cgroup < 0)
-		return is_gone ? NULL : search(mount, id);
+		return NULL;
 	g_snprintf(link, sizeof(link), "/proc/self/fd/%d", cgroup);
 	directory = g_file_read_link(link, NULL);
 	close(cgroup);
@@ -87,5 +108,5 @@ char *cgroup_path(uint64_t id)
 
 	if (directory && g_str_has_prefix(directory, mount))
 		return g_canonicalize_filename(directory + strlen(mount), "/");
-	return g_strdup_printf("cgroup:%" PRIu64, id);
+	return NULL;
 }

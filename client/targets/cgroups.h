@@ -7,12 +7,15 @@
 
 #include "util/error.h"
 
-/* As /proc/PID/cgroup gives it, from that form or from a path under /sys/fs/cgroup. */
+/* As /proc/PID/cgroup gives it, from that form, with or without its 0::, or from a path under the mount. */
 char *cgroup_canonical_path(const char *text);
 
 bool cgroup_id(const char *path, uint64_t *id, GError **error);
 
-/* "cgroup:ID" for one that has gone. */
+/* Those that there are now. */
+void cgroups_list(void (*take)(void *context, uint64_t id, const char *path), void *context);
+
+/* NULL for one that has gone, and on a kernel without file handles. */
 char *cgroup_path(uint64_t id);
 
 #endif

@@ -9,6 +9,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#define PATIENCE_MS 3000
+
 static bool can_retry(int fd, short events)
 {
 	struct pollfd wanted = { .fd = fd, .events = events };
@@ -35,13 +37,33 @@ ssize_t io_read(int fd, void *data, size_t size)
 	return done;
 }
 
+/* A signal is pending only while it is blocked, as those that end a watch are. */
+static bool wait_for_reader(int fd)
+{
+	struct pollfd wanted = { .fd = fd, .events = POLLOUT };
+	sigset_t pending;
+
+	while (!poll(&wanted, 1, PATIENCE_MS)) {
+		sigpending(&pending);
+		if (!sigisemptyset(&pending))
+			return false;
+	}
+	return true;
+}
+
+/* A pipe that has room takes PIPE_BUF bytes without blocking. */
 static int write_all(int fd, const char *data, size_t size)
 {
+	bool is_stream = lseek(fd, 0, SEEK_CUR) < 0;
 	size_t done = 0;
 
 	while (done < size) {
-		ssize_t count = write(fd, data + done, size - done);
+		ssize_t count;
 
+		if (is_stream && !wait_for_reader(fd))
+			return ECANCELED;
+		count = write(fd, data + done,
+			      is_stream ? MIN(size - done, PIPE_BUF) : size - done);
 		if (!count)
 			return ENOSPC;
 		if (count > 0)

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/cgroup.h>
 #include <linux/sched/signal.h>
 #include <linux/threads.h>
 #include <linux/tracepoint.h>
@@ -10,6 +9,7 @@
 #include "base/compat.h"
 #include "base/context.h"
 #include "base/refuse.h"
+#include "core/cgroups.h"
 #include "core/filter.h"
 #include "samptrace_netlink.h"
 #include "samptrace_record.h"
@@ -24,7 +24,6 @@ static struct {
 	u32 pids[SAMPTRACE_MAX_FILTERS];
 	u32 tids[SAMPTRACE_MAX_FILTERS];
 	char comms[SAMPTRACE_MAX_FILTERS][SAMPTRACE_COMM_LEN];
-	struct cgroup *cgroups[SAMPTRACE_MAX_FILTERS];
 	DECLARE_BITMAP(mappers, MAPPER_BITS);
 } filter __read_mostly;
 
@@ -48,49 +47,12 @@ static bool has_comm(struct task_struct *task)
 	return !filter.comm_count;
 }
 
-#ifdef CONFIG_CGROUPS
-static bool has_cgroup(struct task_struct *task)
-{
-	for (unsigned int i = 0; i < filter.cgroup_count; i++) {
-		if (cgroup_is_descendant(rcu_dereference_raw(task->cgroups)->dfl_cgrp,
-					 filter.cgroups[i]))
-			return true;
-	}
-	return !filter.cgroup_count;
-}
-
-static struct cgroup *get_cgroup(u64 id)
-{
-#if ST_HAVE_CGROUP_GET_FROM_ID
-	return cgroup_get_from_id(id);
-#else
-	struct cgroup_subsys_state *each;
-	struct cgroup *found = NULL;
-
-	rcu_read_lock();
-	css_for_each_descendant_pre(each, &cgrp_dfl_root.cgrp.self)
-	{
-		if (!found && cgroup_id(each->cgroup) == id && css_tryget_online(each))
-			found = each->cgroup;
-	}
-	rcu_read_unlock();
-	return found;
-#endif
-}
-
-#define put_cgroup cgroup_put
-#else
-#define has_cgroup(task) true
-#define get_cgroup(id) NULL
-#define put_cgroup(cgroup) ((void)(cgroup))
-#endif
-
 bool st_filter_matches(struct task_struct *task)
 {
 	return (!filter.followed || test_bit(task->tgid, filter.followed)) &&
 	       has_id(filter.pids, filter.pid_count, task->tgid) &&
 	       has_id(filter.tids, filter.tid_count, task->pid) && has_comm(task) &&
-	       has_cgroup(task);
+	       (!filter.cgroup_count || st_cgroups_have(task));
 }
 
 bool st_filter_matches_in(struct task_struct *process, const struct mm_struct *mm)
@@ -172,21 +134,9 @@ static int copy_array(void *to, unsigned int *count, size_t item_size, const str
 static int get_cgroups(const struct nlattr *attr, struct netlink_ext_ack *extack)
 {
 	u64 ids[SAMPTRACE_MAX_FILTERS];
-	unsigned int count = 0;
-	int error = copy_array(ids, &count, sizeof(*ids), attr, extack);
 
-	if (count && !IS_ENABLED(CONFIG_CGROUPS))
-		return st_refuse(
-			extack, -EOPNOTSUPP,
-			"this kernel lacks CONFIG_CGROUPS; choose tasks by pid or by name");
-	for (unsigned int i = 0; i < count; i++) {
-		struct cgroup *cgroup = get_cgroup(ids[i]);
-
-		if (IS_ERR_OR_NULL(cgroup))
-			return st_refuse(extack, -ENOENT, "no cgroup has the id %llu", ids[i]);
-		filter.cgroups[filter.cgroup_count++] = cgroup;
-	}
-	return error;
+	return copy_array(ids, &filter.cgroup_count, sizeof(*ids), attr, extack) ?:
+		       st_cgroups_open(ids, filter.cgroup_count, extack);
 }
 
 int st_filter_open(struct nlattr **attrs, struct netlink_ext_ack *extack)
@@ -225,7 +175,6 @@ void st_filter_close(void)
 		tracepoint_synchronize_unregister();
 	}
 	vfree(filter.followed);
-	while (filter.cgroup_count)
-		put_cgroup(filter.cgroups[--filter.cgroup_count]);
+	st_cgroups_close();
 	memset(&filter, 0, sizeof(filter));
 }

@@ -167,8 +167,11 @@ DEFINE_SUMMING_CALLBACK(p2)
 DEFINE_SUMMING_CALLBACK(p3)
 DEFINE_SUMMING_CALLBACK(p4)
 
-/* A function may write to its parameters on the stack, so it must not name any that are not there. */
-static void on_long_event(cpus_t cpus, PARAMETERS, ...)
+/*
+ * A function may write to its parameters on the stack, so it must not name any that are not there.
+ * A request for one of those gets a word of the caller's frame.
+ */
+static __no_sanitize_address void on_long_event(cpus_t cpus, PARAMETERS, ...)
 {
 	unsigned long parameters[SAMPTRACE_TRACEPOINT_PARAMETERS] = { p0, p1, p2, p3, p4 };
 	const struct st_target *target = raw_cpu_read(cpus->target);

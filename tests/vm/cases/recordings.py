@@ -10,6 +10,7 @@ import time
 
 from harness import (
     NOBODY,
+    PATIENCE,
     ctl,
     fixture,
     fixture_row,
@@ -123,6 +124,31 @@ def test_a_full_disk_keeps_what_fitted():
     finally:
         run("umount", "-l", "small")
     assert mutex_count(result) >= 3000 and "cut short" in result["warnings"][0] and rates() == {}
+
+
+def test_a_full_disk_does_not_end_the_command():
+    load()
+    load_fixture()
+    script = "until [ -e failed ]; do echo pairs mutex 3000 0 0 >/proc/fixture; sleep 0.2; done; echo whole"
+    limited = "prlimit", "--fsize=20000", "samptrace-ctl", "record", *MUTEX
+    recorder = start(*limited, "--", "sh", "-c", script)
+    assert "size limit" in recorder.stderr.readline()
+    assert "runs on unwatched" in recorder.stderr.readline() and rates() == {}
+    write("failed", "")
+    assert recorder.communicate()[0] == "whole\n" and recorder.returncode == 1
+
+
+def test_a_stalled_pipe_takes_bounded_memory_and_yields_to_a_signal():
+    load()
+    load_fixture()
+    recorder = start_recorder("-", *MUTEX, "--queue", "2M", "--buffer", "1M")
+    while status()["watch"][0]["produced"] < 400000:
+        fixture("pairs", "mutex", 100000)
+    # Those records take 50 MB.
+    assert status()["watch"][0]["dropped"] > 200000
+    recorder.send_signal(signal.SIGTERM)
+    assert recorder.wait(PATIENCE) == 1 and "stalled" in recorder.stderr.read() and rates() == {}
+    recorder.stdout.close()
 
 
 def test_pipes_work_and_the_command_cannot_spoil_them():
