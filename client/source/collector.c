@@ -9,9 +9,11 @@
 #include <unistd.h>
 
 #include "util/clock.h"
+#include "util/io.h"
 
 #define ROUND_MS 100
 #define DRAIN_PAUSE_US 2000
+#define MOST_PAUSES 1500
 #define READER_NICE (-10)
 
 void collector_ending_signals(sigset_t *signals)
@@ -24,16 +26,6 @@ void collector_ending_signals(sigset_t *signals)
 	/* A blocked signal arrives even if it is ignored, which would defeat nohup. */
 	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
 		sigaddset(signals, SIGHUP);
-}
-
-bool collector_was_signalled(void)
-{
-	sigset_t signals, pending;
-
-	collector_ending_signals(&signals);
-	sigpending(&pending);
-	sigandset(&pending, &pending, &signals);
-	return !sigisemptyset(&pending);
 }
 
 void collector_hold_signals(void)
@@ -99,13 +91,19 @@ static bool freeze(struct collector *collector)
 		module_freeze(collector->watch, &collector->last_status, &collector->error));
 }
 
-/* The thread that makes room may need the lock first. */
+/*
+ * The thread that makes room may need the lock first. If that one is stuck, the rest is read all
+ * the same, so that the watch ends; the buffers bound it.
+ */
 static void drain(struct collector *collector)
 {
+	unsigned int pauses = 0;
+
 	do {
 		g_mutex_unlock(&collector->watch_lock);
-		while (!has_room(collector))
+		for (; pauses < MOST_PAUSES && !has_room(collector); pauses++)
 			g_usleep(DRAIN_PAUSE_US);
+		pauses = pauses < MOST_PAUSES ? 0 : pauses;
 		g_mutex_lock(&collector->watch_lock);
 	} while (read_round(collector) > 0);
 }
@@ -204,7 +202,7 @@ void collector_release_signals(void)
 
 	collector_ending_signals(&signals);
 	while (sigtimedwait(&signals, NULL, &(struct timespec){ 0 }) > 0)
-		;
+		io_note_ending();
 	pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
 }
 

@@ -39,7 +39,6 @@ struct collector {
 
 /* SIGINT, SIGTERM and, unless it is ignored, SIGHUP. One that is pending ends the watch. */
 void collector_ending_signals(sigset_t *signals);
-bool collector_was_signalled(void);
 
 /* Between these two, those signals end the watch and not the process. */
 void collector_hold_signals(void);

@@ -18,6 +18,7 @@
 #include "source/targets.h"
 #include "util/clock.h"
 #include "util/error.h"
+#include "util/io.h"
 #include "util/text.h"
 
 #define TICK (NS_PER_SECOND / 2)
@@ -422,7 +423,7 @@ static bool follow(struct watcher *watcher, GError **error)
 	}
 	if (collector->was_stopped)
 		note_stop(watcher);
-	if (started && (!ok || collector->error) && !collector_was_signalled())
+	if (started && (!ok || collector->error) && !io_is_ending())
 		child_spare(&watcher->child);
 	if (ok && collector->error) {
 		g_propagate_error(error, g_steal_pointer(&collector->error));

@@ -37,15 +37,28 @@ ssize_t io_read(int fd, void *data, size_t size)
 	return done;
 }
 
-/* A signal is pending only while it is blocked, as those that end a watch are. */
+static bool was_told_to_end;
+
+void io_note_ending(void)
+{
+	was_told_to_end = true;
+}
+
+bool io_is_ending(void)
+{
+	sigset_t pending;
+
+	sigpending(&pending);
+	return was_told_to_end || sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
+	       sigismember(&pending, SIGHUP);
+}
+
 static bool wait_for_reader(int fd)
 {
 	struct pollfd wanted = { .fd = fd, .events = POLLOUT };
-	sigset_t pending;
 
 	while (!poll(&wanted, 1, PATIENCE_MS)) {
-		sigpending(&pending);
-		if (!sigisemptyset(&pending))
+		if (io_is_ending())
 			return false;
 	}
 	return true;

@@ -12,6 +12,13 @@ ssize_t io_read(int fd, void *data, size_t size);
 /* Returns 0 or an errno. A closed pipe and the file size limit raise no signal. */
 int io_write(int fd, const void *data, size_t size);
 
+/*
+ * Whether a signal has asked the program to end: one that is blocked and pending, or one that has
+ * been taken and noted. io_write() then gives up on a stalled pipe, with ECANCELED.
+ */
+bool io_is_ending(void);
+void io_note_ending(void);
+
 /* How a one-line message names @path; @standard if that is "-". For g_free(). */
 char *io_label(const char *path, const char *standard);
 

@@ -119,7 +119,7 @@ static inline bool st_arch_is_static(unsigned long address)
 	return address - st_static_start < st_static_size;
 }
 
-/* The MMU answers in a register that may hold a guest's value. A device has 0 in its top bits. */
+/* The MMU answers in a register that may hold a guest's value. Write-back memory has 0xf on top. */
 static inline bool st_arch_is_memory(unsigned long address)
 {
 	u64 before = read_sysreg_par(), answer;
@@ -128,7 +128,7 @@ static inline bool st_arch_is_memory(unsigned long address)
 	isb();
 	answer = read_sysreg_par();
 	write_sysreg(before, par_el1);
-	return !(answer & SYS_PAR_EL1_F) && answer >> 60;
+	return !(answer & SYS_PAR_EL1_F) && answer >> 60 == 0xf;
 }
 
 static __always_inline struct page *st_arch_page_of(unsigned long address)

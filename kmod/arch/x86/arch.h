@@ -89,11 +89,14 @@ static inline bool st_arch_is_static(unsigned long address)
 	return address >= __START_KERNEL_map;
 }
 
-/* It also keeps reads from the vsyscall page, where older kernels cannot handle a fault. */
+/*
+ * It also keeps reads from the vsyscall page, where older kernels cannot handle a fault. The guard
+ * hole may have a hypervisor's tables, which must not be walked.
+ */
 static inline bool st_arch_is_memory(unsigned long address)
 {
 	unsigned int level;
-	pte_t *entry = lookup_address(address, &level);
+	pte_t *entry = address < GUARD_HOLE_END_ADDR ? NULL : lookup_address(address, &level);
 
 	return entry && (pte_flags(READ_ONCE(*entry)) &
 			 (_PAGE_PRESENT | _PAGE_USER | _PAGE_PCD | _PAGE_PWT)) == _PAGE_PRESENT;

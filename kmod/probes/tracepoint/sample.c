@@ -110,9 +110,10 @@ static noinline void report(const struct st_target *target, const unsigned long 
 	st_target_deliver(target, &st_tracepoint_table, &event, frames, count);
 }
 
-static void miss(cpus_t cpus, const struct st_target *target)
+static void miss(cpus_t cpus, const struct st_target *target, bool large)
 {
-	if (raw_cpu_read(cpus->countdown) <= 1)
+	/* A large event leaves the countdown alone. */
+	if (!large && raw_cpu_read(cpus->countdown) <= 1)
 		this_cpu_write(cpus->spent, true);
 	if (!(st_all_outputs(SAMPTRACE_PROBE_TRACEPOINT) & READ_ONCE(target->armed)))
 		return;
@@ -123,20 +124,21 @@ static void miss(cpus_t cpus, const struct st_target *target)
 static noinline void handle(cpus_t cpus, const unsigned long *parameters)
 {
 	const struct st_target *target = raw_cpu_read(cpus->target);
+	bool large = is_large(cpus, parameters[target->summed]);
 	unsigned long flags;
 	u32 start, weight;
 
 	if (!st_handler_begin(&flags)) {
-		miss(cpus, target);
+		miss(cpus, target, large);
 		return;
 	}
 	start = get_cycles();
 	if (rcu_is_watching()) {
-		weight = weigh(this_cpu_ptr(cpus), is_large(cpus, parameters[target->summed]));
+		weight = weigh(this_cpu_ptr(cpus), large);
 		if (weight && (st_outputs(SAMPTRACE_PROBE_TRACEPOINT) & READ_ONCE(target->armed)))
 			report(target, parameters, weight);
 	} else {
-		miss(cpus, target);
+		miss(cpus, target, large);
 	}
 	st_charge(SAMPTRACE_PROBE_TRACEPOINT, start, 1);
 	st_handler_end(flags);

@@ -41,7 +41,8 @@ TEN = (
     "signal:signal_generate task:task_rename timer:hrtimer_start filelock:flock_lock_inode "
     "sock:inet_sock_set_state"
 ).split()
-SUMS = {"bytes_req": "kmem:kmalloc", "skb.len": "net:netif_receive_skb"}
+# BPF drops an event that interrupts a program, and hides it from perf too. These come in none.
+SUMS = {"id": "raw_syscalls:sys_enter", "skb.len": "net:netif_receive_skb"}
 EMITTER = "tracepoint:emitter:emitter_event"
 # The kernel says this once, to whichever tool enables one of them.
 SCHEDSTATS = "require the kernel parameter schedstats=enable"
@@ -88,10 +89,10 @@ def count_beside_perf(rate, rounds):
 def test_ten_subsystems_match_perf_and_bpftrace():
     load()
     program = (
-        'tracepoint:kmem:kmalloc /comm == "eventful"/ { @bytes_req[pid] = sum(args->bytes_req); }'
+        'tracepoint:raw_syscalls:sys_enter /comm == "eventful"/ { @id[pid] = sum(args->id); }'
         'tracepoint:net:netif_receive_skb /comm == "eventful"/ { @len[pid] = sum(args->len); }'
         'tracepoint:signal:signal_generate /comm == "eventful" && args->sig == 19 && !@began[pid]/'
-        "{ @began[pid] = 1; delete(@bytes_req[pid]); }"
+        "{ @began[pid] = 1; delete(@id[pid]); }"
     )
     bpftrace = start("bpftrace", "-e", program)
     wait_until_in(bpftrace, "ep_poll", "epoll")
