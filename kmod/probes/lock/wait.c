@@ -111,8 +111,12 @@ static __always_inline u64 start_clock(struct st_wait *wait)
  */
 void st_wait_begin(struct st_wait *wait, const struct st_call *call, unsigned int outputs)
 {
-	/* Where more has been done by now, as in PREEMPT_RT's walk to find the type, half way is here. */
-	bool early = (IS_ENABLED(CONFIG_ARM64) || (IS_ENABLED(CONFIG_PREEMPT_RT) && !call)) &&
+	/*
+	 * Where more has been done by now, half way is here: in PREEMPT_RT's walk to find the type, and
+	 * on arm64 to find a sleeping lock's slot.
+	 */
+	bool early = ((IS_ENABLED(CONFIG_ARM64) && wait->use.key.type >= SAMPTRACE_LOCK_MUTEX) ||
+		      (IS_ENABLED(CONFIG_PREEMPT_RT) && !call)) &&
 		     !st_watches_in(outputs);
 	u64 start = early ? start_clock(wait) : 0;
 

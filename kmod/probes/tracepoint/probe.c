@@ -58,6 +58,12 @@ static int find(struct search *search)
 #define find(search) ((void)match, 0)
 #endif
 
+/* A per-CPU pointer may be in an address space of its own. */
+static void *data_of(const struct st_target *target)
+{
+	return (void *)(unsigned long __force)target->cpus;
+}
+
 static int attach(struct st_target *target, struct netlink_ext_ack *extack)
 {
 	const char *name = target->about.name, *colon = strchr(name, ':');
@@ -77,8 +83,7 @@ static int attach(struct st_target *target, struct netlink_ext_ack *extack)
 	target->module = search.module;
 	target->loop = (unsigned long)search.found->iterator;
 	target->loop_end = st_symbol_end(target->loop);
-	error = tracepoint_probe_register(search.found, target->callback,
-					  (void __force *)target->cpus);
+	error = tracepoint_probe_register(search.found, target->callback, data_of(target));
 	if (error == -ENOMEM)
 		return error;
 	if (error)
@@ -99,7 +104,7 @@ static void tidy(void)
 		if (!IS_ENABLED(CONFIG_TRACEPOINTS) || target->armed || !target->point)
 			continue;
 		WARN_ON(tracepoint_probe_unregister(target->point, target->callback,
-						    (void __force *)target->cpus));
+						    data_of(target)));
 		target->point = NULL;
 		any = true;
 	}
