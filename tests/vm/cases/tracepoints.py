@@ -11,6 +11,7 @@ from harness import (
     BUILD,
     HAS_LOCKDEP,
     IS_ARM64,
+    PATIENCE,
     VERSION,
     Watch,
     assert_covers,
@@ -93,11 +94,14 @@ def test_ten_subsystems_match_perf_and_bpftrace():
         'tracepoint:net:netif_receive_skb /comm == "eventful"/ { @len[pid] = sum(args->len); }'
         'tracepoint:signal:signal_generate /comm == "eventful" && args->sig == 19 && !@began[pid]/'
         "{ @began[pid] = 1; delete(@id[pid]); }"
+        # It ends itself, since bpftrace 0.17 can overlook a signal.
+        'tracepoint:sched:sched_process_exec /comm == "true"/ { exit(); }'
     )
     bpftrace = start("bpftrace", "-e", program)
     wait_until_in(bpftrace, "ep_poll", "epoll")
     runs = {rate: count_beside_perf(rate, rounds) for rate, rounds in ((1, 200), (128, 1500))}
-    sums = stop(bpftrace, signal.SIGINT)[0]
+    run("true")
+    sums = bpftrace.communicate(timeout=PATIENCE)[0]
 
     for rate, (pid, counts) in runs.items():
         assert set(counts) == set(TEN) and min(counts.values()) >= 10, counts
@@ -180,7 +184,8 @@ def test_stacks_go_from_the_tracepoint_to_the_program():
             ctl("set-rate", 128, others)
         words = "--probe", "tracepoint:raw_syscalls:sys_enter", "--rate", 1, "--by", "stack"
         stack = one(rows(*words, "--", "eventful", "values", 300), events=300)["stack"]
-        assert "syscall_trace_enter" in stack[0] and "site_values" in map(function, stack), stack
+        assert re.match("(syscall_trace|trace_syscall)_enter", stack[0]), stack
+        assert "site_values" in map(function, stack), stack
     words = "--probe", "func:vfs_write", "--rate", 1, "--by", "stack"
     for row in report("funcs", *words, "--", "eventful", "writes", 50)["funcs"]:
         assert row["calls"] == 50 and "site_writes" in map(function, row["stack"]), row
