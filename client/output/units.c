@@ -68,7 +68,7 @@ static char *format_percent(const struct cell *cell)
 
 char *format_cell(const struct cell *cell, enum unit unit)
 {
-	static const char *const multiples[] = { "", "k", "M", "G", "T", NULL };
+	static const char *const multiples[] = { "", "k", "M", "G", "T", "P", "E", NULL };
 	bool rough = cell->low != cell->high;
 	g_autofree char *text = NULL;
 

@@ -132,6 +132,22 @@ static void a_sum_allows_for_the_largest_value_that_can_have_been_skipped(void *
 	trial_clear(&trial);
 }
 
+static void a_sum_past_53_bits_is_not_called_exact(void **state)
+{
+	struct run_target exact = target;
+	struct trial trial;
+	struct cell sum;
+
+	exact.max_rate = 1;
+	trial_begin(&trial, "tracepoints --sum arg:len", 1);
+	run_add_target(&trial.report.source, &exact);
+	trial_take(&trial, sent(1, INT64_MAX, "", ""));
+	sum = cell_at(trial_finish(&trial), 0, "sum");
+	assert_true(sum.low < 0x1p63 - 1000 && sum.high > sum.value &&
+		    sum.high < 1.0001 * sum.value);
+	trial_clear(&trial);
+}
+
 static void a_damaged_list_has_no_arguments(void **state)
 {
 	static const char *const lists[] = { "len",
@@ -181,6 +197,7 @@ int main(void)
 		cmocka_unit_test(conditions_choose_events),
 		cmocka_unit_test(slips_name_their_cause),
 		cmocka_unit_test(a_sum_allows_for_the_largest_value_that_can_have_been_skipped),
+		cmocka_unit_test(a_sum_past_53_bits_is_not_called_exact),
 		cmocka_unit_test(a_damaged_list_has_no_arguments),
 		cmocka_unit_test(a_checkpoint_keeps_the_targets_or_refuses_them),
 	};

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "probes/shared/targeted.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "model/arguments.h"
@@ -281,6 +282,17 @@ static double unseen_sum(const struct row_facts *row)
 	return unseen;
 }
 
+/* A double has only so many digits right, as in a sum of values that are -1UL. */
+static struct cell estimate(const struct sum *sum, double unseen)
+{
+	struct cell cell = sum_estimate(sum, unseen);
+	double rounding = cell.value < 0x1p53 ? 0 : cell.value * DBL_EPSILON * (double)sum->samples;
+
+	cell.low -= rounding;
+	cell.high += rounding;
+	return cell;
+}
+
 struct cell cell_sum(const struct row_facts *row, unsigned int unused G_GNUC_UNUSED)
 {
 	const struct sum *sums = row->tally->sums;
@@ -290,10 +302,10 @@ struct cell cell_sum(const struct row_facts *row, unsigned int unused G_GNUC_UNU
 	if (unseen < 0 || sums[TOO_LARGE].samples ||
 	    (sums[BELOW_ZERO].samples && needs_amounts(row->query)))
 		return NO_CELL;
-	above = sum_estimate(&sums[FROM_ZERO], unseen);
+	above = estimate(&sums[FROM_ZERO], unseen);
 	if (!sums[BELOW_ZERO].samples)
 		return above;
-	below = sum_estimate(&sums[BELOW_ZERO], unseen);
+	below = estimate(&sums[BELOW_ZERO], unseen);
 	cell = number_cell(above.value - below.value);
 	cell.low -= hypot(above.value - above.low, below.high - below.value);
 	cell.high += hypot(above.high - above.value, below.value - below.low);

@@ -209,8 +209,10 @@ void st_tracepoint_choose_callback(struct st_target *target)
 		per_cpu_ptr(target->cpus, cpu)->large = target->mask;
 	if (target->parameters > IN_REGISTERS)
 		target->callback = on_long_event;
+	else if (target->mask)
+		target->callback = summing[target->summed];
 	else
-		target->callback = target->mask ? summing[target->summed] : on_event;
+		target->callback = on_event;
 }
 
 /* The distribution has no memory, so dropping a countdown biases nothing. */
