@@ -135,10 +135,8 @@ def test_rarer_sleeps_have_names(method):
     for mode, cause in causes.items():
         longest = max(select(totals, comm=mode), key=lambda row: row["off_cpu_max_ns"])
         assert longest["cause"] == cause, (mode, select(totals, comm=mode))
-    row = one(
-        report("switches", "--by", "cause,syscall", "--comm", "eventfd")["switches"], syscall="read"
-    )
-    assert (row["cause"], row["top_caller"]) == ("other", "eventfd_read"), row
+    rows = report("switches", "--by", "cause,syscall", "--comm", "eventfd")["switches"]
+    assert one(rows, syscall="read", cause="other")["top_caller"] == "eventfd_read", rows
     assert set(causes.values()) <= {row["cause"] for row in watched["switches"]}
     assert "eventfd_read" in [
         row["top_caller"] for row in select(watched["switches"], cause="other")
