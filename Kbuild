@@ -13,7 +13,7 @@ st_stubs := $(st_direct)$(st_callback)
 st_unused := $(if $(CONFIG_PREEMPT_RT),,probes/lock/rt) \
 	$(if $(st_stubs),,attach/direct arch/$(SRCARCH)/stubs) \
 	$(if $(st_direct),,attach/patch_direct) $(if $(st_callback),,attach/patch_callback) \
-	$(if $(CONFIG_DYNAMIC_FTRACE),,attach/ftrace) $(if $(CONFIG_CGROUPS),,core/cgroups) \
+	$(if $(CONFIG_DYNAMIC_FTRACE),,attach/ftrace) $(if $(CONFIG_CGROUPS),,core/cgroups core/cgroup_totals) \
 	$(if $(CONFIG_KRETPROBES),,attach/kprobe attach/kprobe_switch)
 st_stems := main $(filter-out $(st_unused),$(basename $(st_sources:$(src)/kmod/%=%)))
 samptrace-y := $(st_stems:%=kmod/%.o)

@@ -18,10 +18,11 @@
 
 #define SAMPTRACE_MAX_RATE 1000000
 #define SAMPTRACE_DEFAULT_RATE 128
+#define SAMPTRACE_MAX_WATCHES 8
 #define SAMPTRACE_MAX_FILTERS 32 /* of each kind */
 #define SAMPTRACE_MAX_ALLOCATORS 256 /* in a request */
 #define SAMPTRACE_MAX_WATCHED_ALLOCATORS 4096
-#define SAMPTRACE_MAX_FUNCTIONS 16
+#define SAMPTRACE_MAX_FUNCTIONS 16 /* for the totals or a watch, and twice as many in all */
 #define SAMPTRACE_MAX_FUNCTION_NAME 127
 #define SAMPTRACE_MAX_TRACEPOINTS 256 /* for the totals, and as many for a watch */
 #define SAMPTRACE_MAX_KEPT_TARGETS 512 /* that the totals have had since the reset */
@@ -70,9 +71,10 @@ enum samptrace_probe {
 /**
  * enum samptrace_command - attribute names are without SAMPTRACE_ATTR_
  *
- * @SAMPTRACE_CMD_GET_STATUS: Replies with RELEASE, TIME, DURATION, CPU_BUDGET,
- *	a PROBE for each probe and, during a watch, WATCHER, WATCH_START,
- *	WATCH_END, PRODUCED, DROPPED and MISSED.
+ * @SAMPTRACE_CMD_GET_STATUS: Replies with RELEASE, TIME, RESET_TIME, DURATION, CPU_BUDGET,
+ *	a PROBE for each probe, and a WATCH for each watch. What a WATCH holds is
+ *	also there by itself for one of them: the socket's, else one of the sending
+ *	process's, else the oldest. The probes' WATCH_* attributes are about that one.
  *
  * @SAMPTRACE_CMD_SET_RATE: Takes RATE and, optionally, PROBES. Arms the probes,
  *	which then add to the totals; rate 0 disarms them. Other probes stay as
@@ -92,22 +94,24 @@ enum samptrace_probe {
  * @SAMPTRACE_CMD_RESET: Zeroes the totals.
  *
  * @SAMPTRACE_CMD_GET_TOTALS: A dump. Each message has one RECORDS, with rows of
- *	the totals. A reset during the dump ends it with EAGAIN.
+ *	the totals. Several rows may have the same key. A reset during the dump ends it
+ *	with EAGAIN, and so may the removal of cgroups if it takes over 2 s.
  *
  * @SAMPTRACE_CMD_GET_WAITS: A dump. Each message has one RECORDS, with the
  *	waits in progress. To the watcher, it gives those that pass its filters.
  *
  * @SAMPTRACE_CMD_WATCH: Takes PROBES and, optionally, RATE, BUFFER_SIZE,
- *	USER_STACK_SIZE, SAMPLE_STACKS, FOLLOW and the FILTER_* attributes.
- *	Sends the probes' events to the relay files samptrace/cpuN in debugfs,
+ *	USER_STACK_SIZE, SAMPLE_STACKS, OWN_DIRECTORY, FOLLOW and the FILTER_* attributes.
+ *	Sends the probes' events to the relay files samptrace/cpuN in debugfs or,
+ *	with OWN_DIRECTORY, samptrace/PORT/cpuN, where PORT is the socket's,
  *	which only the sending process may open. A read returns whole records or
  *	parts of them, in order, and 0 when there are none. A CPU that comes
  *	online gets its file then.
  *
  *	Without RATE, a probe keeps the rate it is armed at, or else runs at
  *	SAMPTRACE_DEFAULT_RATE. A task must pass every kind of filter that is
- *	given. Neither the filters nor the probes that only the watch needs have
- *	any effect on the totals. A new task that reuses a pid or a tid of the
+ *	given. A watch's rate, filters and probes have no effect on the totals, nor
+ *	on other watches. A new task that reuses a pid or a tid of the
  *	filters does not pass, but a new cgroup at the path of one of theirs does.
  *
  *	The malloc probe needs FOLLOW or a filter, and an ALLOCATOR for each
@@ -118,7 +122,8 @@ enum samptrace_probe {
  *	Sent again by the watcher, with RATE alone, it changes the watch's rate.
  *
  *	The watch ends when its socket is closed, and leaves no setting behind.
- *	There is one at a time; another gets EBUSY.
+ *	There are up to SAMPTRACE_MAX_WATCHES: one for a socket, and one without
+ *	OWN_DIRECTORY. Another gets EBUSY.
  *
  * @SAMPTRACE_CMD_FREEZE: Stops the sender's watch from writing, so that its files
  *	can be drained against final counts. Replies like GET_STATUS.
@@ -129,8 +134,8 @@ enum samptrace_probe {
  * @SAMPTRACE_CMD_GET_CACHE: Takes CACHE. Replies with NAME and OBJECT_SIZE; or
  *	fails with ENOENT.
  *
- * @SAMPTRACE_CMD_STOP: Disarms every probe, freezes the watch whoever has it, and
- *	takes every hook away. The watcher can still drain its files, and learns
+ * @SAMPTRACE_CMD_STOP: Disarms every probe, freezes the watches whoever has them, and
+ *	takes every hook away. A watcher can still drain its files, and learns
  *	of the stop from WATCH_END. Replies like GET_STATUS.
  *
  * @SAMPTRACE_CMD_TAKE_LOCK: Takes LOCK_TYPE, COUNT and, optionally, CONTENDED.
@@ -152,7 +157,17 @@ enum samptrace_probe {
  *	the watcher sends nothing for 5 s, which WATCH_UNSEEN then reports.
  *
  * @SAMPTRACE_CMD_GET_TARGETS: A dump. Each message has one RECORDS, with the targets
- *	that the totals have had since the reset, and those of the latest watch.
+ *	that the totals have had since the reset, and those of the sender's watch. A
+ *	process without a watch gets those of all, and of some that have ended.
+ *
+ * @SAMPTRACE_CMD_GET_CGROUP_TOTALS: As GET_TOTALS, with a cgroup in each row's header,
+ *	and with the rows that have SAMPTRACE_RECORD_CGROUP_ONLY. The names of those
+ *	cgroups come last.
+ *
+ * @SAMPTRACE_CMD_SNAPSHOT: Takes, optionally, PROBES, BEGAN_AFTER and BEGAN_BY. Writes to
+ *	the sending process's watch the lock waits, the system calls and the absences from the CPU
+ *	that have not ended, as records with SAMPTRACE_RECORD_SNAPSHOT. They come again
+ *	once they have.
  */
 enum samptrace_command {
 	SAMPTRACE_CMD_UNSPEC,
@@ -170,6 +185,8 @@ enum samptrace_command {
 	SAMPTRACE_CMD_ADD_ALLOCATORS,
 	SAMPTRACE_CMD_MAPPED,
 	SAMPTRACE_CMD_GET_TARGETS,
+	SAMPTRACE_CMD_GET_CGROUP_TOTALS,
+	SAMPTRACE_CMD_SNAPSHOT,
 };
 
 enum samptrace_attr {
@@ -215,6 +232,12 @@ enum samptrace_attr {
 	SAMPTRACE_ATTR_TICKET, /* u64 */
 	/* binary: struct samptrace_target, up to the end of its last argument; repeats */
 	SAMPTRACE_ATTR_TARGET,
+	SAMPTRACE_ATTR_OWN_DIRECTORY, /* flag */
+	/* nest of WATCHER, PROBES, RATE, WATCH_START, WATCH_END, PRODUCED, DROPPED and MISSED; repeats */
+	SAMPTRACE_ATTR_WATCH,
+	SAMPTRACE_ATTR_RESET_TIME, /* u64: of the latest reset, or of the module's loading */
+	SAMPTRACE_ATTR_BEGAN_AFTER, /* u64: a time */
+	SAMPTRACE_ATTR_BEGAN_BY, /* u64: likewise */
 	SAMPTRACE_ATTR_END
 };
 
@@ -235,7 +258,8 @@ enum samptrace_probe_attr {
 	SAMPTRACE_PROBE_ATTR_PAD,
 	SAMPTRACE_PROBE_ATTR_ID, /* u32: enum samptrace_probe */
 	SAMPTRACE_PROBE_ATTR_RATE, /* u32: as armed, or 0 */
-	SAMPTRACE_PROBE_ATTR_CURRENT_RATE, /* u32: in force; a watch or the guard may set it */
+	/* u32: in force for the sender's watch, or else the finest for any; the guard may raise it */
+	SAMPTRACE_PROBE_ATTR_CURRENT_RATE,
 	SAMPTRACE_PROBE_ATTR_MIN_RATE, /* u32: behind the totals; 0 if it has none */
 	SAMPTRACE_PROBE_ATTR_MAX_RATE, /* u32: likewise */
 	SAMPTRACE_PROBE_ATTR_DURATION, /* u64: ns armed, since the reset */

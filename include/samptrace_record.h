@@ -55,6 +55,14 @@ enum samptrace_record_type {
 
 /* The user stack was left out, since the buffer was nearly full. */
 #define SAMPTRACE_RECORD_STACK_SHED 0x1
+/* Its event has not ended, and was asked for by SAMPTRACE_CMD_SNAPSHOT. */
+#define SAMPTRACE_RECORD_SNAPSHOT 0x2
+/*
+ * Where the totals have no room for a key under a cgroup, its events are in two rows. One has the
+ * key, and cgroup 0. The other has this flag, the cgroup, and the key of an overflow row, in which
+ * the function or the target is kept; its cgroup is 0 if that found no room either.
+ */
+#define SAMPTRACE_RECORD_CGROUP_ONLY 0x4
 
 /**
  * struct samptrace_header - the start of every record
@@ -65,11 +73,12 @@ enum samptrace_record_type {
  * @fixed_size: where the fixed part ends; later releases may append fields.
  *	Whatever is left after the frames is a struct samptrace_user_stack.
  * @cpu: the CPU that wrote it
- * @flags: SAMPTRACE_RECORD_STACK_SHED
+ * @flags: SAMPTRACE_RECORD_STACK_SHED and those after it
  * @sequence: counts this CPU's relay records from 0, dropped ones included,
  *	so that a gap is a loss; 0 in totals
  * @time: when its event ended, which for a wait can be 50 ms before it is
  *	written; 0 in totals
+ * @cgroup: in its place, in the rows of SAMPTRACE_CMD_GET_CGROUP_TOTALS
  */
 struct samptrace_header {
 	__u32 size;
@@ -79,7 +88,10 @@ struct samptrace_header {
 	__u16 cpu;
 	__u16 flags;
 	__u32 sequence;
-	__u64 time;
+	union {
+		__u64 time;
+		__u64 cgroup;
+	};
 };
 
 struct samptrace_task {
@@ -90,7 +102,13 @@ struct samptrace_task {
 	char process_comm[SAMPTRACE_COMM_LEN];
 };
 
-/* A cgroup has been made during the watch. It may be gone before its tasks' records are read. */
+/*
+ * A cgroup has been made during the watch, and may be gone before its tasks' records are read. Or
+ * the totals have rows with this id; several ids may then have one path. One that ends in
+ * SAMPTRACE_REMOVED stands for cgroups that were below that place, and whose names are not kept.
+ */
+#define SAMPTRACE_REMOVED "(removed)"
+
 struct samptrace_cgroup {
 	struct samptrace_header header;
 	__u64 id;
@@ -385,7 +403,7 @@ enum samptrace_cause {
 	SAMPTRACE_CAUSES
 };
 
-/* The task was still off the CPU when the watch ended. */
+/* The task was still off the CPU, or in its call, when the watch ended or at a snapshot. */
 #define SAMPTRACE_SWITCH_UNFINISHED 0x1
 
 /**
@@ -393,7 +411,7 @@ enum samptrace_cause {
  * @duration: of the call or of the time off the CPU, which ends at header.time
  * @error: the errno of a failed call
  * @cause: of a switch; enum samptrace_cause
- * @flags: of a switch
+ * @flags: SAMPTRACE_SWITCH_UNFINISHED
  */
 struct samptrace_timed_event {
 	struct samptrace_header header;

@@ -12,6 +12,7 @@
 #include "control/session.h"
 #include "control/unload.h"
 #include "core/caller.h"
+#include "core/cgroup_totals.h"
 #include "probes/shared/target_events.h"
 #include "samptrace_version.h"
 
@@ -44,6 +45,8 @@ static int __init samptrace_init(void)
 	st_clock_check();
 	st_sampler_init();
 	st_target_events_init();
+	st_cgroup_totals_init();
+	st_session_init();
 	error = st_caller_init() ?: st_unload_init() ?: st_probes_init();
 	if (error)
 		return error;
@@ -90,6 +93,7 @@ static void __exit samptrace_exit(void)
 	st_inflight_drain();
 
 	st_stream_exit();
+	st_cgroup_totals_exit();
 	st_totals_exit();
 	st_probes_exit();
 	st_targets_exit();

@@ -30,6 +30,20 @@ static struct key_list keys_with_stack(const struct view *view, const struct que
 	return keys;
 }
 
+static struct key_list with_kinds(struct key_list keys, const struct view *view)
+{
+	for (size_t i = 0; i < view->kind_keys.count; i++)
+		key_append(&keys, view->kind_keys.keys[i]);
+	return keys;
+}
+
+static struct key_list cgroup_keys(const struct view *view)
+{
+	const struct key_list alone = KEY_LIST(KEY_CGROUP);
+
+	return view->cgroups_lack_kinds ? alone : with_kinds(alone, view);
+}
+
 static struct key_list wanted_keys(const struct view *view, const struct query *query)
 {
 	switch (query->grouping) {
@@ -41,6 +55,11 @@ static struct key_list wanted_keys(const struct view *view, const struct query *
 		return view->kind_keys;
 	case GROUP_NAMES:
 		return view->name_keys;
+	case GROUP_NAMES_AND_KINDS:
+		return view->names_by_kind ? with_kinds(view->name_keys, view) :
+					     (struct key_list){ 0 };
+	case GROUP_CGROUPS:
+		return cgroup_keys(view);
 	default:
 		return query->by.count ? query->by : view->default_keys;
 	}
@@ -161,6 +180,29 @@ struct tally *aggregate_sample(struct aggregate *aggregate, const struct event *
 	if (tally)
 		tally->probes |= event_kinds[event->kind].probes;
 	return tally;
+}
+
+static uint64_t keys_in_use(const struct aggregate *aggregate)
+{
+	uint64_t keys = aggregate->keys;
+
+	for (size_t kind = 0; kind < FILTERS; kind++) {
+		if (aggregate->query->filter.given & BIT(kind))
+			keys |= BIT(kind == FILTER_TYPE ? KEY_TYPE : filter_infos[kind].key);
+	}
+	return keys;
+}
+
+bool aggregate_uses_cgroups(const struct aggregate *aggregate)
+{
+	return keys_in_use(aggregate) & BIT(KEY_CGROUP);
+}
+
+bool aggregate_looks_into_cgroups(const struct aggregate *aggregate)
+{
+	const struct key_list alone = cgroup_keys(aggregate->view);
+
+	return keys_in_use(aggregate) & ~(key_set(&alone) | BIT(KEY_CPU) | BIT(KEY_HOST));
 }
 
 static bool has_run_times(const struct aggregate *aggregate)

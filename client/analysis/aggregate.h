@@ -34,6 +34,10 @@ struct tally *aggregate_part(struct aggregate *aggregate, const struct event *ev
 /* As aggregate_row(), for an event that its probe samples. One without a weight has no row. */
 struct tally *aggregate_sample(struct aggregate *aggregate, const struct event *event);
 
+/* Whether it goes by cgroup, as a key or a filter; and whether by more than a cgroup alone has. */
+bool aggregate_uses_cgroups(const struct aggregate *aggregate);
+bool aggregate_looks_into_cgroups(const struct aggregate *aggregate);
+
 /* With GROUP_TIME: lengthens context.interval until few enough steps lead to @time. */
 void aggregate_reach(struct aggregate *aggregate, uint64_t time);
 

@@ -283,6 +283,11 @@ bool filter_matches_task(struct filter *filter, uint32_t task)
 	return passes_all(filter, TASK_FILTERS, &(struct event){ .task = task });
 }
 
+bool filter_matches_cgroup(struct filter *filter, uint32_t task)
+{
+	return passes_all(filter, BIT(FILTER_CGROUP), &(struct event){ .task = task });
+}
+
 void filter_describe(const struct filter *filter, GString *text)
 {
 	for (size_t kind = 0; kind < FILTERS; kind++) {

@@ -49,6 +49,7 @@ uint64_t filter_numbers(const struct filter *filter);
 bool filter_matches(struct filter *filter, const struct event *event);
 
 /* By the filters on tasks alone. */
+bool filter_matches_cgroup(struct filter *filter, uint32_t task);
 bool filter_matches_task(struct filter *filter, uint32_t task);
 
 /* As options, "--pid 12 --comm nginx", added to @text. */

@@ -35,7 +35,7 @@ uint64_t name_value(const struct event *event, const struct key_context *context
 }
 
 VALUE(address_value, event->address)
-VALUE(cgroup_value, task_get(event->task)->cgroup)
+VALUE(cgroup_value, pair(task_get(event->task)->cgroup_name, task_get(event->task)->cgroup))
 VALUE(cpu_value, event->cpu)
 VALUE(errno_value, event->error)
 VALUE(caller_value, event->caller)
@@ -49,6 +49,7 @@ void id_cells(uint64_t value, const struct key_context *context G_GNUC_UNUSED, s
 	*cells = id_cell(value);
 }
 
+CELL(cgroup_cells, id_cell((uint32_t)value))
 CELL(caller_cells, id_cell(frame_label(value)))
 CELL(stack_cells, ((struct cell){ .known = true, .id = value }))
 
@@ -186,7 +187,7 @@ struct key_kind key_kinds[KEYS] = {
 			   { "tid", "TID", UNIT_ID },
 			   { "comm", "THREAD" } },
 			 true },
-	[KEY_CGROUP] = { "cgroup", cgroup_value, id_cells, { { "cgroup", "CGROUP" } } },
+	[KEY_CGROUP] = { "cgroup", cgroup_value, cgroup_cells, { { "cgroup", "CGROUP" } } },
 	[KEY_CPU] = { "cpu", cpu_value, number_cells, { { "cpu", "CPU", UNIT_ID } }, true },
 	[KEY_SYSCALL] = { "syscall", syscall_value, word_cells, { { "syscall", "SYSCALL" } } },
 	[KEY_ERRNO] = { "errno", errno_value, errno_cells, { { "errno", "ERRNO" } } },

@@ -86,6 +86,12 @@ static inline struct cell word_text(uint64_t word)
 	return (struct cell){ .known = word, .is_number = word >> 32, .id = (uint32_t)word };
 }
 
+/* Beside its path, a value of KEY_CGROUP has the name of its container or its unit. */
+static inline struct cell cgroup_name_cell(uint64_t value)
+{
+	return id_cell(value >> 32);
+}
+
 /* For a probe's own keys: the event's name, its subtype's name, and its other_task. */
 typedef uint64_t key_value_fn(const struct event *event, const struct key_context *context);
 typedef void key_cells_fn(uint64_t value, const struct key_context *context, struct cell *cells);

@@ -132,6 +132,15 @@ bool report_has_key(const struct report *report, enum key key)
 	return false;
 }
 
+bool report_uses_cgroups(const struct report *report)
+{
+	for (; report; report = report->companion) {
+		if (report->count && aggregate_uses_cgroups(&report->aggregates[0]))
+			return true;
+	}
+	return false;
+}
+
 /* A source fills in its run before its first event. */
 static bool is_for(struct aggregate *aggregate, uint64_t probes)
 {
@@ -155,6 +164,31 @@ void report_take(void *context, const struct event *event)
 		report_take(report->companion, event);
 }
 
+/* Returns whether the row is for @aggregate, since one that the module has split is there twice. */
+static bool check_split(struct aggregate *aggregate, const struct event *keys,
+			const struct samptrace_header *total, bool *is_overflow)
+{
+	bool is_alone = total->flags & SAMPTRACE_RECORD_CGROUP_ONLY;
+
+	*is_overflow = keys->flags & EVENT_OVERFLOW;
+	if (!aggregate_uses_cgroups(aggregate))
+		return !is_alone;
+	if (!is_alone)
+		return total->cgroup;
+	*is_overflow = !total->cgroup || aggregate_looks_into_cgroups(aggregate);
+	if (!total->cgroup)
+		run_warn(
+			aggregate->source,
+			"the totals have no room for some cgroups, whose rows may lack what went to " OVERFLOW_NAME
+			"; 'samptrace-ctl reset' makes room");
+	else if (*is_overflow && filter_matches_cgroup(&aggregate->query->filter, keys->task))
+		run_warn(
+			aggregate->source,
+			"the totals have no room for all the rows of some cgroups, and other rows may lack what went to " OVERFLOW_NAME
+			"; --by cgroup alone is whole, and -d SECS has no such limit");
+	return true;
+}
+
 void report_take_total(void *context, const struct event *keys,
 		       const struct samptrace_header *total)
 {
@@ -163,18 +197,22 @@ void report_take_total(void *context, const struct event *keys,
 
 	for (size_t i = 0; i < report->count; i++) {
 		struct aggregate *aggregate = &report->aggregates[i];
-		struct tally *tally =
-			is_for(aggregate, probes) ? aggregate_row(aggregate, keys) : NULL;
+		struct tally *tally;
+		bool is_overflow;
 
+		if (!is_for(aggregate, probes) ||
+		    !check_split(aggregate, keys, total, &is_overflow))
+			continue;
+		tally = aggregate_row(aggregate, keys);
 		if (tally) {
 			/* The totals are one source, so this holds for every row. */
 			tally->waits_only = aggregate->source->waits_only;
 			aggregate->view->add_total(tally, total);
 			if (!aggregate->view->probes_of)
 				tally->probes |= probes;
-			tally->overflow |= keys->flags & EVENT_OVERFLOW;
+			tally->overflow |= is_overflow;
 		}
-		if (aggregate->view->add_arguments && is_for(aggregate, probes))
+		if (aggregate->view->add_arguments)
 			aggregate->view->add_arguments(aggregate, tally, keys, total);
 	}
 	if (report->companion)

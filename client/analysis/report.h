@@ -34,6 +34,8 @@ void report_keep_view(struct report *report, const struct view *view);
 
 /* The probes that its views need. */
 uint64_t report_probes(const struct report *report);
+/* With its companions. */
+bool report_uses_cgroups(const struct report *report);
 bool report_has_key(const struct report *report, enum key key);
 
 /* For sources; the context is the report. */

@@ -133,6 +133,10 @@ static const char *sort_column(const struct aggregate *aggregate)
 
 static void choose_visible(struct table *table, const struct aggregate *aggregate)
 {
+	int name = table_find_column(table, "cgroup_name");
+
+	if (name >= 0)
+		table_column(table, name)->hidden = !table_has_values(table, name);
 	for (const struct view_column *each = aggregate->view->columns; each->cell; each++) {
 		int index = table_find_column(table, each->column.name);
 
@@ -160,6 +164,17 @@ static void add_value_columns(struct table *table, const struct aggregate *aggre
 	}
 }
 
+/* It is no key, since it follows from the path. Programs get it last, where it moves no other column. */
+static const struct column cgroup_name_column = { "cgroup_name", "NAME", .is_vital = true };
+
+/* The place of KEY_CGROUP among the first @key_count keys, or -1. */
+static int find_cgroup_key(const struct aggregate *aggregate, size_t key_count)
+{
+	while (key_count && aggregate->by.keys[key_count - 1] != KEY_CGROUP)
+		key_count--;
+	return (int)key_count - 1;
+}
+
 /* Notes in @sources, unless that is NULL, which of @rows each row of the table came from. */
 static struct table *make_table(const char *name, const struct aggregate *aggregate,
 				const struct run *run, const struct interner *rows,
@@ -167,10 +182,16 @@ static struct table *make_table(const char *name, const struct aggregate *aggreg
 {
 	struct row_facts facts = { .run = run, .query = aggregate->query, .keys = aggregate->keys };
 	const struct view_column *columns = aggregate->view->columns;
+	int cgroup = find_cgroup_key(aggregate, key_count);
+	bool name_is_first = cgroup >= 0 && aggregate->query->for_people;
 	struct table *table = table_new(name);
 
 	add_key_columns(table, aggregate->by.keys, key_count);
+	if (name_is_first)
+		table_add_column(table, &cgroup_name_column);
 	add_value_columns(table, aggregate);
+	if (cgroup >= 0 && !name_is_first)
+		table_add_column(table, &cgroup_name_column);
 
 	for (size_t number = 0; number < interner_size(rows); number++) {
 		const struct interned *entry = interner_at(rows, number);
@@ -183,8 +204,12 @@ static struct table *make_table(const char *name, const struct aggregate *aggreg
 		facts.top_caller = key_count == aggregate->by.count ? row->top_caller : 0;
 		facts.wall_time = wall_time(aggregate, run, entry->key);
 		facts.run_time = aggregate_run_time(aggregate, entry->key);
+		if (name_is_first)
+			*cells++ = cgroup_name_cell(((const uint64_t *)entry->key)[cgroup]);
 		for (size_t i = 0; columns[i].cell; i++)
-			cells[i] = columns[i].cell(&facts, columns[i].argument);
+			*cells++ = columns[i].cell(&facts, columns[i].argument);
+		if (cgroup >= 0 && !name_is_first)
+			*cells = cgroup_name_cell(((const uint64_t *)entry->key)[cgroup]);
 		if (sources)
 			g_hash_table_insert(sources, table->rows->pdata[number], (void *)entry);
 	}
@@ -343,9 +368,18 @@ static struct table *make_histograms(const struct aggregate *aggregate, const st
 
 static enum role role_of(enum grouping grouping)
 {
-	if (grouping == GROUP_STACKS)
+	switch (grouping) {
+	case GROUP_STACKS:
 		return ROLE_STACKS;
-	return grouping == GROUP_NAMES ? ROLE_LEADERS : ROLE_ROWS;
+	case GROUP_NAMES:
+		return ROLE_LEADERS;
+	case GROUP_NAMES_AND_KINDS:
+		return ROLE_LEADERS_BY_KIND;
+	case GROUP_CGROUPS:
+		return ROLE_CGROUPS;
+	default:
+		return ROLE_ROWS;
+	}
 }
 
 static const char *footnote_of(const struct view *view, const struct run *run)

@@ -28,6 +28,8 @@ enum grouping {
 	GROUP_TIME, /* by time alone, in steps that suit the run's length */
 	GROUP_KINDS, /* by the view's kind_keys */
 	GROUP_NAMES, /* by its name_keys */
+	GROUP_NAMES_AND_KINDS, /* by both, if it has names_by_kind */
+	GROUP_CGROUPS, /* by cgroup, and by its kind_keys unless it has cgroups_lack_kinds */
 };
 
 #define TOP_NOT_GIVEN UINT32_MAX
@@ -109,6 +111,8 @@ struct view {
 	const struct key_kind *own_keys; /* optional; ends with an empty one */
 	/* For counters: keys that have few values, and ones that name who is behind the events. */
 	struct key_list kind_keys, name_keys;
+	bool names_by_kind; /* it has counters by both too */
+	bool cgroups_lack_kinds; /* the module's rows of cgroups alone do not tell kinds apart */
 	const struct counter *counters; /* ends with an empty one */
 	const struct view_column *columns; /* likewise */
 	const char *sort[2]; /* by default, and among equals */

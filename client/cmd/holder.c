@@ -5,18 +5,14 @@
 #include "util/proc.h"
 #include "util/text.h"
 
-uint64_t held_probes(const struct module_status *status)
+uint64_t held_probes(const struct module_status *status, const struct watch_status *watch)
 {
-	uint64_t probes = 0;
-
-	for (size_t id = 0; is_watching(status) && id < SAMPTRACE_PROBES; id++)
-		probes |= status->probes[id].current_rate ? BIT(id) : 0;
-	return probes & ~armed_probes(status);
+	return watch->end ? 0 : watch->probes & ~armed_probes(status);
 }
 
-char *watcher_name(const struct module_status *status)
+char *watcher_name(const struct watch_status *watch)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%u/comm", status->watcher);
+	g_autofree char *path = g_strdup_printf("/proc/%u/comm", watch->pid);
 	char *name;
 
 	/* The pid is the host's, and would be another process's here. */
@@ -25,17 +21,18 @@ char *watcher_name(const struct module_status *status)
 	return g_strchomp(name);
 }
 
-char *describe_watcher(const struct module_status *status)
+char *describe_watcher(const struct watch_status *watch)
 {
-	g_autofree char *name = watcher_name(status);
+	g_autofree char *name = watcher_name(watch);
 	g_autofree char *printable = text_printable(name ?: "a process");
 
-	return g_strdup_printf("%s (pid %u)", printable, status->watcher);
+	return g_strdup_printf("%s (pid %u)", printable, watch->pid);
 }
 
-char *describe_holder(const struct module_status *status)
+char *describe_holder(const struct module_status *status, const struct watch_status *watch)
 {
-	g_autofree char *who = describe_watcher(status), *held = list_probes(held_probes(status));
+	g_autofree char *who = describe_watcher(watch),
+			*held = list_probes(held_probes(status, watch));
 
 	return g_strdup_printf("%s holds %s on for a watch; 'samptrace-ctl stop' stops everything",
 			       who, *held ? held : "armed probes");

@@ -5,14 +5,16 @@
 
 #include "transport/module.h"
 
-/* The probes that are on for the watch alone. */
-uint64_t held_probes(const struct module_status *status);
+/* Those of the watch's probes that are on only for watches; none once it has ended. */
+uint64_t held_probes(const struct module_status *status, const struct watch_status *watch);
 
-/* The caller frees what these return. The watcher's name is NULL if it cannot be told. */
-char *watcher_name(const struct module_status *status);
+/* The caller frees these three. The first is NULL if the name is not known. */
+char *watcher_name(const struct watch_status *watch);
+
 /* "samptrace-ctl (pid 412)" */
-char *describe_watcher(const struct module_status *status);
-/* Who holds which probes on, and how to end that. */
-char *describe_holder(const struct module_status *status);
+char *describe_watcher(const struct watch_status *watch);
+
+/* Who holds which probes on, and how to stop that. */
+char *describe_holder(const struct module_status *status, const struct watch_status *watch);
 
 #endif

@@ -10,6 +10,8 @@
 #define MAX_WORST 1000
 #define MIN_QUEUE (1 << 20)
 #define MAX_QUEUE (2u << 30)
+#define MIN_KEPT_SIZE (1 << 20)
+#define MAX_KEPT_SIZE (1ull << 40)
 #define FIRST_LONG_OPTION 256
 
 struct option_info {
@@ -163,6 +165,18 @@ APPLY(set_queue)
 	return parse_size("--queue", text, MIN_QUEUE, MAX_QUEUE, &options->queue_size, error);
 }
 
+APPLY(set_kept_size)
+{
+	g_autofree char *what = g_strconcat("--", info->name, NULL);
+
+	return parse_large_size(what, text, MIN_KEPT_SIZE, MAX_KEPT_SIZE, &MEMBER(uint64_t), error);
+}
+
+APPLY(add_triggers)
+{
+	return triggers_add(options->flight.triggers, text, error);
+}
+
 APPLY(set_user_stack)
 {
 	return parse_size("--user-stack", text, 0, SAMPTRACE_MAX_USER_STACK,
@@ -251,6 +265,14 @@ static const struct option_info infos[] = {
 	{ "json", 0, NULL, OPTIONS_JSON, set_format, 0, "write JSON" },
 	{ "output", 'o', "FILE", OPTIONS_OUTPUT, set_text, AT(output), "write to this file" },
 	{ "force", 'f', NULL, OPTIONS_RECORD, set_flag, AT(force), "replace the file if it exists" },
+	{ "keep", 0, "TIME", OPTIONS_RECORD, set_time, AT(flight.keep),
+	  "hold this much in memory; save it in -o DIR on SIGUSR1" },
+	{ "trigger", 0, "LIST", OPTIONS_RECORD, add_triggers, 0,
+	  "or on an event that takes so long: locks:100ms" },
+	{ "keep-size", 0, "SIZE", OPTIONS_RECORD, set_kept_size, AT(flight.keep_size),
+	  "the most memory for what is held (default 32M)" },
+	{ "dir-size", 0, "SIZE", OPTIONS_RECORD, set_kept_size, AT(flight.directory_size),
+	  "remove the oldest saved files past this (default 1G)" },
 	{ "help", 'h', NULL, 0, set_flag, AT(help), "show this" },
 };
 /* clang-format on */
@@ -353,6 +375,7 @@ bool options_parse(struct options *options, unsigned int groups, char **argv, GE
 		.old_files = g_ptr_array_new(),
 		.new_files = g_ptr_array_new(),
 		.metrics = g_ptr_array_new(),
+		.flight.triggers = g_array_new(FALSE, FALSE, sizeof(struct trigger)),
 		.debug_files = user_store_new(),
 		.format = &text_format,
 		.queue_size = DEFAULT_QUEUE,
@@ -398,6 +421,7 @@ void options_clear(struct options *options)
 	g_ptr_array_unref(options->old_files);
 	g_ptr_array_unref(options->new_files);
 	g_ptr_array_unref(options->metrics);
+	g_array_unref(options->flight.triggers);
 	user_store_free(options->debug_files);
 	filter_clear(&options->query.filter);
 }

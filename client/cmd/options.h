@@ -3,6 +3,7 @@
 #ifndef CMD_OPTIONS_H
 #define CMD_OPTIONS_H
 
+#include "flight/flight.h"
 #include "output/format.h"
 #include "probes/probes.h"
 #include "unwind/store.h"
@@ -34,6 +35,7 @@ struct options {
 	GPtrArray *inputs;
 	unsigned int words_before_input;
 	bool force;
+	struct flight_plan flight;
 	struct user_store *debug_files;
 
 	GPtrArray *old_files, *new_files, *metrics;

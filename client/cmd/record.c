@@ -39,7 +39,7 @@ static void print_summary(struct run *run, const char *path)
 		 summary);
 }
 
-static bool run(struct options *options, GError **error)
+static bool record_all(struct options *options, GError **error)
 {
 	const char *path = options->output ?: DEFAULT_FILE;
 	struct recorder recorder = { recording_create(path, options->force, error) };
@@ -71,16 +71,90 @@ static bool run(struct options *options, GError **error)
 	return ok;
 }
 
+static bool check_flight(const struct options *options, GError **error)
+{
+	const struct flight_plan *plan = &options->flight;
+
+	if (!plan->keep)
+		return fail_usage(error, "%s is for a flight recorder; add --keep TIME and -o DIR",
+				  plan->triggers->len ? "--trigger" :
+				  plan->keep_size     ? "--keep-size" :
+							"--dir-size");
+	if (plan->keep > MAX_KEEP)
+		return fail_usage(error, "--keep is up to 1h; for more, record without it");
+	if (is_stdout(options->output))
+		return fail_usage(
+			error, "--keep saves a file each time; name their directory with -o DIR");
+	return !options->force || fail_usage(error, "--keep replaces no file; leave out --force");
+}
+
+/* Adds what the triggers need to @probes. */
+static void arm_triggers(struct options *options, uint64_t *probes, struct run *run)
+{
+	const GArray *triggers = options->flight.triggers;
+
+	for (size_t i = 0; i < triggers->len; i++) {
+		const struct trigger *trigger = &g_array_index(triggers, struct trigger, i);
+		uint64_t sure = trigger_sure_from(trigger);
+		g_autofree char *time = format_ns((double)sure);
+		const struct view *view = trigger->view;
+
+		if (!(*probes & view->probes & ~view->costly.probe))
+			*probes |= view_wanted_probes(view, 0, NULL);
+		options->query.latency |= !!view->target_key;
+		if (trigger->least < sure && options->request.rate != 1)
+			run_warn(
+				run,
+				"the trigger of %s sees only samples%s%s; --rate 1 takes every event",
+				view->name, sure == ONLY_SAMPLED ? "" : " of what is shorter than ",
+				sure == ONLY_SAMPLED ? "" : time);
+	}
+}
+
+static bool keep_latest(struct options *options, GError **error)
+{
+	struct watch_plan plan = { .request.probes =
+					   options->request.probes ?: SAMPTRACE_DEFAULT_PROBES };
+	struct flight_plan *sizes = &options->flight;
+	struct run run = { 0 };
+	struct flight *flight;
+	bool ok;
+
+	if (!check_flight(options, error))
+		return false;
+	sizes->keep_size = sizes->keep_size ?: DEFAULT_KEEP_SIZE;
+	sizes->directory_size = sizes->directory_size ?: DEFAULT_DIRECTORY_SIZE;
+	flight = flight_start(sizes, options->output, options->debug_files, &plan, &run, error);
+	if (!flight)
+		return false;
+	arm_triggers(options, &plan.request.probes, &run);
+	run.scope = describe_scope(options);
+	ok = watch_with_options(options, &plan, &run, error);
+	ok &= flight_finish(flight, ok ? error : NULL);
+	run_clear(&run);
+	return ok;
+}
+
+static bool run(struct options *options, GError **error)
+{
+	const struct flight_plan *plan = &options->flight;
+
+	if (plan->keep || plan->triggers->len || plan->keep_size || plan->directory_size)
+		return keep_latest(options, error);
+	return record_all(options, error);
+}
+
 const struct command record_command = {
 	.name = "record",
 	.summary = "save a recording, to report on later or elsewhere",
 	.usage = " [-o FILE] [OPTION...] [-d SECS | -- CMD...]",
 	.help = "It records until Ctrl-C unless told otherwise, with the lock and mmap probes\n"
-		"unless --probe names others. The file is " DEFAULT_FILE
-		"; - is standard output.\n\n"
+		"unless --probe names others. The file is " DEFAULT_FILE "; - is standard output.\n"
+		"With --keep it is a flight recorder, and writes nothing until there is cause.\n\n"
 		"Examples:\n"
 		"  samptrace-ctl record -o before.data -d 30\n"
 		"  samptrace-ctl record --probe mmap --comm nginx\n"
+		"  samptrace-ctl record --keep 30s --trigger locks:100ms -o stalls\n"
 		"  samptrace-ctl report mmap --by stack -i " DEFAULT_FILE "\n",
 	.option_groups = OPTIONS_TASKS | OPTIONS_WATCH | OPTIONS_CAPTURE | OPTIONS_NAMES |
 			 OPTIONS_OUTPUT | OPTIONS_RECORD,

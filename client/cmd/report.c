@@ -7,7 +7,9 @@
 #include "cmd/watching.h"
 #include "model/arguments.h"
 #include "output/destination.h"
+#include "output/series.h"
 #include "source/totals.h"
+#include "targets/cgroups.h"
 
 #define HELP_WIDTH 85
 
@@ -74,17 +76,22 @@ static bool check_sources(struct options *options, GError **error)
 	return true;
 }
 
-static bool read_from_totals(struct report *report, GError **error)
+static bool read_from_totals(struct report *report, uint64_t *reset_time, GError **error)
 {
 	uint32_t filters = report->query->filter.given;
 	struct totals_request request = {
 		.probes = report_probes(report),
 		.by_address = report_has_key(report, KEY_ADDRESS),
 		.by_pid = report_has_key(report, KEY_PROCESS) || (filters & BIT(FILTER_PID)),
+		.by_cgroup = report_uses_cgroups(report),
+		.reset_time = reset_time,
 		.take_total = report_take_total,
 		.events = { report_take, report },
 	};
 
+	if ((report_has_key(report, KEY_CGROUP) || (filters & BIT(FILTER_CGROUP))) &&
+	    !cgroups_check_version(error))
+		return false;
 	return read_totals(&request, &report->source, error) &&
 	       check_captured(report->query, &report->source, request.probes, "the totals", error);
 }
@@ -119,7 +126,8 @@ static bool read_from_watch(struct report *report, const struct options *options
 	return true;
 }
 
-static bool read_sources(struct report *report, const struct options *options, GError **error)
+static bool read_sources(struct report *report, const struct options *options, uint64_t *reset_time,
+			 GError **error)
 {
 	g_autofree char *scope = describe_scope(options);
 
@@ -129,7 +137,7 @@ static bool read_sources(struct report *report, const struct options *options, G
 	}
 	if (!options->inputs->len) {
 		if (!(is_watch(options) ? read_from_watch(report, options, error) :
-					  read_from_totals(report, error)))
+					  read_from_totals(report, reset_time, error)))
 			return false;
 		report_end_source(report);
 	}
@@ -145,17 +153,33 @@ static uint64_t possible_probes(const struct options *options)
 	return options->request.probes ?: SAMPTRACE_DEFAULT_PROBES;
 }
 
-static bool make_report(struct report *report, const struct options *options, GError **error)
+/* Counters choose their own rows, from all that there are. */
+static struct series *start_series(struct options *options)
+{
+	g_autofree char *scope = describe_scope(options);
+	uint32_t top = options->query.top;
+
+	if (options->format->form != FORM_COUNTERS)
+		return NULL;
+	options->query.top = 0;
+	return series_new(options->query.from_totals ? SERIES_DIRECTORY : NULL, scope, top);
+}
+
+static bool make_report(struct report *report, struct options *options, GError **error)
 {
 	bool one_view = options->format->form == FORM_PROFILE;
+	g_autoptr(series_t) series = start_series(options);
+	uint64_t reset_time = 0;
 
 	if (one_view && !options->inputs->len)
 		keep_one_view(report, options, ALL_PROBES);
-	if (!read_sources(report, options, error))
+	if (!read_sources(report, options, &reset_time, error))
 		return false;
 	if (one_view && options->inputs->len)
 		keep_one_view(report, options, run_probes(&report->document.run));
 	report_finish(report, possible_probes(options) == ALL_PROBES);
+	if (series)
+		series_steady(series, reset_time, &report->document);
 	report->document.is_wide = options->query.wide;
 	warn_of_omissions(&report->document, options->format);
 	print_warnings(&report->document.run);

@@ -1,27 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "selftest/selftest.h"
 #include "cmd/commands.h"
-#include "cmd/holder.h"
 #include "cmd/watching.h"
 #include "source/describe.h"
 
-static bool check_state(const struct module_status *status, struct run *run, GError **error)
+static void warn_of_armed(const struct module_status *status, struct run *run)
 {
-	g_autofree char *armed = list_probes(armed_probes(status)), *who = NULL;
+	g_autofree char *armed = list_probes(armed_probes(status));
 
-	if (status->watcher) {
-		who = describe_watcher(status);
-		return fail(
-			error,
-			"selftest needs a watch, and %s has the only one; wait for it, or run 'samptrace-ctl stop'",
-			who);
-	}
 	if (*armed)
 		run_warn(
 			run,
-			"the totals of %s get the test's own events, and its rates while it lasts; 'samptrace-ctl set-rate off' beforehand spares them",
+			"the totals of %s get the test's own events; 'samptrace-ctl set-rate off' beforehand spares them",
 			armed);
-	return true;
 }
 
 static bool conclude(const struct selftest *test, const struct options *options,
@@ -54,9 +45,10 @@ static bool run(struct options *options, GError **error)
 	bool ok;
 
 	run_describe_host(&document.run);
-	ok = module && module_status(module, &status, error) &&
-	     check_state(&status, &document.run, error) &&
-	     selftest_run(&test, module, &status, &document, error) &&
+	ok = module && module_status(module, &status, error);
+	if (ok)
+		warn_of_armed(&status, &document.run);
+	ok = ok && selftest_run(&test, module, &status, &document, error) &&
 	     conclude(&test, options, &document, error);
 	run_clear(&document.run);
 	return ok;

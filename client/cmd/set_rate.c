@@ -121,7 +121,6 @@ static bool disarm(struct module *module, uint64_t probes, const struct watch_re
 {
 	g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(struct samptrace_target));
 	g_autoptr(GByteArray) records = g_byte_array_new();
-	g_autofree char *holder = NULL;
 	struct module_status status;
 
 	if (named->tracepoints->len &&
@@ -135,10 +134,13 @@ static bool disarm(struct module *module, uint64_t probes, const struct watch_re
 		return true;
 	if (!module_set_rate(module, 0, probes, named->functions, targets, error))
 		return false;
-	if (status_afterwards(module, &status, notes) &&
-	    (held_probes(&status) & (probes ?: ALL_PROBES))) {
-		holder = describe_holder(&status);
-		run_warn(notes, "%s", holder);
+	if (!status_afterwards(module, &status, notes))
+		return true;
+	for (size_t i = 0; i < status.watch_count; i++) {
+		g_autofree char *holder = describe_holder(&status, &status.watches[i]);
+
+		if (held_probes(&status, &status.watches[i]) & (probes ?: ALL_PROBES))
+			run_warn(notes, "%s", holder);
 	}
 	return true;
 }
@@ -194,7 +196,7 @@ static void print_probe(const struct probe *probe, const char *name)
 static void print_probes(void)
 {
 	puts("N is from 1 to 1000000. With no PROBE: those now armed, or else lock and mmap.\n"
-	     "Other probes stay as they are. 'off' keeps the totals, and leaves a watch on.\n\n"
+	     "Other probes stay as they are. 'off' keeps the totals, and leaves watches on.\n\n"
 	     "Probes:");
 	for (size_t i = 0; i < view_count; i++) {
 		const char *family = "";

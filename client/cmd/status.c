@@ -38,14 +38,14 @@ static struct cell attachment_cell(const struct probe_status *probe)
 	return text_cell(text->len ? text->str : "off");
 }
 
-/* A watch or the overhead guard can sample at another rate than the one that was set. */
+/* Watches and the overhead guard can sample at another rate than the one that was set. */
 static bool is_overridden(const struct module_status *status)
 {
 	for (size_t id = 0; id < SAMPTRACE_PROBES; id++) {
 		if (status->probes[id].current_rate != status->probes[id].rate)
 			return true;
 	}
-	return status->watcher;
+	return status->watch_count;
 }
 
 static struct table *probes_table(const struct module_status *status)
@@ -185,25 +185,31 @@ static struct table *watch_table(const struct module_status *status)
 						 { "dropped", "DROPPED", UNIT_COUNT },
 						 { "comm", "PROCESS" },
 						 { "held_probes", "HOLDS ON" },
-						 { "ended", "ENDED", UNIT_FLAG } };
-	g_autofree char *name = NULL, *held = list_probes(held_probes(status));
+						 { "ended", "ENDED", UNIT_FLAG },
+						 { "probes", "PROBES" },
+						 { "rate", "1 IN", UNIT_COUNT } };
 	struct table *table = table_new("watch");
-	struct cell *cells;
 
 	g_array_append_vals(table->columns, columns, G_N_ELEMENTS(columns));
-	table->heading = g_strdup("A watch holds the stream");
+	table->heading = g_strdup("Watches");
 	table->is_extra = true;
-	if (status->watcher) {
-		name = watcher_name(status);
-		cells = table_add_row(table);
-		cells[0] = number_cell(status->watcher);
-		cells[1] = number_cell(
-			(double)((status->watch_end ?: status->time) - status->watch_start));
-		cells[2] = number_cell((double)status->produced);
-		cells[3] = number_cell((double)status->dropped);
-		cells[4] = name ? text_cell(name) : NO_CELL;
-		cells[5] = *held ? text_cell(held) : NO_CELL;
-		cells[6] = number_cell(!is_watching(status));
+	for (const struct watch_status *watch = status->watches;
+	     watch < status->watches + status->watch_count; watch++) {
+		g_autofree char *name = watcher_name(watch), *probes = list_probes(watch->probes);
+		g_autofree char *held = list_probes(held_probes(status, watch));
+		const struct cell cells[G_N_ELEMENTS(columns)] = {
+			number_cell(watch->pid),
+			number_cell((double)((watch->end ?: status->time) - watch->start)),
+			number_cell((double)watch->produced),
+			number_cell((double)watch->dropped),
+			text_cell(name),
+			*held ? text_cell(held) : NO_CELL,
+			number_cell(!!watch->end),
+			text_cell(probes),
+			rate_cell(watch->rate),
+		};
+
+		memcpy(table_add_row(table), cells, sizeof(cells));
 	}
 	return table;
 }
@@ -262,9 +268,16 @@ static struct table *targets_table(const GByteArray *records)
 /* The usual first line is about the totals, and could say "not armed" with every probe on. */
 static char *watch_heading(const struct module_status *status, const struct run *run)
 {
-	g_autofree char *holder = describe_holder(status), *summary = format_run(run);
+	g_autoptr(GString) holders = g_string_new(NULL);
+	g_autofree char *summary = format_run(run);
 
-	return g_strdup_printf("%s\nThe totals: %s", holder, summary);
+	for (size_t i = 0; i < status->watch_count; i++) {
+		g_autofree char *holder = describe_holder(status, &status->watches[i]);
+
+		if (!status->watches[i].end)
+			g_string_append_printf(holders, "%s\n", holder);
+	}
+	return holders->len ? g_strdup_printf("%sThe totals: %s", holders->str, summary) : NULL;
 }
 
 static bool run(struct options *options, GError **error)
@@ -303,8 +316,7 @@ static bool run(struct options *options, GError **error)
 	g_ptr_array_add(tables, unseen_table(&status));
 	g_ptr_array_add(tables, hook_table(&status, options->format->for_people));
 	g_ptr_array_add(tables, watch_table(&status));
-	if (is_watching(&status))
-		document.heading = heading = watch_heading(&status, &document.run);
+	document.heading = heading = watch_heading(&status, &document.run);
 	options->format->write(&document, stdout);
 	run_clear(&document.run);
 	return true;

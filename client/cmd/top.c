@@ -155,7 +155,7 @@ static bool watch_or_pause(struct session *session, GError **error)
 		g_propagate_error(error, g_steal_pointer(&failure));
 		return false;
 	} else {
-		/* Someone else may have the stream for now, or another view may work. */
+		/* Others may have all the watches for now, or another view may work. */
 		top_tell(top, "%s", failure->message);
 	}
 	top->paused = true;

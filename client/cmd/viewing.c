@@ -202,8 +202,11 @@ bool companions_init(struct companions *companions, struct report *report, const
 	enum grouping wanted[MAX_COMPANIONS];
 	size_t count = 0;
 
-	if (format->form == FORM_COUNTERS)
+	if (format->form == FORM_COUNTERS) {
+		wanted[count++] = GROUP_CGROUPS;
+		wanted[count++] = GROUP_NAMES_AND_KINDS;
 		wanted[count++] = GROUP_KINDS;
+	}
 	if (format->form == FORM_PAGE)
 		wanted[count++] = GROUP_STACKS;
 	if (format->form == FORM_PAGE && !query->from_totals && !query->interval)

@@ -161,6 +161,7 @@ bool watch_with_options(const struct options *options, struct watch_plan *plan, 
 			error,
 			"-d and -- CMD both say when to end; drop one, or run 'timeout SECS CMD'");
 	if (!check_named(options->request, plan->request.probes, error) ||
+	    ((key_set(&options->query.by) & BIT(KEY_CGROUP)) && !cgroups_check_version(error)) ||
 	    !make_targets(options, false, targets, error) || !check_tasks(filter, error) ||
 	    !find_cgroups(filter->texts[FILTER_CGROUP], cgroups, error))
 		return false;

@@ -23,11 +23,16 @@ struct kernel_names *kernel_names_new(struct module *module, struct run *run)
 	return names;
 }
 
-static void clear(struct kernel_names *names)
+void kernel_names_forget_numbers(struct kernel_names *names)
 {
 	interner_clear(&names->frames);
 	interner_clear(&names->stacks);
 	interner_clear(&names->locks);
+}
+
+static void clear(struct kernel_names *names)
+{
+	kernel_names_forget_numbers(names);
 	interner_clear(&names->caches);
 	lock_namer_free(names->namer);
 }

@@ -13,6 +13,8 @@ void kernel_names_free(struct kernel_names *names);
 
 /* After a module has come or gone. */
 void kernel_names_forget(struct kernel_names *names);
+/* For names_forget(). */
+void kernel_names_forget_numbers(struct kernel_names *names);
 
 /* These return the numbers of names.h. */
 uint32_t kernel_frame(struct kernel_names *names, uint64_t return_address);

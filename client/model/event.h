@@ -12,6 +12,9 @@
 #define EVENT_OVERFLOW 0x8000
 #define OVERFLOW_NAME "(overflow)"
 
+/* Likewise: it has not ended, and a snapshot was asked for. No recording has this flag. */
+#define EVENT_SNAPSHOT 0x4000
+
 /* The comm of a holder or a waker that is no task. */
 #define INTERRUPT_NAME "(interrupt)"
 
@@ -65,8 +68,14 @@ struct event_kind {
 	const char *(*type_of)(const struct event *event);
 	const char *(*syscall_of)(const struct event *event);
 	enum event_span span;
+	/* Not 0 if its duration holds a task up: the length from which every one is taken. */
+	uint64_t stall_from;
+	/* Optional: gets each event of a part of a run, and cuts its duration down to @most. */
+	void (*clip)(struct event *event, uint64_t most);
 	uint64_t probes; /* that make it; event_kind_register() fills this in */
 };
+
+#define ONLY_SAMPLED UINT64_MAX /* as stall_from */
 
 #define SUBTYPES(names) .subtypes = G_N_ELEMENTS(names), .subtype_names = names
 

@@ -9,9 +9,7 @@
 G_STATIC_ASSERT(sizeof(struct frame) == 8 * sizeof(uint32_t) + sizeof(uint64_t));
 
 static struct interner strings, frames, stacks, tasks;
-
-/* user_caller() remembers frames by their numbers, so those are not given out again. */
-static uint32_t forgotten_frames;
+static uint32_t generation = 1;
 
 static uint32_t id_of(struct interner *table, const void *data, size_t size)
 {
@@ -40,7 +38,7 @@ const char *string_get(uint32_t id)
 
 uint32_t frame_id(const struct frame *frame)
 {
-	return forgotten_frames + id_of(&frames, frame, sizeof(*frame));
+	return id_of(&frames, frame, sizeof(*frame));
 }
 
 uint32_t marker_frame_id(const char *remark)
@@ -52,7 +50,7 @@ const struct frame *frame_get(uint32_t id)
 {
 	static const struct frame none;
 
-	return id ? lookup(&frames, id - forgotten_frames)->key : &none;
+	return id ? lookup(&frames, id)->key : &none;
 }
 
 uint32_t stack_id(const uint32_t *ids, size_t count)
@@ -80,9 +78,14 @@ const struct task *task_get(uint32_t id)
 
 void names_forget(void)
 {
-	forgotten_frames += interner_size(&frames);
+	generation++;
 	interner_clear(&strings);
 	interner_clear(&frames);
 	interner_clear(&stacks);
 	interner_clear(&tasks);
+}
+
+uint32_t names_generation(void)
+{
+	return generation;
 }

@@ -37,6 +37,7 @@ struct task {
 	uint32_t comm; /* string */
 	uint32_t process_comm; /* string */
 	uint32_t cgroup; /* string: its path */
+	uint32_t cgroup_name; /* string: of its container or its systemd unit, if it is in one */
 };
 
 /* Strings hold any bytes but NUL. NULL is 0, and 0 is NULL. */
@@ -57,5 +58,8 @@ const struct task *task_get(uint32_t id);
 
 /* Frees them all. Whatever holds a number or a pointer from before must be dropped first. */
 void names_forget(void);
+
+/* Changes with each of those, for caches that outlive them. It is never 0. */
+uint32_t names_generation(void);
 
 #endif

@@ -199,6 +199,8 @@ void run_add(struct run *total, const struct run *run)
 	add_text(&total->architecture, run->architecture);
 	add_text(&total->release, run->release);
 	add_text(&total->scope, run->scope);
+	add_text(&total->trigger, run->trigger);
+	total->trigger_time = first ? run->trigger_time : 0;
 	total->started = first ? run->started : MIN(total->started, run->started);
 	total->sample_stacks = run->sample_stacks && (first || total->sample_stacks);
 	total->slow_maps = run->slow_maps && (first || total->slow_maps);
@@ -229,6 +231,7 @@ void run_clear(struct run *run)
 	g_free(run->waits_only_reason);
 	g_free(run->release);
 	g_free(run->scope);
+	g_free(run->trigger);
 	if (run->warnings)
 		g_ptr_array_unref(run->warnings);
 	if (run->targets)

@@ -52,6 +52,8 @@ struct run {
 	char *release; /* of samptrace */
 	char *scope; /* the command and the filters in words; NULL for the whole system */
 	char *waits_only_reason;
+	char *trigger; /* why a flight recorder saved it, or NULL */
+	uint64_t trigger_time; /* when that was seen, from the start */
 	int64_t started; /* seconds since 1970 */
 	uint64_t duration; /* ns */
 	uint32_t cpus;

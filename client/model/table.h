@@ -47,6 +47,8 @@ enum role {
 	ROLE_ROWS, /* a view's own table, or one metric of a diff */
 	ROLE_STACKS, /* the same amounts again, by stack */
 	ROLE_LEADERS, /* the largest of them again, by name */
+	ROLE_LEADERS_BY_KIND, /* likewise; the last key is the kind */
+	ROLE_CGROUPS, /* likewise, by cgroup and then by kind */
 	ROLE_TIMELINE,
 	ROLE_HISTOGRAM,
 	ROLE_WAITING,
@@ -60,7 +62,7 @@ enum role {
 struct counter {
 	const char *column;
 	const char *name; /* between the prefix and _total */
-	bool for_leaders; /* it has a samptrace_top_ twin, by name */
+	bool for_leaders; /* it has twins by name and by cgroup */
 	const char *help;
 };
 
@@ -112,6 +114,13 @@ static inline struct column *table_column(const struct table *table, size_t inde
 static inline const struct cell *table_row(const struct table *table, size_t index)
 {
 	return table->rows->pdata[index];
+}
+
+/* In a document for counters. */
+static inline bool table_has_counters(const struct table *table)
+{
+	return table->role == ROLE_ROWS || table->role == ROLE_LEADERS ||
+	       table->role == ROLE_LEADERS_BY_KIND || table->role == ROLE_CGROUPS;
 }
 
 /* Whether any row has a value in the column, and whether any of those is an estimate. */

@@ -224,6 +224,8 @@ static void put_run(const struct document *document, FILE *out)
 	put(out, ",\"host\":", new_text(run->host));
 	put(out, ",\"kernel\":", new_text(run->kernel));
 	put(out, ",\"scope\":", new_text(run->scope));
+	if (run->trigger)
+		put(out, ",\"trigger\":", new_text(run->trigger));
 	put(out, ",\"started\":", json_object_new_int64(run->started));
 	put(out, ",\"lost\":", json_object_new_uint64(run_lost(run)));
 	put(out, ",\"isDiff\":", json_object_new_boolean(document->is_diff));

@@ -154,6 +154,11 @@ static void write_json(const struct document *document, FILE *out)
 	    ",\n  \"page_size\": ", run->page_size ? json_object_new_uint64(run->page_size) : NULL);
 	put(out, ",\n  \"cpus\": ", json_object_new_uint64(run->cpus));
 	put(out, ",\n  \"scope\": ", new_text(run->scope));
+	if (run->trigger) {
+		put(out, ",\n  \"trigger\": ", new_text(run->trigger));
+		put(out, ",\n  \"trigger_ns\": ",
+		    run->trigger_time ? json_object_new_uint64(run->trigger_time) : NULL);
+	}
 	put(out, ",\n  \"rates\": ", new_rates(run));
 	put(out, ",\n  \"records\": ", new_losses(run));
 	for (size_t i = 0, written = 0; i < document->tables->len; i++) {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Prometheus's text format. Each view has counters by kind, which hold every
- * event, and samptrace_top_ ones by name for its largest rows. There is no row
+ * event, and samptrace_top_ and samptrace_cgroup_ ones for its largest rows. There is no row
  * for "the others": it would fall whenever a name rose out of it.
  */
 
@@ -65,11 +65,26 @@ static void put_keys(const struct table *table, const struct cell *cells, FILE *
 	fputc('}', out);
 }
 
+/* "_by_cause", or "". */
+static char *suffix_of(const struct table *table)
+{
+	size_t last = 0;
+
+	while (table_column(table, last + 1)->is_key)
+		last++;
+	return table->role == ROLE_LEADERS_BY_KIND ?
+		       g_strconcat("_by_", table_column(table, last)->name, NULL) :
+		       g_strdup("");
+}
+
 static void put_counter(const struct table *table, const struct counter *counter, FILE *out)
 {
-	bool leaders = table->role == ROLE_LEADERS;
-	g_autofree char *name =
-		g_strconcat("samptrace_", leaders ? "top_" : "", counter->name, "_total", NULL);
+	bool leaders = table->role != ROLE_ROWS;
+	g_autofree char *suffix = suffix_of(table);
+	g_autofree char *name = g_strconcat(table->role == ROLE_CGROUPS ? "samptrace_cgroup_" :
+					    leaders			? "samptrace_top_" :
+									  "samptrace_",
+					    counter->name, suffix, "_total", NULL);
 	int column = table_find_column(table, counter->column);
 
 	if ((leaders && !counter->for_leaders) || !table_has_values(table, column))
@@ -106,7 +121,7 @@ static void put_table(const struct table *table, FILE *out)
 {
 	if (table->role == ROLE_WAITING)
 		put_waiting(table, out);
-	if (table->role != ROLE_ROWS && table->role != ROLE_LEADERS)
+	if (!table_has_counters(table))
 		return;
 	for (const struct counter *counter = table->counters; counter->column; counter++)
 		put_counter(table, counter, out);
@@ -116,17 +131,56 @@ static void put_gaps(const GPtrArray *tables, FILE *out)
 {
 	const struct table *const *each = (const void *)tables->pdata;
 	const char *left_out = "samptrace_top_rows_left_out", *full = "samptrace_totals_full";
+	const char *cgroups = "samptrace_cgroups_left_out";
 
 	put_family(left_out, "Names that have no samptrace_top_ series.", "", out);
 	for (size_t i = 0; i < tables->len; i++) {
-		if (each[i]->role == ROLE_LEADERS)
-			put_labelled(left_out, "view", each[i]->view, (double)each[i]->left_out,
+		if (each[i]->role == ROLE_LEADERS || each[i]->role == ROLE_LEADERS_BY_KIND) {
+			g_autofree char *suffix = suffix_of(each[i]),
+					*view = g_strconcat(each[i]->view, suffix, NULL);
+
+			put_labelled(left_out, "view", view, (double)each[i]->left_out, out);
+		}
+	}
+	put_family(cgroups, "Cgroups that have no samptrace_cgroup_ series.", "", out);
+	for (size_t i = 0; i < tables->len; i++) {
+		if (each[i]->role == ROLE_CGROUPS)
+			put_labelled(cgroups, "view", each[i]->view, (double)each[i]->left_out,
 				     out);
 	}
 	put_family(full, "1 if new names go to (overflow) until the next reset.", "", out);
 	for (size_t i = 0; i < tables->len; i++) {
 		if (each[i]->role == ROLE_ROWS)
 			put_labelled(full, "view", each[i]->view, each[i]->has_overflow, out);
+	}
+}
+
+/* A container's name can be had only while it exists, so it is no label of the counters. */
+static void put_cgroup_names(const GPtrArray *tables, FILE *out)
+{
+	g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
+	const char *info = "samptrace_cgroup_info";
+
+	for (size_t i = 0; i < tables->len; i++) {
+		const struct table *table = tables->pdata[i];
+		int column = table_find_column(table, "cgroup_name");
+
+		for (size_t row = 0; table->role == ROLE_CGROUPS && row < table->rows->len; row++) {
+			const struct cell *cells = table_row(table, row);
+
+			if (!g_hash_table_add(done, GUINT_TO_POINTER(cells[0].id)))
+				continue;
+			if (g_hash_table_size(done) == 1)
+				put_family(
+					info,
+					"A cgroup's container or systemd unit, or else its path.",
+					"", out);
+			fprintf(out, "%s{", info);
+			put_label("cgroup", string_get(cells[0].id), out);
+			fputc(',', out);
+			put_label("name", string_get(cells[column].id ?: cells[0].id), out);
+			fputs("} 1\n", out);
+		}
 	}
 }
 
@@ -179,6 +233,7 @@ static void write_prometheus(const struct document *document, FILE *out)
 {
 	put_run(&document->run, out);
 	put_gaps(document->tables, out);
+	put_cgroup_names(document->tables, out);
 	for (size_t i = 0; i < document->tables->len; i++)
 		put_table(document->tables->pdata[i], out);
 }

@@ -137,8 +137,10 @@ char *format_run(const struct run *run)
 char *format_run_and_scope(const struct run *run)
 {
 	g_autofree char *summary = format_run(run), *scope = text_printable(run->scope ?: "");
+	g_autofree char *trigger = text_printable(run->trigger ?: "");
 
-	return g_strconcat(summary, *scope ? "; " : "", scope, NULL);
+	return g_strconcat(summary, *scope ? "; " : "", scope, *trigger ? "; saved on " : "",
+			   trigger, NULL);
 }
 
 char *format_plain(double value, enum unit unit)

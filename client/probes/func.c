@@ -8,19 +8,17 @@
  */
 #define EVENT_FUNC 12
 
-static const struct event_kind kinds[] = { { EVENT_FUNC }, {} };
+static const struct event_kind kinds[] = { { EVENT_FUNC, .stall_from = ONLY_SAMPLED }, {} };
 
 static void set_function(struct resolver *resolver, const struct samptrace_func_key *key,
 			 struct event *event)
 {
-	if (key->overflow) {
-		event->flags = EVENT_OVERFLOW;
-		event->name = string_id(OVERFLOW_NAME);
-		event->caller = marker_frame_id(OVERFLOW_NAME);
-	} else {
-		event->name = frame_get(kernel_frame(resolver->kernel, key->function))->function;
-		event->caller = kernel_frame(resolver->kernel, key->caller);
-	}
+	event->flags = key->overflow ? EVENT_OVERFLOW : 0;
+	event->name = key->function ?
+			      frame_get(kernel_frame(resolver->kernel, key->function))->function :
+			      string_id(OVERFLOW_NAME);
+	event->caller = key->overflow ? marker_frame_id(OVERFLOW_NAME) :
+					kernel_frame(resolver->kernel, key->caller);
 }
 
 static void decode_call(struct resolver *resolver, const void *record, struct event *event)
@@ -125,18 +123,18 @@ static const struct view_metric metrics[] = {
 };
 
 static const struct counter counters[] = {
-	{ "calls", "funcs_calls", false, "Calls of probed kernel functions." ESTIMATED },
-	{ "samples", "funcs_samples", false, "Function calls that were sampled." },
+	{ "calls", "funcs_calls", true, "Calls of probed kernel functions." ESTIMATED },
+	{ "samples", "funcs_samples", true, "Function calls that were sampled." },
 	{ "sum", "funcs_argument", false, "The sum of the argument of --sum." ESTIMATED },
 	{ "failed", "funcs_failed", false, "Timed calls that failed." ESTIMATED },
-	{ "time_total_ns", "funcs_time_seconds", false, "Time in timed calls." ESTIMATED },
+	{ "time_total_ns", "funcs_time_seconds", true, "Time in timed calls." ESTIMATED },
 	{},
 };
 
 DEFINE_VIEW(funcs, "Functions", "calls", KEY_LIST(KEY_FUNCTION, KEY_CALLER),
-	    TOTALS(KEY_FUNCTION, KEY_CALLER, KEY_CPU, KEY_HOST),
-	    KEY_LIST(KEY_STACK, KEY_ERRNO, KEY_PROCESS, KEY_THREAD, KEY_CGROUP),
-	    .own_keys = own_keys, .kind_keys = KEY_LIST(KEY_FUNCTION), .sort[1] = "samples",
+	    TOTALS(KEY_FUNCTION, KEY_CALLER, KEY_CGROUP, KEY_CPU, KEY_HOST),
+	    KEY_LIST(KEY_STACK, KEY_ERRNO, KEY_PROCESS, KEY_THREAD), .own_keys = own_keys,
+	    .kind_keys = KEY_LIST(KEY_FUNCTION), .sort[1] = "samples",
 	    .rank = { FROM_ZERO, EVENTS }, .histogram_of = { "latency", "LATENCY", UNIT_NS },
 	    TARGETED(KEY_FUNCTION));
 

@@ -37,7 +37,8 @@ static const char *call_name(const struct event *event)
 }
 
 static const struct event_kind kinds[] = {
-	{ EVENT_MAP, SUBTYPES(map_call_names), .type_of = mapping_type, .syscall_of = call_name },
+	{ EVENT_MAP, SUBTYPES(map_call_names), .type_of = mapping_type, .syscall_of = call_name,
+	  .stall_from = SAMPTRACE_SLOW_CALL_NS },
 	{ EVENT_SPACE_END },
 	{},
 };
@@ -234,8 +235,8 @@ static const struct counter counters[] = {
 
 DEFINE_VIEW(
 	mmap, "Mappings", "mapped_bytes", KEY_LIST(KEY_PROCESS),
-	TOTALS(KEY_PROCESS, KEY_SYSCALL, KEY_CPU, KEY_HOST),
-	KEY_LIST(KEY_STACK, KEY_CALLER, KEY_THREAD, KEY_CGROUP, KEY_TYPE, KEY_ERRNO),
+	TOTALS(KEY_PROCESS, KEY_SYSCALL, KEY_CGROUP, KEY_CPU, KEY_HOST),
+	KEY_LIST(KEY_STACK, KEY_CALLER, KEY_THREAD, KEY_TYPE, KEY_ERRNO),
 	.kind_keys = KEY_LIST(KEY_SYSCALL), .name_keys = KEY_LIST(KEY_PROGRAM), .sort[1] = "calls",
 	.rank = { MAPPED, CALLS }, .histogram_of = { "latency", "LATENCY", UNIT_NS },
 	.footnote =

@@ -32,7 +32,9 @@ static const char *const cause_names[SAMPTRACE_CAUSES] = {
 	[SAMPTRACE_CAUSE_FROZEN] = "frozen",
 };
 
-static const struct event_kind kinds[] = { { EVENT_SWITCH, SUBTYPES(cause_names) }, {} };
+static const struct event_kind kinds[] = {
+	{ EVENT_SWITCH, SUBTYPES(cause_names), .stall_from = SAMPTRACE_LONG_ABSENCE_NS }, {}
+};
 
 static bool is_scheduler(uint32_t frame)
 {
@@ -193,9 +195,9 @@ static const struct counter counters[] = {
 
 DEFINE_VIEW(
 	switches, "Context switches", "switches", KEY_LIST(KEY_PROCESS, KEY_CAUSE),
-	TOTALS(KEY_PROCESS, KEY_CAUSE, KEY_SYSCALL, KEY_CPU, KEY_HOST),
-	KEY_LIST(KEY_STACK, KEY_CALLER, KEY_WAKER, KEY_LOCK, KEY_THREAD, KEY_CGROUP),
-	.own_keys = own_keys, .kind_keys = KEY_LIST(KEY_CAUSE), .name_keys = KEY_LIST(KEY_PROGRAM),
+	TOTALS(KEY_PROCESS, KEY_CAUSE, KEY_SYSCALL, KEY_CGROUP, KEY_CPU, KEY_HOST),
+	KEY_LIST(KEY_STACK, KEY_CALLER, KEY_WAKER, KEY_LOCK, KEY_THREAD), .own_keys = own_keys,
+	.kind_keys = KEY_LIST(KEY_CAUSE), .name_keys = KEY_LIST(KEY_PROGRAM), .names_by_kind = true,
 	.sort[1] = "off_cpu_ns", .rank = { SWITCHES, OFF_CPU },
 	.histogram_of = { "time off the CPU", "OFF CPU", UNIT_NS },
 	.footnote =

@@ -5,10 +5,20 @@
 /* A call: task, weight, user stack, syscall, duration and error. */
 #define EVENT_SYSCALL 11
 
-static const struct event_kind kinds[] = { { EVENT_SYSCALL }, {} };
+static const struct event_kind kinds[] = { { EVENT_SYSCALL, .stall_from = SAMPTRACE_SLOW_CALL_NS },
+					   {} };
+
+/* One that has not ended has a kernel stack, and no other. */
+static void decode_call(struct resolver *resolver, const void *record, struct event *event)
+{
+	decode_timed(resolver, record, event);
+	if (event->flags & SAMPTRACE_SWITCH_UNFINISHED)
+		event->stack =
+			join_stacks(resolver, kernel_stack_of(resolver, record), 1, event->stack);
+}
 
 static const struct decoder decoders[] = {
-	{ SAMPTRACE_RECORD_SYSCALL, EVENT_SYSCALL, decode_timed },
+	{ SAMPTRACE_RECORD_SYSCALL, EVENT_SYSCALL, decode_call },
 	{ SAMPTRACE_RECORD_SYSCALL_TOTAL, EVENT_SYSCALL, decode_timed_total },
 	{},
 };
@@ -86,10 +96,10 @@ static const struct counter counters[] = {
 };
 
 DEFINE_VIEW(syscalls, "System calls", "calls", KEY_LIST(KEY_PROCESS, KEY_SYSCALL),
-	    TOTALS(KEY_PROCESS, KEY_SYSCALL, KEY_CPU, KEY_HOST),
-	    KEY_LIST(KEY_STACK, KEY_CALLER, KEY_ERRNO, KEY_THREAD, KEY_CGROUP),
+	    TOTALS(KEY_PROCESS, KEY_SYSCALL, KEY_CGROUP, KEY_CPU, KEY_HOST),
+	    KEY_LIST(KEY_STACK, KEY_CALLER, KEY_ERRNO, KEY_THREAD),
 	    .kind_keys = KEY_LIST(KEY_SYSCALL), .name_keys = KEY_LIST(KEY_PROGRAM),
-	    .sort[1] = "time_total_ns", .rank = { CALLS, TIME },
+	    .cgroups_lack_kinds = true, .sort[1] = "time_total_ns", .rank = { CALLS, TIME },
 	    .histogram_of = { "latency", "LATENCY", UNIT_NS });
 
 DEFINE_PROBE(syscall, syscalls, "system calls and their latency", .user_stacks = true);

@@ -49,15 +49,15 @@ static const struct view_metric metrics[] = {
 };
 
 static const struct counter counters[] = {
-	{ "events", "tracepoints_events", false, "Events of armed tracepoints." ESTIMATED },
-	{ "samples", "tracepoints_samples", false, "Tracepoint events that were sampled." },
+	{ "events", "tracepoints_events", true, "Events of armed tracepoints." ESTIMATED },
+	{ "samples", "tracepoints_samples", true, "Tracepoint events that were sampled." },
 	{ "sum", "tracepoints_argument", false, "The sum of the argument of --sum." ESTIMATED },
 	{},
 };
 
 DEFINE_VIEW(tracepoints, "Tracepoints", "events", KEY_LIST(KEY_TRACEPOINT),
-	    TOTALS(KEY_TRACEPOINT, KEY_CALLER, KEY_CPU, KEY_HOST),
-	    KEY_LIST(KEY_STACK, KEY_PROCESS, KEY_THREAD, KEY_CGROUP), .own_keys = own_keys,
+	    TOTALS(KEY_TRACEPOINT, KEY_CALLER, KEY_CGROUP, KEY_CPU, KEY_HOST),
+	    KEY_LIST(KEY_STACK, KEY_PROCESS, KEY_THREAD), .own_keys = own_keys,
 	    .kind_keys = KEY_LIST(KEY_TRACEPOINT), .sort[1] = "samples",
 	    .rank = { FROM_ZERO, EVENTS }, TARGETED(KEY_TRACEPOINT));
 

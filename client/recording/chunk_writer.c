@@ -199,12 +199,23 @@ struct packed_chunk {
 	uint8_t stored[];
 };
 
-bool chunk_writer_open(struct chunk_writer *chunks, const char *path, bool force, GError **error)
+static void init(struct chunk_writer *chunks)
 {
 	*chunks = (struct chunk_writer){ .zstd = ZSTD_createCCtx() };
 	if (!chunks->zstd)
 		g_error("out of memory");
+}
+
+bool chunk_writer_open(struct chunk_writer *chunks, const char *path, bool force, GError **error)
+{
+	init(chunks);
 	return destination_open(&chunks->to, path, force, error);
+}
+
+void chunk_writer_open_on(struct chunk_writer *chunks, int fd, const char *label)
+{
+	init(chunks);
+	chunks->to = (struct destination){ fcntl(fd, F_DUPFD_CLOEXEC, 0), g_strdup(label) };
 }
 
 static struct packed_chunk *pack(struct chunk_writer *chunks, uint32_t type, const void *data,

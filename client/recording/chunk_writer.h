@@ -32,6 +32,7 @@ struct chunk_writer {
 
 /* Needs chunk_writer_close() even if it fails. */
 bool chunk_writer_open(struct chunk_writer *chunks, const char *path, bool force, GError **error);
+void chunk_writer_open_on(struct chunk_writer *chunks, int fd, const char *label);
 
 /* Writes the file header, then this chunk, then those that were put before it. */
 void chunk_writer_begin(struct chunk_writer *chunks, uint32_t type, const void *data, size_t size);

@@ -16,6 +16,9 @@ struct recording_writer;
  */
 struct recording_writer *recording_create(const char *path, bool force, GError **error);
 
+/* Into a file that is open. The writer has its own descriptor. */
+struct recording_writer *recording_create_on(int fd, const char *label);
+
 /*
  * An error is kept for the next checkpoint. Events that come before the first
  * checkpoint are held in memory.

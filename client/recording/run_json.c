@@ -57,6 +57,8 @@ static const struct member run_members[] = {
 	MEMBER(run, "slow_maps", slow_maps),
 	MEMBER(run, "waits_only", waits_only),
 	MEMBER(run, "waits_only_reason", waits_only_reason),
+	MEMBER(run, "trigger", trigger),
+	MEMBER(run, "trigger_ns", trigger_time),
 	{ NULL },
 };
 

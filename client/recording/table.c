@@ -44,7 +44,7 @@ static const struct field frame_fields[] = {
 static const struct field task_fields[] = {
 	FIELD(task, 1, pid, FIELD_NUMBER),    FIELD(task, 2, tid, FIELD_NUMBER),
 	FIELD(task, 3, comm, FIELD_STRING),   FIELD(task, 4, process_comm, FIELD_STRING),
-	FIELD(task, 5, cgroup, FIELD_STRING),
+	FIELD(task, 5, cgroup, FIELD_STRING), FIELD(task, 6, cgroup_name, FIELD_STRING),
 };
 
 DEFINE_LAYOUT(event);

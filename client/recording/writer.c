@@ -203,12 +203,27 @@ struct recording_writer {
 	struct event events[TABLE_WRITE_ROWS];
 };
 
-struct recording_writer *recording_create(const char *path, bool force, GError **error)
+static struct recording_writer *writer_new(void)
 {
 	struct recording_writer *writer = g_new0(struct recording_writer, 1);
 
 	writer->table = g_byte_array_new();
 	name_writer_init(&writer->names, &writer->chunks);
+	return writer;
+}
+
+struct recording_writer *recording_create_on(int fd, const char *label)
+{
+	struct recording_writer *writer = writer_new();
+
+	chunk_writer_open_on(&writer->chunks, fd, label);
+	return writer;
+}
+
+struct recording_writer *recording_create(const char *path, bool force, GError **error)
+{
+	struct recording_writer *writer = writer_new();
+
 	if (chunk_writer_open(&writer->chunks, path, force, error))
 		return writer;
 	recording_abandon(writer);

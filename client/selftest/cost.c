@@ -28,17 +28,16 @@ static bool measure(struct module *module, enum samptrace_lock_type type, double
 bool measure_bare(struct costs *costs, struct module *module, const struct module_status *status,
 		  struct run *run, GError **error)
 {
-	uint64_t armed = armed_probes(status);
-
 	for (size_t type = 0; type < SAMPLED_LOCK_TYPES; type++) {
 		enum samptrace_probe probe = lock_kinds[type].probe;
 
 		if (status->probes[probe].waits_only)
 			continue;
-		if (armed & (BIT(probe) | BIT(SAMPTRACE_PROBE_HOLD)))
+		if (status->probes[probe].current_rate ||
+		    status->probes[SAMPTRACE_PROBE_HOLD].current_rate)
 			run_warn(
 				run,
-				"locks whose probes are armed cannot be timed; run 'samptrace-ctl set-rate off' first");
+				"locks whose probes are armed or watched cannot be timed; run 'samptrace-ctl stop' first");
 		else if (!status->probes[probe].obstacle &&
 			 !measure(module, type, &costs->bare[type], error))
 			return false;

@@ -41,7 +41,7 @@ bool rig_open(struct rig *rig, uint64_t probes, GError **error)
 		allocators_add_process(&allocators, getpid(), 0);
 		request.allocators = allocators.functions;
 	}
-	ok = rig->module && relay_locate(&rig->relay, error) &&
+	ok = rig->module && relay_locate(&rig->relay, rig->module, error) &&
 	     module_watch(rig->module, &request, error) &&
 	     module_status(rig->module, &rig->status, error);
 	allocators_clear(&allocators);
@@ -73,12 +73,12 @@ static bool read_records(struct rig *rig, GError **error)
 
 static bool read_status(struct rig *rig, GError **error)
 {
-	uint64_t before = rig->status.dropped + rig->status.missed;
+	uint64_t before = rig->status.watch.dropped + rig->status.watch.missed;
 
 	if (!module_status(rig->module, &rig->status, error))
 		return false;
-	rig->lost = rig->status.dropped + rig->status.missed - before;
-	return !rig->status.watch_end ||
+	rig->lost = rig->status.watch.dropped + rig->status.watch.missed - before;
+	return !rig->status.watch.end ||
 	       fail(error, "the test was ended by 'samptrace-ctl stop'; run it again");
 }
 

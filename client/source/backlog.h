@@ -14,6 +14,15 @@ struct backlog {
 
 void backlog_add(struct backlog *backlog, const struct event *event);
 
+/* Gives @sink every event, in order, and keeps them. */
+void backlog_show(const struct backlog *backlog, const struct event_sink *sink);
+
+/*
+ * Drops the oldest blocks: those from @before that time, and those past @most_bytes. Returns the
+ * time from which it is whole again, or 0 if it has dropped none.
+ */
+uint64_t backlog_trim(struct backlog *backlog, uint64_t before, size_t most_bytes);
+
 /* Empties it in order, into @sink unless that is NULL. */
 void backlog_drain(struct backlog *backlog, const struct event_sink *sink);
 

@@ -84,11 +84,13 @@ static bool freeze(struct collector *collector)
 {
 	if (!module_status(collector->watch, &collector->last_status, &collector->error))
 		return false;
-	collector->was_stopped = collector->last_status.watch_end;
-	return collector->was_stopped ||
-	       (module_dump(collector->watch, SAMPTRACE_CMD_GET_WAITS, collector->waits,
-			    &collector->error) &&
-		module_freeze(collector->watch, &collector->last_status, &collector->error));
+	collector->was_stopped = collector->last_status.watch.end;
+	return (collector->was_stopped ||
+		(module_dump(collector->watch, SAMPTRACE_CMD_GET_WAITS, collector->waits,
+			     &collector->error) &&
+		 module_freeze(collector->watch, &collector->last_status, &collector->error))) &&
+	       module_dump(collector->watch, SAMPTRACE_CMD_GET_TARGETS, collector->targets,
+			   &collector->error);
 }
 
 /*
@@ -150,6 +152,7 @@ bool collector_start(struct collector *collector, GError **error)
 	g_mutex_init(&collector->watch_lock);
 	collector->batches = g_async_queue_new();
 	collector->waits = g_byte_array_new();
+	collector->targets = g_byte_array_new();
 	collector->thread = g_thread_new("samptrace-read", collect, collector);
 	return true;
 }
@@ -216,6 +219,7 @@ void collector_clear(struct collector *collector)
 		g_mutex_clear(&collector->watch_lock);
 		g_async_queue_unref(collector->batches);
 		g_byte_array_unref(collector->waits);
+		g_byte_array_unref(collector->targets);
 	}
 	g_clear_error(&collector->error);
 }

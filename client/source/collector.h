@@ -22,6 +22,7 @@ struct collector {
 	/* Valid once collector_next() has returned NULL. */
 	struct module_status last_status;
 	GByteArray *waits; /* in progress at the end */
+	GByteArray *targets; /* as they were then, since a later watch takes their place */
 	bool was_stopped; /* by SAMPTRACE_CMD_STOP, before it would have ended */
 	GError *error;
 

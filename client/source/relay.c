@@ -7,7 +7,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "transport/module.h"
 #include "util/clock.h"
 #include "util/proc.h"
 
@@ -51,7 +50,7 @@ static bool lacks_debugfs(void)
 	       !strstr(types, "\tdebugfs\n");
 }
 
-bool relay_locate(struct relay *relay, GError **error)
+bool relay_locate(struct relay *relay, const struct module *watch, GError **error)
 {
 	g_autofree char *debugfs = mount_point("debugfs");
 
@@ -64,7 +63,7 @@ bool relay_locate(struct relay *relay, GError **error)
 			error,
 			"debugfs is not mounted; run 'mount -t debugfs none /sys/kernel/debug'");
 	raise_file_limit();
-	relay->directory = g_build_filename(debugfs, "samptrace", NULL);
+	relay->directory = g_strdup_printf("%s/samptrace/%u", debugfs, module_port(watch));
 	relay->scratch = g_malloc(READ_SIZE);
 	relay->cpu_count = sysconf(_SC_NPROCESSORS_CONF);
 	relay->cpus = g_new(struct relay_cpu, relay->cpu_count);

@@ -5,8 +5,7 @@
 
 #include <stdint.h>
 
-#include "samptrace_record.h"
-#include "util/error.h"
+#include "transport/module.h"
 
 /* What one round read. */
 struct batch {
@@ -31,7 +30,7 @@ struct relay {
 };
 
 /* Before the watch, so that a missing debugfs is found with nothing changed. */
-bool relay_locate(struct relay *relay, GError **error);
+bool relay_locate(struct relay *relay, const struct module *watch, GError **error);
 void relay_close(struct relay *relay);
 
 /* Also opens the files of CPUs that have come online. A failure leaves whole records in @batch. */

@@ -6,8 +6,11 @@
 #include <xxhash.h>
 
 #include "arch/arch.h"
+#include "targets/cgroup_names.h"
 #include "targets/cgroups.h"
 #include "unwind/stacks.h"
+
+#define ROOT_CGROUP 1
 
 static const struct decoder *decoders[UINT8_MAX + 1];
 
@@ -26,11 +29,18 @@ static bool kernel_hides_addresses(void)
 	       *setting == '2';
 }
 
+static GHashTable *cgroups_new(void)
+{
+	return g_hash_table_new_full(NULL, NULL, NULL, g_free);
+}
+
 struct resolver *resolver_new(struct module *module, struct run *run, bool user_stacks)
 {
 	struct resolver *resolver = g_new0(struct resolver, 1);
 
 	resolver->run = run;
+	resolver->cgroups = cgroups_new();
+	resolver->older_cgroups = cgroups_new();
 	resolver->kernel = kernel_names_new(module, run);
 	resolver->secret = (uint64_t)g_random_int() << 32 | g_random_int();
 	resolver->hides_addresses = kernel_hides_addresses();
@@ -43,21 +53,41 @@ struct resolver *resolver_new(struct module *module, struct run *run, bool user_
 	return resolver;
 }
 
-void resolver_free(struct resolver *resolver)
+static void clear_numbers(struct resolver *resolver)
 {
 	for (size_t type = 0; type < G_N_ELEMENTS(decoders); type++) {
 		if (decoders[type] && decoders[type]->forget)
 			decoders[type]->forget();
 	}
-	kernel_names_free(resolver->kernel);
-	g_clear_pointer(&resolver->user, user_stacks_close);
-	g_clear_pointer(&resolver->targets, g_hash_table_unref);
 	interner_clear(&resolver->user_callers);
 	interner_clear(&resolver->syscalls);
 	interner_clear(&resolver->joined_stacks);
 	interner_clear(&resolver->tasks);
-	interner_clear(&resolver->cgroups);
+	interner_clear(&resolver->cgroup_names);
+}
+
+void resolver_free(struct resolver *resolver)
+{
+	clear_numbers(resolver);
+	kernel_names_free(resolver->kernel);
+	g_clear_pointer(&resolver->user, user_stacks_close);
+	g_clear_pointer(&resolver->targets, g_hash_table_unref);
+	g_hash_table_unref(resolver->cgroups);
+	g_hash_table_unref(resolver->older_cgroups);
 	g_free(resolver);
+}
+
+/* A cgroup that has just gone may still have records on their way, so its path stays one more round. */
+void resolver_forget_names(struct resolver *resolver)
+{
+	clear_numbers(resolver);
+	kernel_names_forget_numbers(resolver->kernel);
+	if (resolver->user)
+		user_stacks_forget_names(resolver->user);
+	g_hash_table_unref(resolver->older_cgroups);
+	resolver->older_cgroups = resolver->cgroups;
+	resolver->cgroups = cgroups_new();
+	resolver_note_cgroups(resolver);
 }
 
 uint64_t disguise(const struct resolver *resolver, uint64_t address)
@@ -69,7 +99,7 @@ static void note_cgroup(void *context, uint64_t id, const char *path)
 {
 	struct resolver *resolver = context;
 
-	*interner_memo(&resolver->cgroups, &id, sizeof(id)) = string_id(path);
+	g_hash_table_insert(resolver->cgroups, GSIZE_TO_POINTER(id), g_strdup(path));
 }
 
 void resolver_note_cgroups(struct resolver *resolver)
@@ -77,25 +107,59 @@ void resolver_note_cgroups(struct resolver *resolver)
 	cgroups_list(note_cgroup, resolver);
 }
 
-/* In a cgroup namespace, the module's path is not ours, so that is only for one that has gone. */
+/* In a cgroup namespace, the module's path is not ours, so a watch takes that only for one that has gone. */
 static void note_new_cgroup(struct resolver *resolver, const struct samptrace_cgroup *record)
 {
-	g_autofree char *path = cgroup_path(record->id);
+	g_autofree char *path = resolver->start ? cgroup_path(record->id) : NULL;
 
 	note_cgroup(resolver, record->id, path ?: record->path);
 }
 
-static uint32_t cgroup_of(struct resolver *resolver, uint64_t id)
+static const char *path_of_cgroup(struct resolver *resolver, uint64_t id)
 {
-	uint64_t *known = interner_memo(&resolver->cgroups, &id, sizeof(id));
+	const char *known = g_hash_table_lookup(resolver->cgroups, GSIZE_TO_POINTER(id));
+	char *path;
+
+	if (known)
+		return known;
+	path = g_strdup(g_hash_table_lookup(resolver->older_cgroups, GSIZE_TO_POINTER(id))) ?:
+		       cgroup_path(id)							    ?:
+		       id == ROOT_CGROUP ? g_strdup("/") :
+					   g_strdup_printf("cgroup:%" PRIu64, id);
+	g_hash_table_insert(resolver->cgroups, GSIZE_TO_POINTER(id), path);
+	return path;
+}
+
+void set_cgroup(struct resolver *resolver, uint64_t id, struct task *task)
+{
+	struct interned *name;
+	bool is_new;
 
 	/* A kernel without cgroups gives 0. */
-	if (!*known && id) {
-		g_autofree char *path = cgroup_path(id) ?: g_strdup_printf("cgroup:%" PRIu64, id);
+	if (!id)
+		return;
+	task->cgroup = string_id(path_of_cgroup(resolver, id));
+	resolver->cgroup_names.value_size = sizeof(uint64_t);
+	name = intern(&resolver->cgroup_names, &task->cgroup, sizeof(task->cgroup), &is_new);
+	if (is_new) {
+		g_autofree char *text = cgroup_name("", string_get(task->cgroup));
 
-		*known = string_id(path);
+		*name->value = string_id(text);
 	}
-	return *known;
+	task->cgroup_name = *name->value;
+}
+
+static uint32_t name_task(struct resolver *resolver, const struct samptrace_task *task)
+{
+	struct task named = {
+		.pid = task->pid,
+		.tid = task->tid,
+		.comm = string_id_len(task->comm, sizeof(task->comm)),
+		.process_comm = string_id_len(task->process_comm, sizeof(task->process_comm)),
+	};
+
+	set_cgroup(resolver, task->cgroup, &named);
+	return task_id(&named);
 }
 
 uint32_t task_of(struct resolver *resolver, const struct samptrace_task *task)
@@ -103,14 +167,7 @@ uint32_t task_of(struct resolver *resolver, const struct samptrace_task *task)
 	uint64_t *known = interner_memo(&resolver->tasks, task, sizeof(*task));
 
 	if (!*known)
-		*known = task_id(&(struct task){
-			.pid = task->pid,
-			.tid = task->tid,
-			.comm = string_id_len(task->comm, sizeof(task->comm)),
-			.process_comm =
-				string_id_len(task->process_comm, sizeof(task->process_comm)),
-			.cgroup = cgroup_of(resolver, task->cgroup),
-		});
+		*known = name_task(resolver, task);
 	return *known;
 }
 
@@ -217,5 +274,7 @@ bool resolve(struct resolver *resolver, const struct samptrace_header *record, s
 		note_new_cgroup(resolver, (const void *)record);
 	else if (decoder)
 		decoder->decode(resolver, record, event);
+	if (record->flags & SAMPTRACE_RECORD_SNAPSHOT)
+		event->flags |= EVENT_SNAPSHOT;
 	return event->kind;
 }

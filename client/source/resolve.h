@@ -15,7 +15,8 @@ struct resolver {
 	uint64_t start; /* event times count from here, and nothing lasts from before it */
 	struct kernel_names *kernel;
 	struct user_stacks *user; /* or NULL */
-	struct interner tasks, cgroups, user_callers, syscalls, joined_stacks;
+	struct interner tasks, cgroup_names, user_callers, syscalls, joined_stacks;
+	GHashTable *cgroups, *older_cgroups; /* an id -> its path */
 	GHashTable *targets; /* see targets.h; or NULL */
 	uint64_t secret; /* for addresses that are not to be shown */
 	bool hides_addresses;
@@ -43,6 +44,12 @@ void resolver_free(struct resolver *resolver);
 /* Learns the names of the cgroups that there are, which may be gone before their events are read. */
 void resolver_note_cgroups(struct resolver *resolver);
 
+/*
+ * For names_forget(), after user_stacks_settle(). It also drops what it knows of tasks, cgroups
+ * and binaries that are long gone.
+ */
+void resolver_forget_names(struct resolver *resolver);
+
 /* The probes that make events of such a record. */
 uint64_t record_probes(const struct samptrace_header *record);
 /* Returns false for a record that makes no event. */
@@ -58,6 +65,8 @@ uint32_t join_stacks(struct resolver *resolver, uint32_t kernel, uint32_t skippe
 /* Sets the task and the weights of a sample, and its user stack and caller if it has them. */
 void set_sample(struct resolver *resolver, const struct samptrace_header *record,
 		const struct samptrace_task *task, uint32_t weight, struct event *event);
+/* Gives @task the cgroup that has @id. */
+void set_cgroup(struct resolver *resolver, uint64_t id, struct task *task);
 /* Sets the task of a row of the totals. */
 void set_process(const struct samptrace_process_key *key, uint64_t pid, struct event *event);
 /* A number that stands for a kernel address without giving it away. */

@@ -141,17 +141,13 @@ static void take_states(struct resolver *resolver, const GByteArray *records, ui
 	run_clear(&unheeded);
 }
 
-bool learn_targets(struct resolver *resolver, struct module *module, uint64_t probes, bool in_watch,
-		   GError **error)
+void take_targets(struct resolver *resolver, const GByteArray *records, uint64_t probes,
+		  bool in_watch)
 {
-	g_autoptr(GByteArray) records = g_byte_array_new();
 	g_autoptr(GList) all = NULL;
-	bool ok;
 
 	if (!(probes & TARGET_PROBES))
-		return true;
-	/* Without an answer, what is known is out of date. */
-	ok = module_dump(module, SAMPTRACE_CMD_GET_TARGETS, records, error);
+		return;
 	take_states(resolver, records, probes, in_watch);
 	g_clear_pointer(&resolver->run->targets, g_array_unref);
 	all = g_list_sort(g_hash_table_get_values(resolver->targets), by_id);
@@ -159,6 +155,17 @@ bool learn_targets(struct resolver *resolver, struct module *module, uint64_t pr
 		tell_run(resolver->run, each->data);
 		((struct known_target *)each->data)->is_current = false;
 	}
+}
+
+bool learn_targets(struct resolver *resolver, struct module *module, uint64_t probes, bool in_watch,
+		   GError **error)
+{
+	g_autoptr(GByteArray) records = g_byte_array_new();
+	bool ok = !(probes & TARGET_PROBES) ||
+		  module_dump(module, SAMPTRACE_CMD_GET_TARGETS, records, error);
+
+	/* Without an answer, what is known is out of date. */
+	take_targets(resolver, records, probes, in_watch);
 	return ok;
 }
 

@@ -16,6 +16,9 @@
  */
 bool learn_targets(struct resolver *resolver, struct module *module, uint64_t probes, bool in_watch,
 		   GError **error);
+/* Likewise, from an answer that has been had. */
+void take_targets(struct resolver *resolver, const GByteArray *records, uint64_t probes,
+		  bool in_watch);
 
 /* Sets the name and the arguments. Returns NULL for an @id that is not known. */
 const struct samptrace_target *set_target(struct resolver *resolver, uint32_t id,

@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "source/totals.h"
 
+#include <errno.h>
+
 #include "model/names.h"
 #include "source/describe.h"
 #include "source/targets.h"
 #include "util/proc.h"
+
+#define ATTEMPTS 4
 
 struct row {
 	struct event keys;
@@ -100,6 +104,29 @@ static void merge_incomplete_instances(GArray *rows, const struct totals_request
 	}
 }
 
+static void note_cgroups(const GByteArray *records, struct resolver *resolver)
+{
+	const struct samptrace_header *record;
+	struct event none;
+	size_t offset = 0;
+
+	while ((record = next_record(records, &offset))) {
+		if (record->type == SAMPTRACE_RECORD_CGROUP)
+			resolve(resolver, record, &none);
+	}
+}
+
+static void add_cgroup(struct resolver *resolver, struct row *row)
+{
+	struct task task = *task_get(row->keys.task);
+
+	if (row->record->cgroup)
+		set_cgroup(resolver, row->record->cgroup, &task);
+	else
+		task.cgroup = string_id(OVERFLOW_NAME);
+	row->keys.task = task_id(&task);
+}
+
 static void deliver(const GByteArray *records, struct resolver *resolver,
 		    const struct totals_request *request, struct run *run)
 {
@@ -107,6 +134,7 @@ static void deliver(const GByteArray *records, struct resolver *resolver,
 	size_t offset = 0;
 	struct row row;
 
+	note_cgroups(records, resolver);
 	while ((row.record = next_record(records, &offset))) {
 		if (!(record_probes(row.record) & request->probes) ||
 		    !resolve(resolver, row.record, &row.keys))
@@ -115,7 +143,8 @@ static void deliver(const GByteArray *records, struct resolver *resolver,
 			request->events.take(request->events.context, &row.keys);
 		else
 			g_array_append_val(rows, row);
-		if (row.keys.flags & EVENT_OVERFLOW)
+		if ((row.keys.flags & EVENT_OVERFLOW) &&
+		    !(row.record->flags & SAMPTRACE_RECORD_CGROUP_ONLY))
 			run_warn(
 				run,
 				"the totals are full, and other rows may lack what went to " OVERFLOW_NAME
@@ -123,10 +152,39 @@ static void deliver(const GByteArray *records, struct resolver *resolver,
 	}
 	merge_incomplete_instances(rows, request, run);
 	for (size_t i = 0; i < rows->len; i++) {
-		const struct row *total = &g_array_index(rows, struct row, i);
+		struct row *total = &g_array_index(rows, struct row, i);
 
+		if (request->by_cgroup)
+			add_cgroup(resolver, total);
 		request->take_total(request->events.context, &total->keys, total->record);
 	}
+}
+
+/* The status comes last, so that its rates cover every row. A reset meanwhile starts it over. */
+static bool dump(struct module *module, bool by_cgroup, GByteArray *records,
+		 struct module_status *status, GError **error)
+{
+	for (unsigned int attempt = 0; attempt < ATTEMPTS; attempt++) {
+		g_autoptr(GError) failure = NULL;
+		uint64_t reset_time;
+
+		if (!module_status(module, status, error))
+			return false;
+		reset_time = status->reset_time;
+		g_byte_array_set_size(records, 0);
+		if (module_dump(module,
+				by_cgroup ? SAMPTRACE_CMD_GET_CGROUP_TOTALS :
+					    SAMPTRACE_CMD_GET_TOTALS,
+				records, &failure) &&
+		    module_dump(module, SAMPTRACE_CMD_GET_WAITS, records, &failure) &&
+		    module_status(module, status, &failure) && status->reset_time == reset_time)
+			return true;
+		if (failure && module_errno(module) != EAGAIN) {
+			g_propagate_error(error, g_steal_pointer(&failure));
+			return false;
+		}
+	}
+	return fail(error, "the totals were reset while they were being read; try again");
 }
 
 bool read_totals(const struct totals_request *request, struct run *run, GError **error)
@@ -137,11 +195,10 @@ bool read_totals(const struct totals_request *request, struct run *run, GError *
 	struct module_status status;
 	bool ok;
 
-	/* The status comes last, so that its rates cover every row. */
-	if (!module || !module_dump(module, SAMPTRACE_CMD_GET_TOTALS, records, error) ||
-	    !module_dump(module, SAMPTRACE_CMD_GET_WAITS, records, error) ||
-	    !module_status(module, &status, error))
+	if (!module || !dump(module, request->by_cgroup, records, &status, error))
 		return false;
+	if (request->reset_time)
+		*request->reset_time = status.reset_time;
 	describe(&status, request->probes, run);
 	if (request->by_pid && has_own_pid_namespace())
 		run_warn(run,

@@ -11,6 +11,8 @@
 struct totals_request {
 	uint64_t probes; /* the ones that matter to the report */
 	bool by_address, by_pid;
+	bool by_cgroup; /* the rows' tasks then have their cgroups */
+	uint64_t *reset_time; /* optional; gets a number that changes with each reset */
 	/* @keys has what the row is keyed by, and @row its sums. */
 	void (*take_total)(void *context, const struct event *keys,
 			   const struct samptrace_header *row);

@@ -16,6 +16,7 @@
 #include "source/collector.h"
 #include "source/describe.h"
 #include "source/targets.h"
+#include "unwind/stacks.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/io.h"
@@ -203,10 +204,10 @@ static void note_counts(struct watcher *watcher, const struct module_status *sta
 		run_note_guard(run, status, watcher->plan->request.probes, true);
 	run_note_unseen(run, status, watcher->plan->request.probes, true);
 	if (watcher->plan->follower)
-		follower_warn(watcher->plan->follower, run, status->watch_end);
-	run->produced = status->produced;
-	run->dropped = status->dropped;
-	run->missed = status->missed;
+		follower_warn(watcher->plan->follower, run, status->watch.end);
+	run->produced = status->watch.produced;
+	run->dropped = status->watch.dropped;
+	run->missed = status->watch.missed;
 }
 
 static bool note_targets(struct watcher *watcher, GError **error)
@@ -287,7 +288,7 @@ static bool tick(struct watcher *watcher, uint64_t until, GError **error)
 	if (!module_status(watcher->queries, &status, error))
 		return false;
 	/* The collector may have ended the watch already, and the rates are then others'. */
-	if (status.watch_start == watcher->start && !status.watch_end) {
+	if (status.watch.start == watcher->start && !status.watch.end) {
 		note_status(watcher, &status);
 		note_counts(watcher, &status);
 		if (!note_targets(watcher, error))
@@ -299,7 +300,42 @@ static bool tick(struct watcher *watcher, uint64_t until, GError **error)
 	}
 	if (watcher->plan->controls)
 		return steered_tick(watcher, error);
-	return announce(watcher, error);
+	return announce(watcher, error) &&
+	       (!watcher->plan->tend ||
+		watcher->plan->tend(watcher->plan->sink.context, watcher, error));
+}
+
+uint64_t watcher_now(const struct watcher *watcher)
+{
+	return monotonic_now() - watcher->start;
+}
+
+/* The collector may have ended the watch already. */
+bool watcher_snapshot(struct watcher *watcher, uint64_t probes, int64_t began_after,
+		      int64_t began_by, GError **error)
+{
+	g_autoptr(GError) refusal = NULL;
+	int64_t start = (int64_t)watcher->start;
+
+	if (!probes ||
+	    module_snapshot(watcher->queries, probes, MAX(began_after, -start) + start,
+			    (uint64_t)MAX(began_by, -start) + start, &refusal) ||
+	    module_errno(watcher->queries) == ENOENT)
+		return true;
+	g_propagate_error(error, g_steal_pointer(&refusal));
+	return false;
+}
+
+void watcher_settle_names(struct watcher *watcher)
+{
+	if (watcher->resolver->user)
+		user_stacks_settle(watcher->resolver->user);
+}
+
+void watcher_forget_names(struct watcher *watcher)
+{
+	resolver_forget_names(watcher->resolver);
+	names_forget();
 }
 
 static bool begin(struct watcher *watcher, GError **error)
@@ -315,7 +351,8 @@ static bool begin(struct watcher *watcher, GError **error)
 		return false;
 	request.follow = plan->whole_system ? 0 : watcher->child.pid;
 	watcher->queries = module_open(error);
-	if (!watcher->queries || !relay_locate(&collector->relay, error))
+	collector->watch = watcher->queries ? module_open(error) : NULL;
+	if (!collector->watch || !relay_locate(&collector->relay, collector->watch, error))
 		return false;
 
 	if (!plan->controls)
@@ -324,12 +361,11 @@ static bool begin(struct watcher *watcher, GError **error)
 	watcher->run->sample_stacks = request.sample_stacks;
 	watcher->resolver = resolver_new(watcher->queries, watcher->run, request.user_stack_size);
 	resolver_note_cgroups(watcher->resolver);
-	collector->watch = module_open(error);
-	if (!collector->watch || !module_watch(collector->watch, &request, error) ||
+	if (!module_watch(collector->watch, &request, error) ||
 	    !module_status(collector->watch, &status, error))
 		return false;
 
-	watcher->start = status.watch_start;
+	watcher->start = status.watch.start;
 	watcher->resolver->start = watcher->start;
 	watcher->resolver->sink = plan->sink;
 	note_status(watcher, &status);
@@ -350,8 +386,9 @@ static void conclude(struct watcher *watcher)
 
 	deliver_all(watcher, watcher->collector.waits);
 	note_counts(watcher, status);
-	note_targets(watcher, NULL);
-	run->duration = status->watch_end - watcher->start;
+	take_targets(watcher->resolver, watcher->collector.targets, watcher->plan->request.probes,
+		     true);
+	run->duration = status->watch.end - watcher->start;
 	if (run->records + run->dropped != run->produced)
 		run_warn(run,
 			 "the module produced %" PRIu64 " records, but %" PRIu64
@@ -361,7 +398,7 @@ static void conclude(struct watcher *watcher)
 
 static void note_stop(struct watcher *watcher)
 {
-	uint64_t duration = watcher->collector.last_status.watch_end - watcher->start;
+	uint64_t duration = watcher->collector.last_status.watch.end - watcher->start;
 
 	child_spare(&watcher->child);
 	if (watcher->plan->controls)

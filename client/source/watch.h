@@ -28,6 +28,8 @@ struct watch_controls {
 
 #define DEFAULT_QUEUE (64 << 20)
 
+struct watcher;
+
 struct watch_plan {
 	struct watch_request request;
 	uint32_t queue_size; /* bytes of records that have been read, and wait for their names */
@@ -42,7 +44,22 @@ struct watch_plan {
 	/* Both are optional, and called before the first event and about once a second. */
 	void (*progress)(const struct run *run);
 	bool (*tick)(void *context, const struct run *run, GError **error); /* the sink's context */
+	/* Optional, after each tick but the first. It alone may call the watcher_ functions. */
+	bool (*tend)(void *context, struct watcher *watcher, GError **error);
 };
+
+/* From the start. The run's duration says how far the events have come, which is less. */
+uint64_t watcher_now(const struct watcher *watcher);
+
+/* What has not ended, and began between those times, comes in its turn with EVENT_SNAPSHOT. */
+bool watcher_snapshot(struct watcher *watcher, uint64_t probes, int64_t began_after,
+		      int64_t began_by, GError **error);
+
+/* Gives the run all the late frames that can be had by now. */
+void watcher_settle_names(struct watcher *watcher);
+
+/* Calls names_forget(), with no event since they were settled. The run's late frames are then void. */
+void watcher_forget_names(struct watcher *watcher);
 
 bool watch(const struct watch_plan *plan, struct run *run, GError **error);
 

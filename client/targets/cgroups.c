@@ -32,15 +32,19 @@ char *cgroup_canonical_path(const char *text)
 				       "/");
 }
 
+bool cgroups_check_version(GError **error)
+{
+	g_autofree char *first = mount_point("cgroup"), *second = mount_point("cgroup2");
+
+	return second || !first ||
+	       fail(error,
+		    "this host uses cgroup v1 alone, and samptrace knows only v2; choose tasks with --pid or --comm, or boot with systemd.unified_cgroup_hierarchy=1");
+}
+
 static bool explain_no_mount(GError **error)
 {
-	g_autofree char *first_version = mount_point("cgroup");
-
-	if (first_version)
-		return fail(
-			error,
-			"this host uses cgroup v1 alone, and samptrace knows only v2; choose tasks with --pid or --comm, or boot with systemd.unified_cgroup_hierarchy=1");
-	return fail(error, "cgroup2 is not mounted; run 'mount -t cgroup2 none " USUAL_MOUNT "'");
+	return cgroups_check_version(error) &&
+	       fail(error, "cgroup2 is not mounted; run 'mount -t cgroup2 none " USUAL_MOUNT "'");
 }
 
 bool cgroup_id(const char *path, uint64_t *id, GError **error)

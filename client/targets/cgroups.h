@@ -18,4 +18,7 @@ void cgroups_list(void (*take)(void *context, uint64_t id, const char *path), vo
 /* NULL for one that has gone, and on a kernel without file handles. */
 char *cgroup_path(uint64_t id);
 
+/* Fails on a host that has cgroup v1 alone, where every task is in the root of v2. */
+bool cgroups_check_version(GError **error);
+
 #endif

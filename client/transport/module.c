@@ -250,28 +250,49 @@ static void read_probe(struct nlattr *nest, struct module_status *status)
 	}
 }
 
-static void read_status(struct nlattr *first, int length, void *status)
+static void read_watch(struct nlattr *first, int length, struct watch_status *watch)
+{
+	static const struct field fields[] = {
+		FIELD(SAMPTRACE_ATTR_WATCHER, watch_status, pid),
+		FIELD(SAMPTRACE_ATTR_RATE, watch_status, rate),
+		FIELD(SAMPTRACE_ATTR_PROBES, watch_status, probes),
+		FIELD(SAMPTRACE_ATTR_WATCH_START, watch_status, start),
+		FIELD(SAMPTRACE_ATTR_WATCH_END, watch_status, end),
+		FIELD(SAMPTRACE_ATTR_PRODUCED, watch_status, produced),
+		FIELD(SAMPTRACE_ATTR_DROPPED, watch_status, dropped),
+		FIELD(SAMPTRACE_ATTR_MISSED, watch_status, missed),
+		{},
+	};
+
+	read_fields(fields, first, length, watch);
+}
+
+static void read_status(struct nlattr *first, int length, void *data)
 {
 	static const struct field fields[] = {
 		FIELD(SAMPTRACE_ATTR_RELEASE, module_status, release),
 		FIELD(SAMPTRACE_ATTR_TIME, module_status, time),
+		FIELD(SAMPTRACE_ATTR_RESET_TIME, module_status, reset_time),
 		FIELD(SAMPTRACE_ATTR_DURATION, module_status, duration),
-		FIELD(SAMPTRACE_ATTR_WATCHER, module_status, watcher),
-		FIELD(SAMPTRACE_ATTR_WATCH_START, module_status, watch_start),
-		FIELD(SAMPTRACE_ATTR_WATCH_END, module_status, watch_end),
-		FIELD(SAMPTRACE_ATTR_PRODUCED, module_status, produced),
-		FIELD(SAMPTRACE_ATTR_DROPPED, module_status, dropped),
-		FIELD(SAMPTRACE_ATTR_MISSED, module_status, missed),
 		{},
 	};
+	struct module_status *status = data;
 	struct nlattr *attr;
 	int left;
 
 	read_fields(fields, first, length, status);
+	read_watch(first, length, &status->watch);
 	nla_for_each_attr(attr, first, length, left) {
 		if (nla_type(attr) == SAMPTRACE_ATTR_PROBE)
 			read_probe(attr, status);
+		if (nla_type(attr) == SAMPTRACE_ATTR_WATCH &&
+		    status->watch_count < SAMPTRACE_MAX_WATCHES)
+			read_watch(nla_data(attr), nla_len(attr),
+				   &status->watches[status->watch_count++]);
 	}
+	/* A module of the first release, which stop must still tell of, has no list. */
+	if (status->watch.pid && !status->watch_count)
+		status->watches[status->watch_count++] = status->watch;
 }
 
 static bool ask_for_status(struct module *module, enum samptrace_command command,
@@ -547,6 +568,7 @@ bool module_watch(struct module *module, const struct watch_request *watch, GErr
 			  SAMPTRACE_COMM_LEN);
 	}
 	put_probes(request, watch->probes);
+	nla_put_flag(request, SAMPTRACE_ATTR_OWN_DIRECTORY);
 	put_unless_zero(request, SAMPTRACE_ATTR_RATE, watch->rate);
 	put_unless_zero(request, SAMPTRACE_ATTR_BUFFER_SIZE, watch->buffer_size);
 	put_unless_zero(request, SAMPTRACE_ATTR_USER_STACK_SIZE, watch->user_stack_size);
@@ -569,6 +591,17 @@ bool module_watch_set_rate(struct module *module, uint32_t rate, GError **error)
 	struct nl_msg *request = netlink_request(module, SAMPTRACE_CMD_WATCH, 0);
 
 	nla_put_u32(request, SAMPTRACE_ATTR_RATE, rate);
+	return netlink_exchange(module, request, NULL, NULL, error);
+}
+
+bool module_snapshot(struct module *module, uint64_t probes, uint64_t began_after,
+		     uint64_t began_by, GError **error)
+{
+	struct nl_msg *request = netlink_request(module, SAMPTRACE_CMD_SNAPSHOT, 0);
+
+	put_probes(request, probes);
+	nla_put_u64(request, SAMPTRACE_ATTR_BEGAN_AFTER, began_after);
+	nla_put_u64(request, SAMPTRACE_ATTR_BEGAN_BY, began_by);
 	return netlink_exchange(module, request, NULL, NULL, error);
 }
 

@@ -36,19 +36,20 @@ struct probe_status {
 	struct unseen unseen, watch_unseen;
 };
 
-struct module_status {
-	char release[32];
-	uint64_t time, duration;
-	struct probe_status probes[SAMPTRACE_PROBES];
-	uint32_t watcher; /* 0 without a watch, as are the rest */
-	uint64_t watch_start, watch_end, produced, dropped, missed;
+struct watch_status {
+	uint32_t pid, rate;
+	uint64_t probes;
+	uint64_t start, end, produced, dropped, missed;
 };
 
-/* Whether there is a watch, and it has not ended. */
-static inline bool is_watching(const struct module_status *status)
-{
-	return status->watcher && !status->watch_end;
-}
+struct module_status {
+	char release[32];
+	uint64_t time, reset_time, duration;
+	struct probe_status probes[SAMPTRACE_PROBES];
+	struct watch_status watch; /* this process's, or else the oldest; zeroed if there is none */
+	unsigned int watch_count;
+	struct watch_status watches[SAMPTRACE_MAX_WATCHES];
+};
 
 /* The sets of those that add to the totals, and of those that have an obstacle. */
 uint64_t armed_probes(const struct module_status *status);
@@ -114,9 +115,12 @@ bool module_dump(struct module *module, enum samptrace_command command, GByteArr
 /* The whole record at @offset, which moves past it, or NULL. */
 const struct samptrace_header *next_record(const GByteArray *records, size_t *offset);
 
-/* The watch lasts until the connection is closed. */
+/* The watch lasts until the connection is closed, and its files are named by the port. */
 bool module_watch(struct module *module, const struct watch_request *request, GError **error);
 bool module_watch_set_rate(struct module *module, uint32_t rate, GError **error);
+/* Of this process's watch. The times are CLOCK_MONOTONIC. */
+bool module_snapshot(struct module *module, uint64_t probes, uint64_t began_after,
+		     uint64_t began_by, GError **error);
 bool module_freeze(struct module *module, struct module_status *status, GError **error);
 
 /* Those of @functions from @first on, in as many requests as it takes. @ticket may be 0. */

@@ -152,10 +152,14 @@ static enum role decide_role(const struct frame *frame)
 
 static enum role role_of(uint32_t frame)
 {
+	static uint32_t generation;
 	static GArray *roles;
 
 	if (!roles)
 		roles = g_array_new(FALSE, TRUE, sizeof(uint8_t));
+	if (generation != names_generation())
+		g_array_set_size(roles, 0);
+	generation = names_generation();
 	if (frame >= roles->len)
 		g_array_set_size(roles, frame + 1);
 	if (roles->data[frame] == ROLE_UNDECIDED)

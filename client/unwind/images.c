@@ -16,7 +16,7 @@ struct user_image {
 	uint64_t key;
 	uint64_t last_use;
 	const struct arch *arch;
-	uint32_t name, build_id; /* strings */
+	char *name, *build_id;
 	struct user_elf binary;
 	struct user_debug debug;
 	GArray *extents; /* NULL until an address has no name */
@@ -45,6 +45,8 @@ static void image_free(gpointer data)
 	g_clear_pointer(&image->extents, g_array_unref);
 	user_debug_clear(&image->debug);
 	user_elf_clear(&image->binary);
+	g_free(image->name);
+	g_free(image->build_id);
 	g_free(image);
 }
 
@@ -67,7 +69,6 @@ void user_images_free(struct user_images *images)
 static struct user_image *image_load(struct user_file *file, uint32_t pid)
 {
 	int fd = user_file_open(file, pid);
-	g_autofree char *build_id = NULL;
 	struct user_image *image;
 	bool loaded;
 
@@ -82,9 +83,8 @@ static struct user_image *image_load(struct user_file *file, uint32_t pid)
 	}
 	user_debug_open(&image->debug, &image->binary, user_file_path(file), pid);
 	image->key = user_file_key(file);
-	image->name = string_id(user_file_name(file));
-	build_id = user_elf_build_id(image->binary.elf);
-	image->build_id = string_id(build_id);
+	image->name = g_strdup(user_file_name(file));
+	image->build_id = user_elf_build_id(image->binary.elf);
 	image->sites = g_hash_table_new_full(g_int64_hash, g_int64_equal, site_free, NULL);
 	return image;
 }
@@ -117,6 +117,21 @@ struct user_image *user_images_get(struct user_images *images, struct user_file 
 	}
 	image->last_use = ++images->uses;
 	return image;
+}
+
+static gboolean forget_sites(gpointer data, gpointer unused G_GNUC_UNUSED,
+			     gpointer none G_GNUC_UNUSED)
+{
+	struct user_image *image = data;
+	bool was_used = g_hash_table_size(image->sites);
+
+	g_hash_table_remove_all(image->sites);
+	return !was_used;
+}
+
+void user_images_forget_names(struct user_images *images)
+{
+	g_hash_table_foreach_remove(images->by_key, forget_sites, NULL);
 }
 
 static bool find_segment(const struct user_image *image, uint64_t offset, GElf_Phdr *segment)
@@ -213,7 +228,7 @@ static size_t find_frames(const struct user_image *image, uint64_t address, stru
 		return count;
 	count = user_debug_find(&image->debug, address, frames);
 	if (image->build_id && (!image->debug.lines || frames[0].remark)) {
-		frames[0].build_id = image->build_id;
+		frames[0].build_id = string_id(image->build_id);
 		frames[0].address = address;
 	}
 	return count;
@@ -268,9 +283,9 @@ static struct user_site *site_new(struct user_image *image, uint64_t offset)
 	site->rule = rule;
 	site->count = count;
 	for (size_t i = 0; i < count; i++) {
-		frames[i].object = image->name;
+		frames[i].object = string_id(image->name);
 		if (!frames[i].function) {
-			frames[i].function = raw_name(string_get(image->name), start);
+			frames[i].function = raw_name(image->name, start);
 			frames[i].flags = FRAME_UNNAMED;
 		}
 		site->frames[i] = frame_id(&frames[i]);

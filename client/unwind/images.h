@@ -23,6 +23,9 @@ void user_images_free(struct user_images *images);
 struct user_image *user_images_get(struct user_images *images, struct user_file *file,
 				   uint32_t pid);
 
+/* For names_forget(). It also drops the binaries that have had no frame since the last time. */
+void user_images_forget_names(struct user_images *images);
+
 const struct user_site *user_image_site(struct user_image *image, uint64_t offset);
 
 /* The frame id of "object+0xoffset". */

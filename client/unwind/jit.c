@@ -22,7 +22,7 @@
 
 struct code {
 	uint64_t start, end;
-	uint32_t frame; /* 0 until it is needed */
+	uint32_t frame, generation; /* of the names; 0 until it is needed */
 	char name[];
 };
 
@@ -269,9 +269,10 @@ uint32_t user_jit_frame(struct user_jit *jit, uint64_t time, uint64_t address)
 	code = find_code(jit, address);
 	if (!code)
 		return unnamed_frame(jit, address);
-	if (!code->frame)
+	if (code->generation != names_generation())
 		code->frame = frame_id(&(struct frame){ .function = string_id(code->name),
 							.object = string_id(USER_JIT_OBJECT) });
+	code->generation = names_generation();
 	return code->frame;
 }
 

@@ -20,11 +20,10 @@ struct user_stacks {
 	struct user_spaces *spaces;
 	struct user_tracker *tracker;
 	struct user_images *images;
-	uint32_t cut, unknown; /* frames */
 	GPtrArray *unsettled; /* the JIT maps that lacked a name */
 	uint64_t settled_at;
 	bool warned_of_gap, warned_of_refusal;
-	uint32_t warned_paths[MAX_FILE_WARNINGS]; /* strings */
+	const char *warned_paths[MAX_FILE_WARNINGS]; /* interned by GLib */
 };
 
 struct walk {
@@ -51,8 +50,6 @@ static struct user_stacks *stacks_new(const struct arch *arch, struct run *run)
 	stacks->tracker = user_tracker_new(stacks->spaces, stacks->files);
 	stacks->images = user_images_new(arch);
 	stacks->unsettled = g_ptr_array_new_with_free_func((GDestroyNotify)user_jit_unref);
-	stacks->cut = marker_frame_id("[cut]");
-	stacks->unknown = frame_id(&(struct frame){ .function = string_id("[unknown]") });
 	return stacks;
 }
 
@@ -80,13 +77,24 @@ static void settle_ended(struct user_stacks *stacks, uint64_t time)
 	stacks->settled_at = time;
 }
 
+void user_stacks_settle(struct user_stacks *stacks)
+{
+	user_tracker_catch_up(stacks->tracker, monotonic_now());
+	for (guint i = 0; i < stacks->unsettled->len; i++)
+		user_jit_settle(stacks->unsettled->pdata[i], stacks->run);
+	g_ptr_array_set_size(stacks->unsettled, 0);
+}
+
+void user_stacks_forget_names(struct user_stacks *stacks)
+{
+	user_images_forget_names(stacks->images);
+}
+
 void user_stacks_close(struct user_stacks *stacks)
 {
 	if (!stacks)
 		return;
-	user_tracker_catch_up(stacks->tracker, monotonic_now());
-	for (guint i = 0; i < stacks->unsettled->len; i++)
-		user_jit_settle(stacks->unsettled->pdata[i], stacks->run);
+	user_stacks_settle(stacks);
 	g_ptr_array_unref(stacks->unsettled);
 	user_tracker_free(stacks->tracker);
 	user_images_free(stacks->images);
@@ -118,11 +126,11 @@ static void warn_of_refusal(struct user_stacks *stacks, uint32_t pid)
 static void warn_of_file(struct user_stacks *stacks, const char *path)
 {
 	for (size_t i = 0; i < MAX_FILE_WARNINGS; i++) {
-		if (stacks->warned_paths[i] == string_id(path))
+		if (!g_strcmp0(stacks->warned_paths[i], path))
 			return;
 		if (stacks->warned_paths[i])
 			continue;
-		stacks->warned_paths[i] = string_id(path);
+		stacks->warned_paths[i] = g_intern_string(path);
 		if (euidaccess(path, R_OK) && errno == EACCES)
 			run_warn(
 				stacks->run,
@@ -243,8 +251,9 @@ uint32_t user_stack(struct user_stacks *stacks, uint32_t pid, uint64_t time,
 	user_tracker_catch_up(stacks->tracker, time);
 	if (!unwind(&walk, sample)) {
 		if (!walk.count)
-			add_frame(&walk, stacks->unknown);
-		frames[walk.count++] = stacks->cut;
+			add_frame(&walk,
+				  frame_id(&(struct frame){ .function = string_id("[unknown]") }));
+		frames[walk.count++] = marker_frame_id("[cut]");
 	}
 	leave_mapping(&walk);
 	warn_of_gap(stacks);

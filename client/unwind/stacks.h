@@ -23,6 +23,11 @@ struct user_stacks *user_stacks_open(struct run *run);
 /* Gives the run its last late frames, so call it once the processes have had time to end. */
 void user_stacks_close(struct user_stacks *stacks);
 
+/* Gives the run the late frames that can be had by now. The others stay without names. */
+void user_stacks_settle(struct user_stacks *stacks);
+/* For names_forget(), with no stack made since they were settled. */
+void user_stacks_forget_names(struct user_stacks *stacks);
+
 /*
  * Returns a stack id, or 0 if the sample has no instruction pointer. @time is
  * CLOCK_MONOTONIC; calls come in nearly time order, however late. The caller

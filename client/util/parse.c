@@ -153,18 +153,43 @@ bool parse_duration(const char *what, const char *text, uint64_t *ns, GError **e
 	return true;
 }
 
+static const struct suffix size_suffixes[] = {
+	{ "", 1 },
+	{ "k", 1 << 10 },
+	{ "kb", 1 << 10 },
+	{ "kib", 1 << 10 },
+	{ "m", 1 << 20 },
+	{ "mb", 1 << 20 },
+	{ "mib", 1 << 20 },
+	{ "g", 1 << 30 },
+	{ "gb", 1 << 30 },
+	{ "gib", 1 << 30 },
+	{},
+};
+
+bool parse_large_size(const char *what, const char *text, uint64_t min, uint64_t max,
+		      uint64_t *bytes, GError **error)
+{
+	double value;
+
+	if (strchr(text, ','))
+		return refuse_comma(what, text, "size", "1.5G", error);
+	if (!parse_scaled(text, size_suffixes, &value) || value < (double)min ||
+	    value > (double)max)
+		return fail_usage(error, "%s cannot be '%s'; give a size from %juM to %juG", what,
+				  text, (uintmax_t)min >> 20, (uintmax_t)max >> 30);
+	*bytes = (uint64_t)value;
+	return true;
+}
+
 bool parse_size(const char *what, const char *text, uint32_t min, uint32_t max, uint32_t *bytes,
 		GError **error)
 {
-	static const struct suffix suffixes[] = {
-		{ "", 1 },	  { "k", 1 << 10 },  { "kb", 1 << 10 },	 { "kib", 1 << 10 },
-		{ "m", 1 << 20 }, { "mb", 1 << 20 }, { "mib", 1 << 20 }, {},
-	};
 	bool in_mib = max >= 1 << 20;
 
 	if (strchr(text, ','))
 		return refuse_comma(what, text, "size", "1.5M", error);
-	if (!parse_whole(text, suffixes, min, max, bytes))
+	if (!parse_whole(text, size_suffixes, min, max, bytes))
 		return fail_usage(error, "%s cannot be '%s'; give a size from %uk to %u%c", what,
 				  text, min >> 10, max >> (in_mib ? 20 : 10), in_mib ? 'M' : 'k');
 	return true;

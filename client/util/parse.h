@@ -18,6 +18,10 @@ bool parse_duration(const char *what, const char *text, uint64_t *ns, GError **e
 bool parse_size(const char *what, const char *text, uint32_t min, uint32_t max, uint32_t *bytes,
 		GError **error);
 
+/* Likewise, and "10G". */
+bool parse_large_size(const char *what, const char *text, uint64_t min, uint64_t max,
+		      uint64_t *bytes, GError **error);
+
 bool parse_number(const char *what, const char *text, uint32_t min, uint32_t max, uint32_t *number,
 		  GError **error);
 

@@ -72,17 +72,15 @@ static inline u32 st_sample_one_in(struct st_sampler *sampler, u32 weight)
 	return ((u64)st_random(sampler) * weight >> 32) ? 0 : weight;
 }
 
-/* An event is taken the more often the larger it is, and always from @large up. */
-static __always_inline u32 st_weight_by_size(u32 rate, u64 size, u64 large)
-{
-	if (size >= large)
-		return 1;
-	return size * rate > large ? large / size : rate;
-}
+#define ST_ANY_WEIGHT U32_MAX
 
-static __always_inline u32 st_sample_by_size(struct st_sampler *sampler, u64 size, u64 large)
+/*
+ * An event is taken the more often the larger it is, and always from @large up. This is the most
+ * that it may stand for, at any rate.
+ */
+static __always_inline u32 st_most_weight(u64 size, u32 large)
 {
-	return st_sample_one_in(sampler, st_weight_by_size(sampler->rate, size, large));
+	return size >= large ? 1 : size ? large / (u32)size : ST_ANY_WEIGHT;
 }
 
 /*
@@ -194,6 +192,16 @@ static __always_inline void st_sum_count(struct samptrace_sum *sum, u32 weight)
 	if (unlikely(check_add_overflow(sum->variance[0], (u64)weight * (weight - 1),
 					&sum->variance[0])))
 		sum->variance[1]++;
+}
+
+static inline void st_sum_merge(struct samptrace_sum *sum, const struct samptrace_sum *other)
+{
+	sum->samples += other->samples;
+	sum->exact += other->exact;
+	sum->scaled += other->scaled;
+	sum->variance[1] +=
+		other->variance[1] +
+		check_add_overflow(sum->variance[0], other->variance[0], &sum->variance[0]);
 }
 
 static inline void st_sum_add(struct samptrace_sum *sum, u32 weight, u64 value)

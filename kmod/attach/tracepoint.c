@@ -44,3 +44,22 @@ void st_tracepoint_put(struct st_tracepoint *point)
 	if (!--point->users && IS_ENABLED(CONFIG_TRACEPOINTS))
 		WARN_ON(tracepoint_probe_unregister(point->found, point->callback, NULL));
 }
+
+int st_tracepoint_hold(struct st_tracepoint *point, unsigned int holder,
+		       struct netlink_ext_ack *extack)
+{
+	int error = point->holders ? 0 : st_tracepoint_get(point, extack);
+
+	if (!error)
+		point->holders |= holder;
+	return error;
+}
+
+void st_tracepoint_release(struct st_tracepoint *point, unsigned int holder)
+{
+	if (!(point->holders & holder))
+		return;
+	point->holders &= ~holder;
+	if (!point->holders)
+		st_tracepoint_put(point);
+}

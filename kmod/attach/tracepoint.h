@@ -11,6 +11,7 @@ struct st_tracepoint {
 	bool early; /* it runs before callbacks of the default priority, whenever they came */
 	struct tracepoint *found;
 	unsigned int users;
+	unsigned int holders;
 };
 
 bool st_tracepoint_exists(struct st_tracepoint *point);
@@ -18,5 +19,10 @@ bool st_tracepoint_exists(struct st_tracepoint *point);
 /* The callback is registered while it has users. */
 int st_tracepoint_get(struct st_tracepoint *point, struct netlink_ext_ack *extack);
 void st_tracepoint_put(struct st_tracepoint *point);
+
+/* Likewise, for users that are each known by a bit. Doing either twice does nothing more. */
+int st_tracepoint_hold(struct st_tracepoint *point, unsigned int holder,
+		       struct netlink_ext_ack *extack);
+void st_tracepoint_release(struct st_tracepoint *point, unsigned int holder);
 
 #endif

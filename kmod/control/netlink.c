@@ -10,6 +10,7 @@
 #include "control/session.h"
 #include "control/status.h"
 #include "control/unload.h"
+#include "core/cgroup_totals.h"
 #include "probes/lock/known_locks.h"
 #include "probes/lock/slab.h"
 #include "probes/lock/waiting.h"
@@ -81,6 +82,13 @@ static const struct nla_policy watch_policy[] = {
 	[SAMPTRACE_ATTR_FUNCTION] = FUNCTION_POLICY,
 	[SAMPTRACE_ATTR_TARGET] = NLA_POLICY_VALIDATE_FN(NLA_BINARY, st_target_check),
 	[SAMPTRACE_ATTR_MAPPED_PORT] = { .type = NLA_U32 },
+	[SAMPTRACE_ATTR_OWN_DIRECTORY] = { .type = NLA_FLAG },
+};
+
+static const struct nla_policy snapshot_policy[] = {
+	[SAMPTRACE_ATTR_PROBES] = NLA_POLICY_VALIDATE_FN(NLA_BINARY, check_probes),
+	[SAMPTRACE_ATTR_BEGAN_AFTER] = { .type = NLA_U64 },
+	[SAMPTRACE_ATTR_BEGAN_BY] = { .type = NLA_U64 },
 };
 
 static const struct nla_policy add_policy[] = {
@@ -142,7 +150,7 @@ static int take_lock(struct genl_info *info, struct sk_buff *reply)
 static int get_status(struct genl_info *info, struct sk_buff *reply)
 {
 	st_probes_call(ST_ALL_PROBES, catch_up);
-	return st_status_put(reply);
+	return st_status_put(reply, info->snd_portid);
 }
 
 static int set_rate(struct genl_info *info, struct sk_buff *reply)
@@ -158,9 +166,11 @@ static int reset(struct genl_info *info, struct sk_buff *reply)
 
 static int watch(struct genl_info *info, struct sk_buff *reply)
 {
-	if (st_session.watch.port == info->snd_portid && info->attrs[SAMPTRACE_ATTR_RATE] &&
+	struct st_watch *own = st_watch_of_port(info->snd_portid);
+
+	if (own && info->attrs[SAMPTRACE_ATTR_RATE] &&
 	    genlmsg_len(info->genlhdr) == nla_total_size(sizeof(u32))) {
-		st_session_set_watch_rate(nla_get_u32(info->attrs[SAMPTRACE_ATTR_RATE]));
+		st_session_set_watch_rate(own, nla_get_u32(info->attrs[SAMPTRACE_ATTR_RATE]));
 		return 0;
 	}
 	return require(info, SAMPTRACE_ATTR_PROBES) ?: st_session_watch(info);
@@ -173,16 +183,41 @@ static int add_allocators(struct genl_info *info, struct sk_buff *reply)
 
 static int freeze(struct genl_info *info, struct sk_buff *reply)
 {
-	if (st_session.watch.port != info->snd_portid)
+	struct st_watch *own = st_watch_of_port(info->snd_portid);
+
+	if (!own)
 		return st_refuse(info->extack, -ENOENT, "this socket has no watch");
-	st_session_freeze();
-	return st_status_put(reply);
+	st_session_freeze(own);
+	return st_status_put(reply, info->snd_portid);
+}
+
+static u64 get_u64(const struct nlattr *attr, u64 otherwise)
+{
+	return attr ? nla_get_u64(attr) : otherwise;
+}
+
+static int snapshot(struct genl_info *info, struct sk_buff *reply)
+{
+	const struct nlattr *named = info->attrs[SAMPTRACE_ATTR_PROBES];
+	const struct st_watch *own = st_watch_of_sender(info->snd_portid);
+	struct st_snapshot request = {
+		.began_after = get_u64(info->attrs[SAMPTRACE_ATTR_BEGAN_AFTER], 0),
+		.began_by = get_u64(info->attrs[SAMPTRACE_ATTR_BEGAN_BY], U64_MAX),
+	};
+	unsigned long probes = named ? st_get_probes(named) : ST_ALL_PROBES;
+
+	if (!own)
+		return st_refuse(info->extack, -ENOENT, "this process has no watch");
+	request.watch = own->output;
+	if (!own->frozen)
+		st_probes_call(own->probes & probes, snapshot, &request);
+	return 0;
 }
 
 static int stop(struct genl_info *info, struct sk_buff *reply)
 {
 	st_session_stop();
-	return st_status_put(reply);
+	return st_status_put(reply, info->snd_portid);
 }
 
 static int get_symbol(struct genl_info *info, struct sk_buff *reply)
@@ -225,6 +260,7 @@ static const struct command {
 	[SAMPTRACE_CMD_STOP] = { stop, .reply_size = ST_STATUS_SIZE },
 	[SAMPTRACE_CMD_TAKE_LOCK] = { take_lock, SAMPTRACE_ATTR_LOCK_TYPE, 32, .unlocked = true },
 	[SAMPTRACE_CMD_ADD_ALLOCATORS] = { add_allocators },
+	[SAMPTRACE_CMD_SNAPSHOT] = { snapshot },
 };
 
 static int run(const struct command *command, struct genl_info *info, struct sk_buff *reply)
@@ -274,28 +310,51 @@ static int start_dump(struct netlink_callback *dump)
 	return check_access(dump->skb, dump->extack);
 }
 
-static ssize_t read_totals(struct netlink_callback *dump, void *buffer, size_t size)
+static int start_totals(struct netlink_callback *dump)
 {
-	struct st_totals_cursor *cursor = (void *)dump->ctx;
+	int error = start_dump(dump);
+
+	if (!error)
+		st_totals_begin_reading();
+	return error;
+}
+
+static int end_totals(struct netlink_callback *dump)
+{
+	st_totals_end_reading();
+	return 0;
+}
+
+static ssize_t read_totals(u8 command, struct netlink_callback *dump, void *buffer, size_t size)
+{
+	struct st_cgroup_cursor *cursor = (void *)dump->ctx;
 
 	static_assert(sizeof(*cursor) <= sizeof(dump->ctx));
 
-	if (!cursor->resets)
+	if (!cursor->rows.version)
 		st_probes_call(ST_ALL_PROBES, catch_up);
-	return st_totals_read(cursor, buffer, size);
+	if (command == SAMPTRACE_CMD_GET_CGROUP_TOTALS)
+		return st_cgroup_totals_read(cursor, buffer, size);
+	return st_totals_read(&cursor->rows, false, buffer, size);
 }
 
 static ssize_t read_locked(u8 command, struct netlink_callback *dump, void *buffer, size_t size)
 {
 	ssize_t result = mutex_lock_killable(&st_control_lock);
+	u32 port = NETLINK_CB(dump->skb).portid;
+	const struct st_watch *own;
 
 	if (result)
 		return result;
-	if (command == SAMPTRACE_CMD_GET_TARGETS)
-		result = st_targets_read(&dump->args[0], buffer, size);
-	else
+	if (command == SAMPTRACE_CMD_GET_TARGETS) {
+		own = st_watch_of_sender(port);
+		result = st_targets_read(&dump->args[0], buffer, size,
+					 ST_TO_TOTALS | (own ? own->output : ST_TO_WATCHES));
+	} else {
+		own = st_watch_of_port(port);
 		result = st_waiting_read(&dump->args[0], buffer, size,
-					 st_session_output_of(NETLINK_CB(dump->skb).portid));
+					 own ? own->output : ST_TO_TOTALS);
+	}
 	mutex_unlock(&st_control_lock);
 	return result;
 }
@@ -314,8 +373,8 @@ static int dump_records(struct sk_buff *message, struct netlink_callback *dump)
 	buffer = kvmalloc(size, GFP_KERNEL);
 	if (!buffer)
 		size = -ENOMEM;
-	else if (command == SAMPTRACE_CMD_GET_TOTALS)
-		size = read_totals(dump, buffer, size);
+	else if (command == SAMPTRACE_CMD_GET_TOTALS || command == SAMPTRACE_CMD_GET_CGROUP_TOTALS)
+		size = read_totals(command, dump, buffer, size);
 	else
 		size = read_locked(command, dump, buffer, size);
 	if (size > 0)
@@ -340,12 +399,17 @@ static int dump_records(struct sk_buff *message, struct netlink_callback *dump)
 		.cmd = SAMPTRACE_CMD_##name, .start = start_dump, .dumpit = dump_records, \
 		POLICY(empty_policy)                                                      \
 	}
+#define TOTALS(name)                                                                        \
+	{                                                                                   \
+		.cmd = SAMPTRACE_CMD_##name, .start = start_totals, .dumpit = dump_records, \
+		.done = end_totals, POLICY(empty_policy)                                    \
+	}
 
 static const struct genl_ops operations[] = {
 	COMMAND(GET_STATUS, empty_policy),
 	COMMAND(SET_RATE, set_rate_policy),
 	COMMAND(RESET, empty_policy),
-	DUMP(GET_TOTALS),
+	TOTALS(GET_TOTALS),
 	DUMP(GET_WAITS),
 	COMMAND(WATCH, watch_policy),
 	COMMAND(FREEZE, empty_policy),
@@ -355,6 +419,8 @@ static const struct genl_ops operations[] = {
 	COMMAND(TAKE_LOCK, take_policy),
 	COMMAND(ADD_ALLOCATORS, add_policy),
 	DUMP(GET_TARGETS),
+	TOTALS(GET_CGROUP_TOTALS),
+	COMMAND(SNAPSHOT, snapshot_policy),
 };
 
 static struct genl_family family __ro_after_init = {
@@ -371,14 +437,16 @@ static struct genl_family family __ro_after_init = {
 static int on_socket_release(struct notifier_block *block, unsigned long event, void *data)
 {
 	const struct netlink_notify *socket = data;
+	struct st_watch *own;
 
 	if (event != NETLINK_URELEASE || socket->protocol != NETLINK_GENERIC ||
-	    !net_eq(socket->net, &init_net) || socket->portid != READ_ONCE(st_session.watch.port))
+	    !net_eq(socket->net, &init_net) || !st_watch_of_port(socket->portid))
 		return NOTIFY_DONE;
 	mutex_lock(&st_control_lock);
-	if (socket->portid == st_session.watch.port) {
+	own = st_watch_of_port(socket->portid);
+	if (own) {
 		st_session_check_hooks();
-		st_session_unwatch();
+		st_session_unwatch(own);
 		st_unload_update();
 	}
 	mutex_unlock(&st_control_lock);

@@ -12,6 +12,7 @@
 #include "base/refuse.h"
 #include "control/probes.h"
 #include "control/session.h"
+#include "core/cgroup_totals.h"
 #include "probes/shared/targets.h"
 
 struct st_session st_session;
@@ -25,9 +26,19 @@ static unsigned long armed_probes(void)
 	return probes;
 }
 
+static unsigned long probes_of(const struct st_watch *watch)
+{
+	return watch->frozen ? 0 : watch->probes;
+}
+
 static unsigned long watched_probes(void)
 {
-	return st_session.watch.frozen ? 0 : st_session.watch.probes;
+	const struct st_watch *watch;
+	unsigned long probes = 0;
+
+	for_each_watch(watch)
+		probes |= probes_of(watch);
+	return probes;
 }
 
 static void detach_unneeded(void)
@@ -38,6 +49,8 @@ static void detach_unneeded(void)
 		if (!(needed & BIT(id)))
 			st_probe_detach(id);
 	}
+	if (!armed_probes())
+		st_cgroup_totals_stop();
 	if (!needed && st_session.holds_ftrace) {
 		st_ftrace_release();
 		st_inflight_set_armed(false);
@@ -77,6 +90,8 @@ static int attach(const struct genl_info *info, unsigned long probes, unsigned i
 		if (!error && st_probe_ops(id, probes)->prepare)
 			error = st_probe_ops(id, probes)->prepare(info, output);
 	}
+	if (!error && st_totals_in(output))
+		error = st_cgroup_totals_start();
 	error = error ?: hold_ftrace(info->extack);
 	for_each_probe_in(id, probes)
 		error = error ?: st_probe_attach(id, info->extack);
@@ -107,46 +122,65 @@ static void account(enum samptrace_probe id, u64 now)
 	state->unsampled |= !state->rate && (covered_by(armed_probes()) & BIT(id));
 	st_stopwatch_run(&state->armed, state->rate, now);
 	if (state->rate) {
-		state->min_rate = min_not_zero(state->min_rate, state->current_rate);
-		state->max_rate = max(state->max_rate, state->current_rate);
-		state->max_guard_rate = max(state->max_guard_rate, state->guard_rate);
+		u32 rate = state->rates[st_index_of(ST_TO_TOTALS)];
+
+		state->min_rate = min_not_zero(state->min_rate, rate);
+		state->max_rate = max(state->max_rate, rate);
+		if (state->is_guarded)
+			state->max_guard_rate = max(state->max_guard_rate, rate);
 	}
 }
 
-static u32 highest_rate(unsigned long probes)
+/* For @output, which has @rate unless its targets say otherwise. Returns whether the guard has. */
+static bool choose_rate(enum samptrace_probe id, unsigned int output, u32 rate, u32 watch_rate)
 {
-	u32 id, rate = 0;
+	const struct st_probe_ops *ops = st_probe_ops(id, BIT(id));
+	struct st_probe_state *state = &st_session.probes[id];
+	u32 other, followed = 0;
 
-	for_each_probe_in(id, probes)
-		rate = max(rate, st_session.probes[id].current_rate);
-	return rate;
+	if (ops->set_rates)
+		rate = ops->set_rates(output, watch_rate, state->guard_rate) ?: rate;
+	/* The probes that it follows have been routed by now. */
+	for_each_probe_in(other, st_probes[id]->follows)
+		followed = max(followed, st_session.probes[other].rates[st_index_of(output)]);
+	state->rates[st_index_of(output)] = followed ?: max(rate, state->guard_rate);
+	return state->guard_rate > rate;
 }
 
 static void route_probe(enum samptrace_probe id, u64 now)
 {
 	struct st_probe_state *state = &st_session.probes[id];
-	bool watched = watched_probes() & BIT(id);
-	unsigned int outputs = (state->rate ? ST_TO_TOTALS : 0) | (watched ? ST_TO_WATCH : 0);
-	const struct st_probe_ops *ops = st_probe_ops(id, BIT(id));
-	u32 rate = state->rate;
+	unsigned int output, outputs = 0;
+	struct st_watch *watch;
+	bool guards = false;
+	u32 finest = 0;
 
-	if (watched)
-		rate = st_session.watch.rate ?: rate ?: SAMPTRACE_DEFAULT_RATE;
-	if (ops->set_rates)
-		rate = ops->set_rates(outputs, st_session.watch.rate, state->guard_rate) ?: rate;
-	if (rate && state->guard_rate > rate)
-		rate = state->guard_rate;
-	else
+	memset(state->rates, 0, sizeof(state->rates));
+	if (state->rate) {
+		outputs = ST_TO_TOTALS;
+		guards = state->is_guarded = choose_rate(id, ST_TO_TOTALS, state->rate, 0);
+	}
+	for_each_watch(watch) {
+		if (!(probes_of(watch) & BIT(id)))
+			continue;
+		outputs |= watch->output;
+		if (choose_rate(id, watch->output,
+				watch->rate	    ?:
+					state->rate ?:
+						      SAMPTRACE_DEFAULT_RATE,
+				watch->rate)) {
+			watch->max_guard_rates[id] =
+				max(watch->max_guard_rates[id], state->guard_rate);
+			guards = true;
+		}
+	}
+	st_for_each_output(output, outputs)
+		finest = min_not_zero(finest, state->rates[st_index_of(output)]);
+	if (!guards)
 		state->guard_rate = 0;
-	if (watched)
-		st_session.watch.max_guard_rates[id] =
-			max(st_session.watch.max_guard_rates[id], state->guard_rate);
-	/* The probes that it follows have been routed by now. */
-	if (rate)
-		rate = highest_rate(st_probes[id]->follows) ?: rate;
-	st_route_set(id, st_session.paused ? 0 : outputs, rate == state->current_rate ? 0 : rate,
-		     now);
-	state->current_rate = rate;
+	st_route_set(id, st_session.paused ? 0 : outputs, state->rates,
+		     finest == state->current_rate ? 0 : finest, now);
+	state->current_rate = finest;
 	account(id, now);
 }
 
@@ -269,10 +303,14 @@ void st_session_module_going(const struct module *module, bool only_init)
 
 static void note_gap(enum samptrace_probe id, enum st_gap gap)
 {
+	struct st_watch *watch;
+
 	if (st_session.probes[id].rate)
 		st_session.probes[id].gaps |= BIT(gap);
-	if (watched_probes() & BIT(id))
-		st_session.watch.gaps[id] |= BIT(gap);
+	for_each_watch(watch) {
+		if (probes_of(watch) & BIT(id))
+			watch->gaps[id] |= BIT(gap);
+	}
 }
 
 void st_session_check_hooks(void)
@@ -324,6 +362,7 @@ void st_session_reset(void)
 		account(id, now);
 	}
 	st_session.armed = (struct st_stopwatch){ .started = armed_probes() ? now : 0 };
+	st_session.reset_time = now;
 	st_targets_start_over(ST_TO_TOTALS);
 	st_totals_reset();
 }
@@ -356,105 +395,142 @@ struct st_counts st_session_counts(enum samptrace_probe id)
 	return counts;
 }
 
-u64 st_session_watch_missed(void)
+u64 st_session_watch_missed(const struct st_watch *watch)
 {
-	const struct st_watch *watch = &st_session.watch;
-
 	return watch->frozen ? watch->missed : missed_by(watch->probes) - watch->missed;
 }
 
-unsigned int st_session_output_of(u32 port)
+struct st_watch *st_watch_of_port(u32 port)
 {
-	lockdep_assert_held(&st_control_lock);
-	return port == st_session.watch.port ? ST_TO_WATCH : ST_TO_TOTALS;
+	struct st_watch *watch;
+
+	for_each_watch(watch) {
+		if (READ_ONCE(watch->port) == port)
+			return watch;
+	}
+	return NULL;
 }
 
-static int open_watch(const struct genl_info *info, unsigned long probes)
+struct st_watch *st_watch_of_sender(u32 port)
+{
+	struct st_watch *watch, *found = st_watch_of_port(port);
+
+	lockdep_assert_held(&st_control_lock);
+	for_each_watch(watch) {
+		if (!found && watch->pid == current->tgid)
+			found = watch;
+	}
+	return found;
+}
+
+static int open_watch(const struct genl_info *info, unsigned long probes, unsigned int output)
 {
 	struct nlattr **attrs = info->attrs;
 	const struct st_stream_options options = {
 		.buffer_size = get_u32(attrs[SAMPTRACE_ATTR_BUFFER_SIZE], SAMPTRACE_DEFAULT_BUFFER),
 		.user_stack_size = get_u32(attrs[SAMPTRACE_ATTR_USER_STACK_SIZE], 0),
+		.directory = attrs[SAMPTRACE_ATTR_OWN_DIRECTORY] ? info->snd_portid : 0,
 		.sample_stacks = attrs[SAMPTRACE_ATTR_SAMPLE_STACKS],
 	};
-	int error = st_filter_open(attrs, info->extack);
+	int error = st_filter_open(output, attrs, info->extack);
 
 	if (error)
 		return error;
-	error = st_stream_open(&options, info->extack);
+	error = st_stream_open(output, &options, info->extack);
 	if (error)
 		goto close_filter;
-	error = attach(info, probes, ST_TO_WATCH);
+	error = attach(info, probes, output);
 	if (!error)
 		return 0;
 
-	st_stream_close();
+	st_stream_close(output);
 close_filter:
-	st_filter_close();
+	st_filter_close(output);
 	return error;
+}
+
+/* Returns a free place in st_session.watches, or an error. */
+static int place_for_watch(const struct genl_info *info)
+{
+	const struct st_watch *other;
+
+	for_each_watch(other) {
+		if (other->port == info->snd_portid ||
+		    (!other->has_own_directory && !info->attrs[SAMPTRACE_ATTR_OWN_DIRECTORY]))
+			return st_refuse(info->extack, -EBUSY,
+					 "process %d holds the stream; wait for it, or stop it",
+					 other->pid);
+	}
+	if (task_active_pid_ns(current) != &init_pid_ns)
+		return st_refuse(
+			info->extack, -EPERM,
+			"a watch needs the host's pids; run it outside this pid namespace");
+	for (int place = 0; place < SAMPTRACE_MAX_WATCHES; place++) {
+		if (!st_session.watches[place].port)
+			return place;
+	}
+	return st_refuse(
+		info->extack, -EBUSY,
+		"all %d watches are taken; end one of those that 'samptrace-ctl status' lists",
+		SAMPTRACE_MAX_WATCHES);
 }
 
 int st_session_watch(const struct genl_info *info)
 {
 	unsigned long probes = st_get_probes(info->attrs[SAMPTRACE_ATTR_PROBES]);
-	struct netlink_ext_ack *extack = info->extack;
-	struct st_watch *watch = &st_session.watch;
-	int error;
+	int place = place_for_watch(info), error;
+	struct st_watch *watch;
+	unsigned int output;
 
-	if (watch->port)
-		return st_refuse(extack, -EBUSY,
-				 "process %d holds the stream; wait for it, or stop it",
-				 watch->pid);
-	if (task_active_pid_ns(current) != &init_pid_ns)
-		return st_refuse(
-			extack, -EPERM,
-			"a watch needs the host's pids; run it outside this pid namespace");
-
-	st_targets_start_over(ST_TO_WATCH);
-	error = open_watch(info, probes);
+	if (place < 0)
+		return place;
+	watch = &st_session.watches[place];
+	output = ST_TO_TOTALS << (1 + place);
+	st_targets_start_over(output);
+	error = open_watch(info, probes, output);
 	if (error)
 		return error;
 
 	/* Its files hold the module too, but only once they are open. */
 	__module_get(THIS_MODULE);
 	watch->pid = current->tgid;
+	watch->output = output;
+	watch->has_own_directory = info->attrs[SAMPTRACE_ATTR_OWN_DIRECTORY];
 	watch->probes = probes;
 	watch->rate = get_u32(info->attrs[SAMPTRACE_ATTR_RATE], 0);
 	watch->missed = missed_by(probes);
 	watch->started = st_now();
 	WRITE_ONCE(watch->port, info->snd_portid);
 	route_anew(probes);
-	st_probes_call(probes, watch_started);
+	st_probes_call(probes, watch_started, output);
 	return 0;
 }
 
-void st_session_set_watch_rate(u32 rate)
+void st_session_set_watch_rate(struct st_watch *watch, u32 rate)
 {
-	st_session.watch.rate = rate;
-	route_anew(watched_probes());
+	watch->rate = rate;
+	route_anew(probes_of(watch));
 }
 
 /* The hooks stay until the next change: detaching is slow, and the watcher has files to drain. */
-void st_session_freeze(void)
+void st_session_freeze(struct st_watch *watch)
 {
-	struct st_watch *watch = &st_session.watch;
-
 	if (watch->frozen)
 		return;
-	st_probes_call(watch->probes, watch_ending);
-	st_stream_freeze();
-	watch->missed = st_session_watch_missed();
+	st_probes_call(watch->probes, watch_ending, watch->output);
+	st_stream_freeze(watch->output);
+	watch->missed = st_session_watch_missed(watch);
 	watch->frozen = st_now();
 	route_anew(watch->probes);
 }
 
-void st_session_unwatch(void)
+void st_session_unwatch(struct st_watch *watch)
 {
-	st_session_freeze();
-	st_probes_call(st_session.watch.probes, drop, NULL, ST_TO_WATCH);
-	st_stream_close();
-	st_filter_close();
-	st_session.watch = (struct st_watch){};
+	st_session_freeze(watch);
+	st_probes_call(watch->probes, drop, NULL, watch->output);
+	st_stream_close(watch->output);
+	st_filter_close(watch->output);
+	*watch = (struct st_watch){};
 	detach_unneeded();
 	module_put(THIS_MODULE);
 }
@@ -462,24 +538,34 @@ void st_session_unwatch(void)
 void st_session_stop(void)
 {
 	unsigned long armed = armed_probes();
+	struct st_watch *watch;
 	u32 id;
 
 	/* The events stop first, which is quick. */
-	if (st_session.watch.port)
-		st_session_freeze();
+	for_each_watch(watch)
+		st_session_freeze(watch);
 	for_each_probe(id)
 		st_session.probes[id].rate = 0;
 	route_anew(armed);
 
-	st_probes_call(st_session.watch.probes, drop, NULL, ST_TO_WATCH);
+	for_each_watch(watch) {
+		st_probes_call(watch->probes, drop, NULL, watch->output);
+		st_filter_close(watch->output);
+	}
 	st_probes_call(ST_ALL_PROBES, drop, NULL, ST_TO_TOTALS);
-	st_filter_close();
 	detach_unneeded();
 }
 
 void st_session_close(void)
 {
+	struct st_watch *watch;
+
 	st_session_stop();
-	if (st_session.watch.port)
-		st_session_unwatch();
+	for_each_watch(watch)
+		st_session_unwatch(watch);
+}
+
+void __init st_session_init(void)
+{
+	st_session.reset_time = st_now();
 }

@@ -82,7 +82,8 @@ static int put_missing_hooks(struct sk_buff *message, int type, enum samptrace_p
 	return put_text(message, type, text);
 }
 
-static int put_unseen(struct sk_buff *message, int type, enum samptrace_probe id, u8 gaps)
+static int put_unseen(struct sk_buff *message, int type, enum samptrace_probe id,
+		      unsigned int output, u8 gaps)
 {
 	static const char *const reasons[ST_GAPS] = {
 		[ST_GAP_KPROBES_OFF] =
@@ -97,23 +98,26 @@ static int put_unseen(struct sk_buff *message, int type, enum samptrace_probe id
 	}
 	return put_missing_hooks(message, type, id) ||
 	       put_text(message, type, st_probe_finding(id)) ||
-	       (st_probes[id]->unseen && put_text(message, type, st_probes[id]->unseen()));
+	       (st_probes[id]->unseen && put_text(message, type, st_probes[id]->unseen(output)));
 }
 
-static int put_probe(struct sk_buff *message, enum samptrace_probe id, u64 now)
+static int put_probe(struct sk_buff *message, enum samptrace_probe id, const struct st_watch *watch,
+		     bool is_own, u64 now)
 {
 	const struct st_probe_state *state = &st_session.probes[id];
 	struct nlattr *nest = nla_nest_start(message, SAMPTRACE_ATTR_PROBE);
 	struct st_counts counts = st_session_counts(id);
+	u32 own_rate = is_own ? state->rates[st_index_of(watch->output)] : 0;
 
 	if (!nest || nla_put_u32(message, SAMPTRACE_PROBE_ATTR_ID, id) ||
 	    nla_put_u32(message, SAMPTRACE_PROBE_ATTR_RATE, state->rate) ||
-	    nla_put_u32(message, SAMPTRACE_PROBE_ATTR_CURRENT_RATE, state->current_rate) ||
+	    nla_put_u32(message, SAMPTRACE_PROBE_ATTR_CURRENT_RATE,
+			own_rate ?: state->current_rate) ||
 	    nla_put_u32(message, SAMPTRACE_PROBE_ATTR_MIN_RATE, state->min_rate) ||
 	    nla_put_u32(message, SAMPTRACE_PROBE_ATTR_MAX_RATE, state->max_rate) ||
 	    nla_put_u32(message, SAMPTRACE_PROBE_ATTR_GUARD_RATE, state->max_guard_rate) ||
 	    nla_put_u32(message, SAMPTRACE_PROBE_ATTR_WATCH_GUARD_RATE,
-			st_session.watch.max_guard_rates[id]) ||
+			watch ? watch->max_guard_rates[id] : 0) ||
 	    put_u64(message, SAMPTRACE_PROBE_ATTR_DURATION,
 		    st_stopwatch_read(&state->armed, now)) ||
 	    put_u64(message, SAMPTRACE_PROBE_ATTR_EVENTS, counts.events) ||
@@ -123,9 +127,10 @@ static int put_probe(struct sk_buff *message, enum samptrace_probe id, u64 now)
 	    put_text(message, SAMPTRACE_PROBE_ATTR_OBSTACLE, st_probe_obstacle(id)) ||
 	    put_text(message, SAMPTRACE_PROBE_ATTR_WAITS_ONLY, st_probes[id]->waits_only) ||
 	    (state->min_rate &&
-	     put_unseen(message, SAMPTRACE_PROBE_ATTR_UNSEEN, id, state->gaps)) ||
-	    ((st_session.watch.probes & BIT(id)) &&
-	     put_unseen(message, SAMPTRACE_PROBE_ATTR_WATCH_UNSEEN, id, st_session.watch.gaps[id])))
+	     put_unseen(message, SAMPTRACE_PROBE_ATTR_UNSEEN, id, ST_TO_TOTALS, state->gaps)) ||
+	    (watch && (watch->probes & BIT(id)) &&
+	     put_unseen(message, SAMPTRACE_PROBE_ATTR_WATCH_UNSEEN, id, watch->output,
+			watch->gaps[id])))
 		return -EMSGSIZE;
 	nla_nest_end(message, nest);
 	return 0;
@@ -135,18 +140,45 @@ static int put_watch(struct sk_buff *message, const struct st_watch *watch)
 {
 	u64 produced, dropped;
 
-	st_stream_counts(&produced, &dropped);
+	st_stream_counts(watch->output, &produced, &dropped);
 	return nla_put_u32(message, SAMPTRACE_ATTR_WATCHER, watch->pid) ||
+	       put_u64(message, SAMPTRACE_ATTR_PROBES, watch->probes) ||
+	       nla_put_u32(message, SAMPTRACE_ATTR_RATE, watch->rate) ||
 	       put_u64(message, SAMPTRACE_ATTR_WATCH_START, watch->started) ||
 	       put_u64(message, SAMPTRACE_ATTR_WATCH_END, watch->frozen) ||
 	       put_u64(message, SAMPTRACE_ATTR_PRODUCED, produced) ||
 	       put_u64(message, SAMPTRACE_ATTR_DROPPED, dropped) ||
-	       put_u64(message, SAMPTRACE_ATTR_MISSED, st_session_watch_missed());
+	       put_u64(message, SAMPTRACE_ATTR_MISSED, st_session_watch_missed(watch));
 }
 
-int st_status_put(struct sk_buff *message)
+static int put_watches(struct sk_buff *message)
 {
-	const struct st_watch *watch = &st_session.watch;
+	const struct st_watch *watch;
+
+	for_each_watch(watch) {
+		struct nlattr *nest = nla_nest_start(message, SAMPTRACE_ATTR_WATCH);
+
+		if (!nest || put_watch(message, watch))
+			return -EMSGSIZE;
+		nla_nest_end(message, nest);
+	}
+	return 0;
+}
+
+static const struct st_watch *oldest_watch(void)
+{
+	const struct st_watch *watch, *oldest = NULL;
+
+	for_each_watch(watch) {
+		if (!oldest || watch->started < oldest->started)
+			oldest = watch;
+	}
+	return oldest;
+}
+
+int st_status_put(struct sk_buff *message, u32 port)
+{
+	const struct st_watch *own = st_watch_of_sender(port), *watch = own ?: oldest_watch();
 	u64 now = st_now();
 	unsigned int id;
 
@@ -154,10 +186,11 @@ int st_status_put(struct sk_buff *message)
 	    put_u64(message, SAMPTRACE_ATTR_TIME, now) ||
 	    put_u64(message, SAMPTRACE_ATTR_DURATION, st_stopwatch_read(&st_session.armed, now)) ||
 	    nla_put_u32(message, SAMPTRACE_ATTR_CPU_BUDGET, st_guard_budget()) ||
-	    (watch->port && put_watch(message, watch)))
+	    put_u64(message, SAMPTRACE_ATTR_RESET_TIME, st_session.reset_time) ||
+	    (watch && put_watch(message, watch)) || put_watches(message))
 		return -EMSGSIZE;
 	for_each_probe(id) {
-		if (put_probe(message, id, now))
+		if (put_probe(message, id, watch, own, now))
 			return -EMSGSIZE;
 	}
 	return 0;

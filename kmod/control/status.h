@@ -6,9 +6,9 @@
 
 #include "samptrace_netlink.h"
 
-#define ST_STATUS_SIZE ((20 << 10) + 1536 * SAMPTRACE_PROBES)
+#define ST_STATUS_SIZE ((21 << 10) + 1536 * SAMPTRACE_PROBES)
 
 /* Appends the reply to SAMPTRACE_CMD_GET_STATUS. */
-int st_status_put(struct sk_buff *message);
+int st_status_put(struct sk_buff *message, u32 port);
 
 #endif

@@ -10,13 +10,14 @@
 
 #ifdef CONFIG_CGROUPS
 /* Closing is due after a failure too. */
-int st_cgroups_open(const u64 *ids, unsigned int count, struct netlink_ext_ack *extack);
-void st_cgroups_close(void);
+int st_cgroups_open(unsigned int watch, const u64 *ids, unsigned int count,
+		    struct netlink_ext_ack *extack);
+void st_cgroups_close(unsigned int watch);
 
 /* For handlers: whether @task is in one of those cgroups, or below one. */
-bool st_cgroups_have(struct task_struct *task);
+bool st_cgroups_have(unsigned int watch, struct task_struct *task);
 #else
-static inline int st_cgroups_open(const u64 *ids, unsigned int count,
+static inline int st_cgroups_open(unsigned int watch, const u64 *ids, unsigned int count,
 				  struct netlink_ext_ack *extack)
 {
 	return count ? st_refuse(
@@ -25,8 +26,8 @@ static inline int st_cgroups_open(const u64 *ids, unsigned int count,
 		       0;
 }
 
-#define st_cgroups_close() ((void)0)
-#define st_cgroups_have(task) false
+#define st_cgroups_close(watch) ((void)0)
+#define st_cgroups_have(watch, task) false
 #endif
 
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/sched/signal.h>
+#include <linux/slab.h>
 #include <linux/threads.h>
 #include <linux/tracepoint.h>
 #include <linux/vmalloc.h>
@@ -18,14 +19,28 @@
 
 DEFINE_STATIC_KEY_FALSE(st_filtering);
 
-static struct {
+struct filter {
 	unsigned long *followed; /* a bit for each pid, or NULL */
 	unsigned int pid_count, tid_count, comm_count, cgroup_count;
 	u32 pids[SAMPTRACE_MAX_FILTERS];
 	u32 tids[SAMPTRACE_MAX_FILTERS];
 	char comms[SAMPTRACE_MAX_FILTERS][SAMPTRACE_COMM_LEN];
 	DECLARE_BITMAP(mappers, MAPPER_BITS);
-} filter __read_mostly;
+};
+
+static struct filter *filters[ST_OUTPUTS] __read_mostly;
+static unsigned int filtered __read_mostly;
+
+unsigned int st_filtered_watches(void)
+{
+	/* Pairs with st_filter_open(): a watch that is seen here has its filter whole. */
+	return smp_load_acquire(&filtered);
+}
+
+static struct filter *filter_of(unsigned int watch)
+{
+	return filters[st_index_of(watch)];
+}
 
 static bool has_id(const u32 *ids, unsigned int count, u32 id)
 {
@@ -36,54 +51,74 @@ static bool has_id(const u32 *ids, unsigned int count, u32 id)
 	return !count;
 }
 
-static bool has_comm(struct task_struct *task)
+static bool has_comm(const struct filter *filter, struct task_struct *task)
 {
-	for (unsigned int i = 0; i < filter.comm_count; i++) {
-		if (!strncmp(filter.comms[i], task->comm, SAMPTRACE_COMM_LEN) ||
+	for (unsigned int i = 0; i < filter->comm_count; i++) {
+		if (!strncmp(filter->comms[i], task->comm, SAMPTRACE_COMM_LEN) ||
 		    (pid_alive(task) &&
-		     !strncmp(filter.comms[i], task->group_leader->comm, SAMPTRACE_COMM_LEN)))
+		     !strncmp(filter->comms[i], task->group_leader->comm, SAMPTRACE_COMM_LEN)))
 			return true;
 	}
-	return !filter.comm_count;
+	return !filter->comm_count;
 }
 
-bool st_filter_matches(struct task_struct *task)
+static bool matches(unsigned int watch, struct task_struct *task)
 {
-	return (!filter.followed || test_bit(task->tgid, filter.followed)) &&
-	       has_id(filter.pids, filter.pid_count, task->tgid) &&
-	       has_id(filter.tids, filter.tid_count, task->pid) && has_comm(task) &&
-	       (!filter.cgroup_count || st_cgroups_have(task));
+	const struct filter *filter = filter_of(watch);
+
+	return (!filter->followed || test_bit(task->tgid, filter->followed)) &&
+	       has_id(filter->pids, filter->pid_count, task->tgid) &&
+	       has_id(filter->tids, filter->tid_count, task->pid) && has_comm(filter, task) &&
+	       (!filter->cgroup_count || st_cgroups_have(watch, task));
 }
 
-bool st_filter_matches_in(struct task_struct *process, const struct mm_struct *mm)
+unsigned int st_filter_apply(unsigned int outputs, struct task_struct *task)
+{
+	unsigned int watch;
+
+	st_for_each_output(watch, outputs & st_filtered_watches()) {
+		if (!matches(watch, task))
+			outputs &= ~watch;
+	}
+	return outputs;
+}
+
+bool st_filter_matches_in(unsigned int watch, struct task_struct *process,
+			  const struct mm_struct *mm)
 {
 	struct task_struct *thread;
-	bool matches = false;
+	bool found = false;
 
 	rcu_read_lock();
 	for_each_thread(process, thread) {
-		matches = READ_ONCE(thread->mm) == mm && st_filter_matches(thread);
-		if (matches)
+		found = READ_ONCE(thread->mm) == mm && matches(watch, thread);
+		if (found)
 			break;
 	}
 	rcu_read_unlock();
-	return matches;
+	return found;
 }
 
-bool st_filter_may_admit_later(void)
+bool st_filter_may_admit_later(unsigned int watch)
 {
-	return filter.comm_count || filter.cgroup_count;
+	return filter_of(watch)->comm_count || filter_of(watch)->cgroup_count;
 }
 
-bool st_filter_is_mapper(void)
+unsigned int st_filter_knows_mapper(unsigned int watches)
 {
-	return test_bit(current->tgid % MAPPER_BITS, filter.mappers);
+	unsigned int watch;
+
+	st_for_each_output(watch, watches & st_filtered_watches()) {
+		if (!test_bit(current->tgid % MAPPER_BITS, filter_of(watch)->mappers))
+			watches &= ~watch;
+	}
+	return watches;
 }
 
-void st_filter_note_mapper(void)
+void st_filter_note_mapper(unsigned int watch)
 {
-	if (static_branch_unlikely(&st_filtering) && !st_filter_is_mapper())
-		set_bit(current->tgid % MAPPER_BITS, filter.mappers);
+	if (!st_filter_knows_mapper(watch))
+		set_bit(current->tgid % MAPPER_BITS, filter_of(watch)->mappers);
 }
 
 static void forget_id(u32 *ids, unsigned int count, u32 id)
@@ -97,22 +132,29 @@ static void forget_id(u32 *ids, unsigned int count, u32 id)
 /* Before the child runs. Whoever had its number before has gone, and it is not that task. */
 static void on_fork(void *data, struct task_struct *child, st_clone_flags_t flags)
 {
-	forget_id(filter.pids, filter.pid_count, child->pid);
-	forget_id(filter.tids, filter.tid_count, child->pid);
-	if (filter.followed && thread_group_leader(child))
-		assign_bit(child->tgid, filter.followed, test_bit(current->tgid, filter.followed));
+	unsigned int watch;
+
+	st_for_each_output(watch, st_filtered_watches()) {
+		struct filter *filter = filter_of(watch);
+
+		forget_id(filter->pids, filter->pid_count, child->pid);
+		forget_id(filter->tids, filter->tid_count, child->pid);
+		if (filter->followed && thread_group_leader(child))
+			assign_bit(child->tgid, filter->followed,
+				   test_bit(current->tgid, filter->followed));
+	}
 }
 
 static struct st_tracepoint fork_point = { "task_newtask", on_fork };
 
-static int follow(u32 pid, struct netlink_ext_ack *extack)
+static int follow(struct filter *filter, u32 pid, struct netlink_ext_ack *extack)
 {
 	if (!pid || pid >= PID_MAX_LIMIT)
 		return st_refuse(extack, -ESRCH, "%u is not a pid", pid);
-	filter.followed = vzalloc(BITS_TO_LONGS(PID_MAX_LIMIT) * sizeof(long));
-	if (!filter.followed)
+	filter->followed = vzalloc(BITS_TO_LONGS(PID_MAX_LIMIT) * sizeof(long));
+	if (!filter->followed)
 		return -ENOMEM;
-	__set_bit(pid, filter.followed);
+	__set_bit(pid, filter->followed);
 	return 0;
 }
 
@@ -131,50 +173,73 @@ static int copy_array(void *to, unsigned int *count, size_t item_size, const str
 	return 0;
 }
 
-static int get_cgroups(const struct nlattr *attr, struct netlink_ext_ack *extack)
+static int get_cgroups(unsigned int watch, struct filter *filter, const struct nlattr *attr,
+		       struct netlink_ext_ack *extack)
 {
 	u64 ids[SAMPTRACE_MAX_FILTERS];
 
-	return copy_array(ids, &filter.cgroup_count, sizeof(*ids), attr, extack) ?:
-		       st_cgroups_open(ids, filter.cgroup_count, extack);
+	return copy_array(ids, &filter->cgroup_count, sizeof(*ids), attr, extack) ?:
+		       st_cgroups_open(watch, ids, filter->cgroup_count, extack);
 }
 
-int st_filter_open(struct nlattr **attrs, struct netlink_ext_ack *extack)
+static int fill(unsigned int watch, struct filter *filter, struct nlattr **attrs,
+		struct netlink_ext_ack *extack)
 {
-	int error = copy_array(filter.pids, &filter.pid_count, sizeof(u32),
+	int error = copy_array(filter->pids, &filter->pid_count, sizeof(u32),
 			       attrs[SAMPTRACE_ATTR_FILTER_PIDS], extack);
 
-	lockdep_assert_held(&st_control_lock);
 	if (!error)
-		error = copy_array(filter.tids, &filter.tid_count, sizeof(u32),
+		error = copy_array(filter->tids, &filter->tid_count, sizeof(u32),
 				   attrs[SAMPTRACE_ATTR_FILTER_TIDS], extack);
 	if (!error)
-		error = copy_array(filter.comms, &filter.comm_count, SAMPTRACE_COMM_LEN,
+		error = copy_array(filter->comms, &filter->comm_count, SAMPTRACE_COMM_LEN,
 				   attrs[SAMPTRACE_ATTR_FILTER_COMMS], extack);
 	if (!error)
-		error = get_cgroups(attrs[SAMPTRACE_ATTR_FILTER_CGROUPS], extack);
+		error = get_cgroups(watch, filter, attrs[SAMPTRACE_ATTR_FILTER_CGROUPS], extack);
 	if (!error && attrs[SAMPTRACE_ATTR_FOLLOW])
-		error = follow(nla_get_u32(attrs[SAMPTRACE_ATTR_FOLLOW]), extack);
-	if (!error && (filter.followed || filter.pid_count || filter.tid_count))
-		error = st_tracepoint_get(&fork_point, extack);
-
-	if (error)
-		st_filter_close();
-	else if (filter.followed || filter.pid_count || filter.tid_count || filter.comm_count ||
-		 filter.cgroup_count)
-		static_branch_enable(&st_filtering);
+		error = follow(filter, nla_get_u32(attrs[SAMPTRACE_ATTR_FOLLOW]), extack);
+	if (!error && (filter->followed || filter->pid_count || filter->tid_count))
+		error = st_tracepoint_hold(&fork_point, watch, extack);
 	return error;
 }
 
-void st_filter_close(void)
+int st_filter_open(unsigned int watch, struct nlattr **attrs, struct netlink_ext_ack *extack)
 {
+	struct filter *filter = kvzalloc(sizeof(*filter), GFP_KERNEL);
+	int error;
+
 	lockdep_assert_held(&st_control_lock);
-	static_branch_disable(&st_filtering);
-	if (fork_point.users) {
-		st_tracepoint_put(&fork_point);
-		tracepoint_synchronize_unregister();
+	if (!filter)
+		return -ENOMEM;
+	filters[st_index_of(watch)] = filter;
+	error = fill(watch, filter, attrs, extack);
+	if (error) {
+		st_filter_close(watch);
+	} else if (filter->followed || filter->pid_count || filter->tid_count ||
+		   filter->comm_count || filter->cgroup_count) {
+		smp_store_release(&filtered,
+				  filtered | watch); /* pairs with st_filtered_watches() */
+		static_branch_inc(&st_filtering);
 	}
-	vfree(filter.followed);
-	st_cgroups_close();
-	memset(&filter, 0, sizeof(filter));
+	return error;
+}
+
+void st_filter_close(unsigned int watch)
+{
+	struct filter *filter = filter_of(watch);
+
+	lockdep_assert_held(&st_control_lock);
+	if (!filter)
+		return;
+	if (filtered & watch) {
+		WRITE_ONCE(filtered, filtered & ~watch);
+		static_branch_dec(&st_filtering);
+		st_tracepoint_release(&fork_point, watch);
+		tracepoint_synchronize_unregister();
+		st_wait_for_handlers();
+	}
+	st_cgroups_close(watch);
+	filters[st_index_of(watch)] = NULL;
+	vfree(filter->followed);
+	kvfree(filter);
 }

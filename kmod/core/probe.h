@@ -11,6 +11,16 @@
 
 struct genl_info;
 
+struct st_snapshot {
+	unsigned int watch;
+	u64 began_after, began_by;
+};
+
+static inline bool st_snapshot_wants(const struct st_snapshot *snapshot, u64 began)
+{
+	return began > snapshot->began_after && began <= snapshot->began_by;
+}
+
 /*
  * What a probe does besides handling events. All are optional, and all but init(), exit() and
  * catch_up() run under the control lock. Probes may share one of these structures, and
@@ -40,14 +50,15 @@ struct st_probe_ops {
 	bool (*has_targets)(unsigned int output);
 
 	/*
-	 * For a probe whose targets have rates of their own, as it is routed to @outputs. None is
+	 * For a probe whose targets have rates of their own, as it is routed to @output. None is
 	 * to run below @floor, and @watch_rate may be 0. Returns the lowest that was asked for.
 	 */
-	u32 (*set_rates)(unsigned int outputs, u32 watch_rate, u32 floor);
+	u32 (*set_rates)(unsigned int output, u32 watch_rate, u32 floor);
 
-	/* These two may write to the stream. */
-	void (*watch_started)(void);
-	void (*watch_ending)(void);
+	/* These three may write to the watch's stream. The last is for SAMPTRACE_CMD_SNAPSHOT. */
+	void (*watch_started)(unsigned int watch);
+	void (*watch_ending)(unsigned int watch);
+	void (*snapshot)(const struct st_snapshot *snapshot);
 
 	/*
 	 * For a probe that counts events late. catch_up() counts those that have ended, before the
@@ -78,8 +89,8 @@ struct st_probe {
 	 * does not see, or NULL. A probe that has this carries on without a missing hook.
 	 */
 	const char *(*self_test)(enum samptrace_probe probe);
-	/* What it has found by now that it does not see, or NULL. */
-	const char *(*unseen)(void);
+	/* What it has found by now that @output does not see, or NULL. */
+	const char *(*unseen)(unsigned int output);
 	/* Earlier probes, whose samples it takes in place of drawing its own. */
 	unsigned long follows;
 	/* Other probes, whose shared hooks' events it takes as well. */

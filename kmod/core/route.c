@@ -4,15 +4,21 @@
 
 struct st_route st_routes[SAMPTRACE_PROBES] __read_mostly;
 
-void st_route_set(enum samptrace_probe probe, unsigned int outputs, u32 rate, u64 now)
+void st_route_set(enum samptrace_probe probe, unsigned int outputs, const u32 *rates, u32 finest,
+		  u64 now)
 {
 	struct st_route *route = &st_routes[probe];
 
 	lockdep_assert_held(&st_control_lock);
 	/* No event of the old rate goes to a new output, nor the other way round. */
 	WRITE_ONCE(route->outputs, route->outputs & outputs);
-	if (rate)
-		st_sampler_set_rate(probe, rate);
+	if (finest)
+		st_sampler_set_rate(probe, finest);
+	/* A handler that sees one of these too early or too late still gives a fair weight. */
+	for (unsigned int i = 0; i < ST_OUTPUTS; i++) {
+		if (rates[i])
+			WRITE_ONCE(route->rates[i], rates[i]);
+	}
 
 	if (!route->outputs)
 		WRITE_ONCE(route->active_since, now);

@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Where events go. An output is the totals, which set-rate arms, or a watch, which
- * gets a record for each event. st_outputs_of() alone decides where an event goes.
- * A probe hands its answer to st_deliver(), with what it does for each kind of output.
+ * Where events go. st_outputs_of() alone decides that, and a probe hands its answer to
+ * st_for_each_share().
+ *
+ * A probe has one sampler, which runs at the finest rate of any of its outputs. An output that
+ * wants weight W keeps a sample of weight w with probability w / W. The event has then been taken
+ * 1 time in W, just as if that output were alone.
  */
 #ifndef ST_ROUTE_H
 #define ST_ROUTE_H
@@ -12,36 +15,24 @@
 #include "core/filter.h"
 #include "core/stream.h"
 
-/* A set of outputs is an unsigned int. Only the session names its members. */
-#define ST_TO_TOTALS 0x1
-#define ST_TO_WATCH 0x2
-
 struct st_route {
 	unsigned int outputs;
+	u32 rates[ST_OUTPUTS];
 	u64 active_since; /* outputs has not been 0 since */
 	u64 totals_since; /* nothing before this belongs in the totals */
-};
+} __aligned(64);
 
 extern struct st_route st_routes[SAMPTRACE_PROBES];
 
-/* Every hook of the probe must be in place. A @rate of 0 leaves the sampler as it is. */
-void st_route_set(enum samptrace_probe probe, unsigned int outputs, u32 rate, u64 now);
+/* Every hook of the probe must be in place. A @finest of 0 leaves the sampler as it is. */
+void st_route_set(enum samptrace_probe probe, unsigned int outputs, const u32 *rates, u32 finest,
+		  u64 now);
 
 /* All of the probe's outputs, whatever their filters say. */
 static __always_inline unsigned int st_all_outputs(enum samptrace_probe probe)
 {
 	/* Pairs with st_route_set(). */
 	return smp_load_acquire(&st_routes[probe].outputs);
-}
-
-/* Those of @outputs that want the events of @task. For handlers. */
-static __always_inline unsigned int st_outputs_for(unsigned int outputs, struct task_struct *task)
-{
-	if (!static_branch_unlikely(&st_streaming))
-		return outputs & ~ST_TO_WATCH;
-	if ((outputs & ST_TO_WATCH) && !st_filter_passes(task))
-		outputs &= ~ST_TO_WATCH;
-	return outputs;
 }
 
 /* Where an event of @task goes; 0 if nowhere. For handlers. */
@@ -53,48 +44,65 @@ static __always_inline unsigned int st_outputs_of(enum samptrace_probe probe,
 
 #define st_outputs(probe) st_outputs_of(probe, current)
 
-/* The two parts of a set, for work that must be done ahead of the event. */
-static __always_inline unsigned int st_totals_in(unsigned int outputs)
+static __always_inline u32 st_rate_for(enum samptrace_probe probe, unsigned int output)
 {
-	return outputs & ST_TO_TOTALS;
+	return READ_ONCE(st_routes[probe].rates[st_index_of(output)]);
 }
 
-static __always_inline unsigned int st_watches_in(unsigned int outputs)
+/* The weight for @output of a sample that was taken at @weight, or 0 if it does without. */
+static __always_inline u32 st_weight_for(enum samptrace_probe probe, unsigned int output,
+					 u32 weight, u32 most)
 {
-	return outputs & ST_TO_WATCH;
+	u32 wanted = min(st_rate_for(probe, output), most);
+
+	if (likely(wanted <= weight))
+		return weight;
+	return ((u64)st_random(st_sampler(probe)) * wanted >> 32) < weight ? wanted : 0;
 }
 
-/* For short cuts: the event is counted, and nobody wants a record of it. */
-static __always_inline bool st_only_totals(unsigned int outputs)
+/* For status. An event counts once, however many outputs it has. */
+static __always_inline void st_count_event(enum samptrace_probe probe, unsigned int outputs)
 {
-	return outputs == ST_TO_TOTALS;
+	st_assert_in_handler();
+	if (likely(outputs))
+		__this_cpu_inc(st_samplers[probe].events);
+}
+
+/* What one output gets of a sample. */
+struct st_share {
+	unsigned int output;
+	u32 weight;
+	unsigned int rest;
+};
+
+static __always_inline bool st_next_share(struct st_share *share, enum samptrace_probe probe,
+					  u32 weight, u32 most)
+{
+	do {
+		if (!share->rest)
+			return false;
+		share->output = share->rest & -share->rest;
+		share->rest &= share->rest - 1;
+		share->weight = st_weight_for(probe, share->output, weight, most);
+	} while (unlikely(!share->weight));
+	return true;
+}
+
+static __always_inline struct st_share st_share_out(enum samptrace_probe probe,
+						    unsigned int outputs)
+{
+	st_count_event(probe, outputs);
+	return (struct st_share){ .rest = outputs };
 }
 
 /*
- * Delivers one event, in a handler. The expression @add adds it to the totals, and
- * @send makes its record for a watch. Each is evaluated only for such an output.
+ * Delivers one sample, in a handler: the body runs for each of @outputs that keeps it, with
+ * @share declared. @most is from st_most_weight(), or ST_ANY_WEIGHT. The body must leave the
+ * variables behind @weight and @most alone.
  */
-#define st_deliver(probe, outputs, add, send)                      \
-	do {                                                       \
-		unsigned int _outputs = (outputs);                 \
-                                                                   \
-		st_assert_in_handler();                            \
-		if (likely(_outputs))                              \
-			__this_cpu_inc(st_samplers[probe].events); \
-		if (st_totals_in(_outputs))                        \
-			(add);                                     \
-		st_notify(_outputs, send);                         \
-	} while (0)
-
-/* As @add, in a probe that has no table. */
-#define ST_NO_TOTALS ((void)0)
-
-/* Delivers a record without counting an event: it explains others, or was counted earlier. */
-#define st_notify(outputs, send)            \
-	do {                                \
-		if (st_watches_in(outputs)) \
-			(send);             \
-	} while (0)
+#define st_for_each_share(share, probe, outputs, weight, most)     \
+	for (struct st_share share = st_share_out(probe, outputs); \
+	     st_next_share(&share, probe, weight, most);)
 
 /* Whether the probe has been off since @time, so that the end of what began then may be lost. */
 static __always_inline bool st_was_off_since(enum samptrace_probe probe, u64 time)

@@ -8,65 +8,21 @@
 #include "base/symbols.h"
 #include "core/totals.h"
 
-/* Guards the list, and keeps resets from readers. Taken before the hotplug lock. */
+/* Guards the list, and keeps resets and moves from readers. Taken before the hotplug lock. */
 static DEFINE_MUTEX(totals_lock);
 static LIST_HEAD(tables);
-static u64 resets = 1;
+static u64 version = 1; /* changes when rows go */
 static int hotplug_state;
 
-static struct st_row *find_or_add(const struct st_table *table, struct st_cpu_table *local,
-				  const u64 *key, u64 instance, bool may_add)
+#define READERS_PATIENCE (2 * HZ)
+
+static atomic_t readers;
+
+static void empty(struct st_cpu_table *local)
 {
-	u16 *slot;
-	struct st_row *row = st_row_lookup(table, local, key, instance, &slot);
-
-	if (row || !may_add)
-		return row;
-	row = st_row_at(table, local, local->used);
-	memset(row, 0, table->row_size);
-	memcpy(row->key, key, sizeof(row->key));
-	row->instance = instance;
-	local->classes += !instance;
-	*slot = local->used + 1;
-	/* Pairs with rows_in(): a reader that counts the row sees its key. */
-	smp_store_release(&local->used, local->used + 1);
-	return row;
-}
-
-static struct st_row *place(const struct st_table *table, struct st_cpu_table *local,
-			    const u64 *key, u64 instance)
-{
-	struct st_row *class =
-		find_or_add(table, local, key, 0, local->classes < table->max_classes);
-	u64 overflow[ST_KEY_WORDS];
-
-	if (!class) {
-		memcpy(overflow, key, sizeof(overflow));
-		table->make_overflow(overflow);
-		return find_or_add(table, local, overflow, 0, true);
-	}
-	if (!instance || class->instances >= table->instances_per_class ||
-	    local->used - local->classes >= table->max_instances)
-		return class;
-	class->instances++;
-	return find_or_add(table, local, key, instance, true);
-}
-
-void *st_table_place(struct st_table *table, const void *key, u64 instance)
-{
-	return place(table, __this_cpu_read(*table->cpus), key, instance);
-}
-
-void st_table_find_again(struct st_table *table, const void *key, u64 instance,
-			 struct st_row_ref *ref)
-{
-	st_table_find(table, key, instance, ref);
-}
-
-static void empty(struct st_cpu_table *local, unsigned int cpu)
-{
-	local->epoch = resets * nr_cpu_ids + cpu;
-	local->used = local->classes = 0;
+	local->epoch += nr_cpu_ids;
+	local->used = local->first_free = 0;
+	local->instances = local->classes = local->in_cgroups = local->cgroups_alone = 0;
 	memset(local->index, 0, sizeof(local->index));
 }
 
@@ -74,7 +30,7 @@ static void empty(struct st_cpu_table *local, unsigned int cpu)
 static int prepare_cpu(unsigned int cpu, struct hlist_node *node)
 {
 	struct st_table *table = container_of(node, struct st_table, hotplug);
-	unsigned int rows = table->max_classes + table->max_instances + ST_OVERFLOW_ROWS;
+	unsigned int rows = st_table_rows(table);
 	struct st_cpu_table *local;
 
 	if (*per_cpu_ptr(table->cpus, cpu))
@@ -82,7 +38,8 @@ static int prepare_cpu(unsigned int cpu, struct hlist_node *node)
 	local = vzalloc_node(sizeof(*local) + rows * table->row_size, cpu_to_node(cpu));
 	if (!local)
 		return -ENOMEM;
-	empty(local, cpu);
+	local->epoch = nr_cpu_ids + cpu;
+	local->split = st_row_at(table, local, rows - 1);
 	/* Pairs with table_of(): a reader that finds the table sees it empty. */
 	smp_store_release(per_cpu_ptr(table->cpus, cpu), local);
 	return 0;
@@ -103,6 +60,8 @@ static int allocate_table(struct st_table *table)
 	int error;
 
 	lockdep_assert_held(&totals_lock);
+	if (WARN_ON(st_table_rows(table) > 1 << (ST_INDEX_BITS - 1)))
+		return -EINVAL;
 	table->cpus = alloc_percpu(struct st_cpu_table *);
 	if (!table->cpus)
 		return -ENOMEM;
@@ -143,24 +102,25 @@ static void empty_tables(unsigned int cpu, void *unused)
 
 	list_for_each_entry(table, &tables, in_use) {
 		if (table_of(table, cpu))
-			empty(table_of(table, cpu), cpu);
+			empty(table_of(table, cpu));
 	}
 }
 
 void st_totals_reset(void)
 {
 	mutex_lock(&totals_lock);
-	resets++;
+	version++;
 	st_for_each_cpu_between_handlers(empty_tables, NULL);
 	st_symbols_reset();
 	mutex_unlock(&totals_lock);
 }
 
-/* Returns false for a row that nothing was ever added to. */
+/* Returns false for a row that nothing was ever added to, or that is not wanted. */
 static bool copy_row(const struct st_table *table, unsigned int cpu, const struct st_row *row,
-		     struct samptrace_header *to)
+		     bool by_cgroup, struct samptrace_header *to)
 {
 	u32 sequence;
+	u64 cgroup;
 
 	for (;; cpu_relax()) {
 		sequence = smp_load_acquire(&row->sequence); /* pairs with st_row_end() */
@@ -170,18 +130,21 @@ static bool copy_row(const struct st_table *table, unsigned int cpu, const struc
 		if (!(sequence & 1) && sequence == READ_ONCE(row->sequence))
 			break;
 	}
+	cgroup = ((struct st_row *)to)->cgroup;
 	*to = (struct samptrace_header){
 		.size = table->row_size,
 		.fixed_size = table->row_size,
 		.type = table->type,
 		.cpu = cpu,
+		.flags = cgroup & ST_CGROUP_ALONE ? SAMPTRACE_RECORD_CGROUP_ONLY : 0,
+		.cgroup = by_cgroup ? cgroup & ~ST_CGROUP_ALONE : 0,
 	};
-	return sequence;
+	return sequence && (by_cgroup || !to->flags);
 }
 
 /* Returns false when the buffer is full. */
-static bool read_table(const struct st_table *table, struct st_totals_cursor *cursor, void **to,
-		       const void *end)
+static bool read_table(const struct st_table *table, struct st_totals_cursor *cursor,
+		       bool by_cgroup, void **to, const void *end)
 {
 	lockdep_assert_held(&totals_lock);
 	for (; cursor->cpu < nr_cpu_ids; cursor->cpu++, cursor->row = 0) {
@@ -190,7 +153,8 @@ static bool read_table(const struct st_table *table, struct st_totals_cursor *cu
 		for (; cursor->row < rows_in(local); cursor->row++) {
 			if (end - *to < table->row_size)
 				return false;
-			if (copy_row(table, cursor->cpu, st_row_at(table, local, cursor->row), *to))
+			if (copy_row(table, cursor->cpu, st_row_at(table, local, cursor->row),
+				     by_cgroup, *to))
 				*to += table->row_size;
 		}
 	}
@@ -198,27 +162,131 @@ static bool read_table(const struct st_table *table, struct st_totals_cursor *cu
 	return true;
 }
 
-ssize_t st_totals_read(struct st_totals_cursor *cursor, void *buffer, size_t size)
+ssize_t st_totals_read(struct st_totals_cursor *cursor, bool by_cgroup, void *buffer, size_t size)
 {
 	const struct st_table *table;
 	unsigned int number = 0;
 	void *to = buffer;
 
 	mutex_lock(&totals_lock);
-	if (cursor->resets && cursor->resets != resets) {
+	if (cursor->version && cursor->version != version) {
 		mutex_unlock(&totals_lock);
 		return -EAGAIN;
 	}
-	cursor->resets = resets;
+	cursor->version = version;
 	list_for_each_entry(table, &tables, in_use) {
 		if (number++ < cursor->table)
 			continue;
-		if (!read_table(table, cursor, &to, buffer + size))
+		if (!read_table(table, cursor, by_cgroup, &to, buffer + size))
 			break;
 		cursor->table++;
 	}
 	mutex_unlock(&totals_lock);
 	return to - buffer;
+}
+
+void st_totals_begin_reading(void)
+{
+	atomic_inc(&readers);
+}
+
+void st_totals_end_reading(void)
+{
+	atomic_dec(&readers);
+}
+
+unsigned int st_totals_crowding(void)
+{
+	const struct st_table *table;
+	unsigned int cpu, crowding = 0;
+
+	mutex_lock(&totals_lock);
+	list_for_each_entry(table, &tables, in_use) {
+		for_each_online_cpu(cpu) {
+			const struct st_cpu_table *local = table_of(table, cpu);
+
+			if (local &&
+			    READ_ONCE(local->in_cgroups) > st_room_in_cgroups(table) * 3 / 4)
+				crowding |= ST_CROWDED_IN_CGROUPS;
+			if (local &&
+			    READ_ONCE(local->cgroups_alone) > st_room_for_cgroups_alone(table) / 2)
+				crowding |= ST_CROWDED_CGROUPS_ALONE;
+		}
+	}
+	mutex_unlock(&totals_lock);
+	return crowding;
+}
+
+void st_totals_visit_cgroups(unsigned int cpu, void (*visit)(u64 cgroup, void *data), void *data)
+{
+	const struct st_table *table;
+
+	mutex_lock(&totals_lock);
+	list_for_each_entry(table, &tables, in_use) {
+		const struct st_cpu_table *local = table_of(table, cpu);
+		u64 last = 0;
+
+		for (unsigned int i = 0; i < rows_in(local); i++) {
+			const struct st_row *row = st_row_at(table, local, i);
+			/* A row that is being filled in shows no cgroup, or its new one. */
+			u64 cgroup = data_race(row->cgroup);
+
+			if (cgroup != last && (cgroup & ~ST_CGROUP_ALONE))
+				visit(cgroup, data);
+			last = cgroup;
+		}
+	}
+	mutex_unlock(&totals_lock);
+}
+
+static bool must_wait_for_readers(void)
+{
+	static unsigned long deadline; /* 0 unless a move has been put off */
+
+	lockdep_assert_held(&totals_lock);
+	if (!atomic_read(&readers))
+		deadline = 0;
+	else if (!deadline)
+		deadline = (jiffies + READERS_PATIENCE) | 1;
+	return deadline && time_before(jiffies, deadline);
+}
+
+/* The task may be on another CPU for each row, which only leaves some for the next time. */
+static bool move_row(struct st_table *table, unsigned int number, u64 (*destination)(u64 cgroup))
+{
+	struct st_cpu_table *local;
+	unsigned long flags;
+	bool exists;
+
+	if (WARN_ON_ONCE(!st_handler_begin(&flags)))
+		return false;
+	local = __this_cpu_read(*table->cpus);
+	exists = number < local->used;
+	if (exists) {
+		struct st_row *row = st_row_at(table, local, number);
+		u64 cgroup = row->cgroup & ~ST_CGROUP_ALONE ? destination(row->cgroup) : 0;
+
+		if (cgroup) {
+			st_row_move(table, row, cgroup);
+			version++;
+		}
+	}
+	st_handler_end(flags);
+	return exists;
+}
+
+void st_totals_move_cgroups(u64 (*destination)(u64 cgroup))
+{
+	struct st_table *table;
+
+	mutex_lock(&totals_lock);
+	if (!must_wait_for_readers()) {
+		list_for_each_entry(table, &tables, in_use) {
+			for (unsigned int i = 0; move_row(table, i, destination); i++)
+				cond_resched();
+		}
+	}
+	mutex_unlock(&totals_lock);
 }
 
 /*

@@ -4,6 +4,7 @@
 #include <asm/syscall.h>
 
 #include "arch.h"
+#include "base/compat.h"
 #include "core/user.h"
 
 /* So that a chain that goes in a circle ends. */
@@ -90,4 +91,16 @@ u32 st_syscall_of(struct task_struct *task)
 		return SAMPTRACE_NO_SYSCALL;
 	return st_syscall_id(syscall_get_nr(task, task_pt_regs(task)),
 			     st_arch_in_32bit_syscall(task));
+}
+
+/* A task takes its pi_lock to die, and keeps its stack until then. */
+u32 st_syscall_of_other(struct task_struct *task)
+{
+	u32 syscall = SAMPTRACE_NO_SYSCALL;
+
+	raw_spin_lock(&task->pi_lock);
+	if (!(st_run_state(task) & TASK_DEAD))
+		syscall = st_syscall_of(task);
+	raw_spin_unlock(&task->pi_lock);
+	return syscall;
 }

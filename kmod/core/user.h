@@ -13,6 +13,9 @@ u32 st_syscall_id(int number, bool is_32bit);
 /* The one in progress. The caller keeps @task's stack from being freed. */
 u32 st_syscall_of(struct task_struct *task);
 
+/* Likewise for any task, under RCU. It takes the pi_lock, and needs interrupts off. */
+u32 st_syscall_of_other(struct task_struct *task);
+
 /* For handlers. Returns false unless all of it was in memory. */
 bool st_read_user(void *to, unsigned long from, size_t size);
 

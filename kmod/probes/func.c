@@ -12,18 +12,17 @@
 #include "base/refuse.h"
 #include "base/symbols.h"
 #include "core/caller.h"
+#include "core/cgroup_id.h"
 #include "core/probe.h"
 #include "probes/shared/target_events.h"
 
-#define OUTPUTS 2
-
-/* One output may have a function timed and the other not. It is then here twice. */
-#define SLOTS (OUTPUTS * SAMPTRACE_MAX_FUNCTIONS)
+/* One output may have a function timed and another not. It is then here twice. */
+#define SLOTS (2 * SAMPTRACE_MAX_FUNCTIONS)
 
 struct function {
 	struct st_hook hook;
 	unsigned int outputs; /* those that have named it */
-	struct st_target *targets[OUTPUTS]; /* of those that want more than the calls */
+	struct st_target *targets[ST_OUTPUTS]; /* of those that want more than the calls */
 	bool named; /* by the request under way, which may bring a target */
 	struct st_target *named_target;
 	char name[];
@@ -32,10 +31,10 @@ struct function {
 /* What a timed call keeps until it returns. */
 struct timed_call {
 	u64 start, caller;
-	u32 weight;
-	u32 ids[OUTPUTS]; /* of the targets that want it, or 0 */
+	u32 ids[ST_OUTPUTS],
+		weights[ST_OUTPUTS]; /* for the targets that want it; otherwise the id is 0 */
 	u32 frame_count;
-	struct samptrace_values values[OUTPUTS];
+	struct samptrace_values values[ST_OUTPUTS];
 	u64 frames[SAMPTRACE_MAX_FRAMES];
 };
 
@@ -53,6 +52,20 @@ static void make_overflow(void *key)
 	*(struct samptrace_func_key *)key = (struct samptrace_func_key){ .overflow = 1 };
 }
 
+static void make_kind(void *data)
+{
+	struct samptrace_func_key *key = data;
+
+	key->caller = 0;
+	key->overflow = 1;
+}
+
+static void merge(void *row, const void *other)
+{
+	st_sum_merge(&((struct samptrace_func_total *)row)->calls,
+		     &((const struct samptrace_func_total *)other)->calls);
+}
+
 static void forget(void *data, const struct module *module, bool only_init)
 {
 	struct samptrace_func_key *key = data;
@@ -61,20 +74,21 @@ static void forget(void *data, const struct module *module, bool only_init)
 	st_symbol_retire(&key->caller, module, only_init);
 }
 
-static ST_DEFINE_TABLE(table, FUNC_TOTAL, samptrace_func_total, reserved, make_overflow, 4000, 0,
-		       .forget = forget);
+static ST_DEFINE_TABLE(table, FUNC_TOTAL, samptrace_func_total, reserved, make_overflow, merge,
+		       6000, 0, .make_kind = make_kind, .forget = forget);
 static ST_DEFINE_TARGET_TABLE(target_table, CALL_TOTAL);
 
 static __always_inline void add_to_totals(const struct samptrace_func_key *key, u32 weight)
 {
-	struct samptrace_func_total *row = st_row_begin(&table, key, 0, &(struct st_row_ref){});
+	struct samptrace_func_total *row =
+		st_row_begin(&table, key, 0, st_cgroup_of(current), NULL);
 
 	st_sum_count(&row->calls, weight);
-	st_row_end(row);
+	st_row_end(&table, row);
 }
 
-static noinline void send(const struct st_call *call, const struct samptrace_func_key *key,
-			  u32 weight)
+static noinline void send(unsigned int watch, const struct st_call *call,
+			  const struct samptrace_func_key *key, u32 weight)
 {
 	struct samptrace_func_event event = {
 		.header = { .type = SAMPTRACE_RECORD_FUNC, .time = st_now() },
@@ -85,18 +99,15 @@ static noinline void send(const struct st_call *call, const struct samptrace_fun
 
 	st_describe_task(&event.task, current);
 	st_stream_write(
-		&event.header, sizeof(event),
+		watch, &event.header, sizeof(event),
 		&(struct st_stacks){ frames, st_stack_from(call, key->caller, frames), in_task() });
 }
 
-/* The target in that place, if its output is among @outputs. */
-static __always_inline const struct st_target *
-target_among(const struct function *function, unsigned int place, unsigned int outputs)
+static __always_inline const struct st_target *target_for(const struct function *function,
+							  unsigned int output)
 {
 	/* Pairs with set_target(). */
-	const struct st_target *target = smp_load_acquire(&function->targets[place]);
-
-	return target && (target->output & outputs) ? target : NULL;
+	return smp_load_acquire(&function->targets[st_index_of(output)]);
 }
 
 static noinline void report(const struct st_call *call, const struct st_target *target, u64 caller,
@@ -127,16 +138,16 @@ static bool enter(struct st_call *call)
 	if (!weight || !outputs)
 		return false;
 	key.caller = st_return_address(call);
-	for (unsigned int i = 0; i < OUTPUTS; i++) {
-		const struct st_target *target = target_among(function, i, outputs);
+	st_for_each_share(share, SAMPTRACE_PROBE_FUNC, outputs, weight, ST_ANY_WEIGHT) {
+		const struct st_target *target = target_for(function, share.output);
 
-		if (target) {
-			report(call, target, key.caller, weight);
-			outputs &= ~target->output;
-		}
+		if (target)
+			report(call, target, key.caller, share.weight);
+		else if (st_totals_in(share.output))
+			add_to_totals(&key, share.weight);
+		else
+			send(share.output, call, &key, share.weight);
 	}
-	st_deliver(SAMPTRACE_PROBE_FUNC, outputs, add_to_totals(&key, weight),
-		   send(call, &key, weight));
 	return false;
 }
 
@@ -145,21 +156,29 @@ static bool enter_timed(struct st_call *call)
 {
 	const struct function *function = container_of(call->hook, struct function, hook);
 	struct timed_call *timed = (struct timed_call *)(call + 1);
-	unsigned int outputs = outputs_of(function);
+	u32 weight = st_sample_countdown(st_sampler(SAMPTRACE_PROBE_FUNC), call->expired);
+	unsigned int takers = 0;
 
-	timed->weight = st_sample_countdown(st_sampler(SAMPTRACE_PROBE_FUNC), call->expired);
-	if (!timed->weight || !outputs)
+	if (!weight)
+		return false;
+	memset(timed->ids, 0, sizeof(timed->ids));
+	st_for_each_share(share, SAMPTRACE_PROBE_FUNC, outputs_of(function), weight,
+			  ST_ANY_WEIGHT) {
+		const struct st_target *target = target_for(function, share.output);
+		unsigned int i = st_index_of(share.output);
+
+		if (!target)
+			continue;
+		takers |= share.output;
+		timed->ids[i] = target->id;
+		timed->weights[i] = share.weight;
+		st_read_arguments(target, call->args, &timed->values[i]);
+	}
+	if (!takers)
 		return false;
 	timed->caller = st_return_address(call);
 	timed->frame_count =
-		st_watches_in(outputs) ? st_stack_from(call, timed->caller, timed->frames) : 0;
-	for (unsigned int i = 0; i < OUTPUTS; i++) {
-		const struct st_target *target = target_among(function, i, outputs);
-
-		timed->ids[i] = target ? target->id : 0;
-		if (target)
-			st_read_arguments(target, call->args, &timed->values[i]);
-	}
+		st_watches_in(takers) ? st_stack_from(call, timed->caller, timed->frames) : 0;
 	timed->start = st_now();
 	return true;
 }
@@ -178,10 +197,11 @@ static void leave(struct st_call *call)
 	const struct function *function = container_of(call->hook, struct function, hook);
 	const struct timed_call *timed = (struct timed_call *)(call + 1);
 	u64 now = st_now();
+	unsigned int output;
 
-	for (unsigned int i = 0; i < OUTPUTS; i++) {
-		const struct st_target *target =
-			target_among(function, i, st_all_outputs(SAMPTRACE_PROBE_FUNC));
+	st_for_each_output(output, st_all_outputs(SAMPTRACE_PROBE_FUNC)) {
+		const struct st_target *target = target_for(function, output);
+		unsigned int i = st_index_of(output);
 		struct samptrace_target_event event;
 		u64 start = timed->start;
 
@@ -191,7 +211,7 @@ static void leave(struct st_call *call)
 			start = max(start, st_totals_since(SAMPTRACE_PROBE_FUNC));
 		event = (struct samptrace_target_event){
 			.header.type = SAMPTRACE_RECORD_CALL,
-			.weight = timed->weight,
+			.weight = timed->weights[i],
 			.caller = timed->caller,
 			.duration = max_t(s64, now - start, 0),
 			.values = timed->values[i],
@@ -268,34 +288,43 @@ static struct function *twin_of(const struct function *function)
 	return find(function->name, !function->hook.leave);
 }
 
-static int add(const char *name, bool timed, struct netlink_ext_ack *extack)
+static int add(const char *name, bool timed, unsigned int output, struct netlink_ext_ack *extack)
 {
 	const struct function *function;
-	unsigned int others = 0, slot = 0;
+	unsigned int others = 0;
 
-	if (find(name, timed))
-		return 0;
-	for_each_function(function)
+	for_each_function(function) {
+		const struct function *twin = twin_of(function);
+
 		others += strcmp(function->name, name) &&
-			  !(function->hook.leave && twin_of(function));
+			  (function->named ||
+			   ((function->outputs & output) && !(twin && twin->named)));
+	}
 	if (others >= SAMPTRACE_MAX_FUNCTIONS)
 		return st_refuse(extack, -E2BIG,
 				 "at most %d functions can be probed at once; turn one off",
 				 SAMPTRACE_MAX_FUNCTIONS);
-	while (functions[slot])
-		slot++;
-	return add_at(slot, name, timed, extack);
+	if (find(name, timed))
+		return 0;
+	for (unsigned int slot = 0; slot < SLOTS; slot++) {
+		if (!functions[slot])
+			return add_at(slot, name, timed, extack);
+	}
+	return st_refuse(
+		extack, -E2BIG,
+		"the totals and the watches probe %d functions together, which is the most; end a watch",
+		SLOTS);
 }
 
 static void set_target(struct function *function, unsigned int output, struct st_target *target)
 {
-	struct st_target **place = &function->targets[!!st_watches_in(output)];
+	struct st_target **place = &function->targets[st_index_of(output)];
 
 	if (*place)
 		st_target_arm(*place, false);
 	if (target)
 		st_target_arm(target, true);
-	/* Pairs with target_among(): a handler that finds the target finds it whole. */
+	/* Pairs with target_for(): a handler that finds the target finds it whole. */
 	smp_store_release(place, target);
 }
 
@@ -366,7 +395,7 @@ static int name_function(const char *name, const struct samptrace_target *about,
 	struct function *function = find(name, true);
 	bool timed = about ? about->timing : function && (function->outputs & output);
 	struct st_target *target = NULL;
-	int error = add(name, timed, extack);
+	int error = add(name, timed, output, extack);
 
 	if (!error && about && st_totals_in(output))
 		error = st_table_open(&target_table);
@@ -434,7 +463,7 @@ static void drop_module(const struct module *module, bool only_init)
 	for_each_function(function) {
 		if (!st_is_in_module(function->hook.site, module, only_init))
 			continue;
-		for (unsigned int i = 0; i < OUTPUTS; i++) {
+		for (unsigned int i = 0; i < ST_OUTPUTS; i++) {
 			if (!function->targets[i])
 				continue;
 			function->targets[i]->gone = true;

@@ -35,7 +35,20 @@ static void make_overflow(void *data)
 	*key = (struct samptrace_process_key){ .call = key->call, .overflow = 1 };
 }
 
-static ST_DEFINE_PROCESS_TABLE(table, MAP_TOTAL, samptrace_map_total, make_overflow, 800, 1200);
+static void merge(void *to, const void *from)
+{
+	const struct samptrace_map_total *other = from;
+	struct samptrace_map_total *row = to;
+
+	st_sum_merge(&row->calls, &other->calls);
+	st_sum_merge(&row->failed, &other->failed);
+	st_sum_merge(&row->mapped, &other->mapped);
+	st_sum_merge(&row->unmapped, &other->unmapped);
+	st_sum_merge(&row->time, &other->time);
+}
+
+static ST_DEFINE_PROCESS_TABLE(table, MAP_TOTAL, samptrace_map_total, make_overflow, merge, 1000,
+			       1200);
 
 static unsigned long mapping_size(unsigned long length, unsigned long flags)
 {
@@ -113,7 +126,7 @@ static unsigned int watches_of_unmaps(unsigned int outputs)
 {
 	unsigned int watches = all_watches();
 
-	return watches && st_filter_is_mapper() ? watches : st_watches_in(outputs);
+	return st_watches_in(outputs) | (watches ? st_filter_knows_mapper(watches) : 0);
 }
 
 static bool describe_call(struct st_call *call)
@@ -195,13 +208,13 @@ static void add_to_totals(const struct samptrace_map_event *event)
 		st_sum_add(&row->mapped, event->weight, event->size - event->old_size);
 	else if (event->size < event->old_size)
 		st_sum_add(&row->unmapped, event->weight, event->old_size - event->size);
-	st_row_end(row);
+	st_row_end(&table, row);
 }
 
-static void send(const struct samptrace_map_event *event)
+static void send(unsigned int watch, const struct samptrace_map_event *event)
 {
-	st_filter_note_mapper();
-	st_stream_write(&event->header, sizeof(*event), &(struct st_stacks){ .user = true });
+	st_filter_note_mapper(watch);
+	st_stream_write(watch, &event->header, sizeof(*event), &(struct st_stacks){ .user = true });
 }
 
 static void set_outcome(struct samptrace_map_event *event, const struct map_call *map,
@@ -221,21 +234,20 @@ static void set_outcome(struct samptrace_map_event *event, const struct map_call
 	}
 }
 
-static u32 weigh(const struct map_call *map, u64 duration, u32 draw)
+static u32 most_weight(const struct map_call *map, u64 duration)
 {
-	struct st_sampler *sampler = st_sampler(SAMPTRACE_PROBE_MMAP);
 	unsigned long change = max(map->size, map->old_size) - min(map->size, map->old_size);
 
-	return st_sample_drawn(
-		sampler, draw,
-		min(st_weight_by_size(sampler->rate, change, SAMPTRACE_LARGE_BYTES),
-		    st_weight_by_size(sampler->rate, duration, SAMPTRACE_SLOW_CALL_NS)));
+	return min(st_most_weight(change, SAMPTRACE_LARGE_BYTES),
+		   st_most_weight(duration, SAMPTRACE_SLOW_CALL_NS));
 }
 
 static void end_call(struct st_call *call, u64 ticks, u32 draw)
 {
 	const struct map_call *map = st_call_data(call, struct map_call);
-	unsigned int outputs = st_outputs(SAMPTRACE_PROBE_MMAP), taken_for;
+	unsigned int outputs = st_outputs(SAMPTRACE_PROBE_MMAP), taken_for = 0;
+	struct st_sampler *sampler = st_sampler(SAMPTRACE_PROBE_MMAP);
+	u32 weight = 0, most = 0;
 	struct samptrace_map_event event = {
 		.header = { .type = SAMPTRACE_RECORD_MAP, .time = st_now() },
 		.space = (unsigned long)current->mm,
@@ -243,21 +255,29 @@ static void end_call(struct st_call *call, u64 ticks, u32 draw)
 		.flags = map->flags,
 	};
 
-	if (st_event_length(SAMPTRACE_PROBE_MMAP, ticks, event.header.time, &event.duration))
-		event.weight = weigh(map, event.duration, draw);
-	else
+	if (st_event_length(SAMPTRACE_PROBE_MMAP, ticks, event.header.time, &event.duration)) {
+		most = most_weight(map, event.duration);
+		weight = st_sample_drawn(sampler, draw, min(sampler->rate, most));
+	} else {
 		event.duration = 0;
-	taken_for = event.weight ? outputs : 0;
-	if (!taken_for && !(map->may_unmap && all_watches()))
+	}
+	if (!(weight && outputs) && !(map->may_unmap && all_watches()))
 		return;
 	st_describe_task(&event.task, current);
 	set_outcome(&event, map, call->result);
 
-	st_deliver(SAMPTRACE_PROBE_MMAP, taken_for, add_to_totals(&event), send(&event));
+	st_for_each_share(share, SAMPTRACE_PROBE_MMAP, weight ? outputs : 0, weight, most) {
+		event.weight = share.weight;
+		taken_for |= share.output;
+		if (st_totals_in(share.output))
+			add_to_totals(&event);
+		else
+			send(share.output, &event);
+	}
 	if (map->may_unmap && !event.error) {
 		event.weight = 0;
-		st_notify(watches_of_unmaps(outputs) & ~taken_for,
-			  st_stream_write(&event.header, sizeof(event), NULL));
+		st_stream_write(watches_of_unmaps(outputs) & ~taken_for, &event.header,
+				sizeof(event), NULL);
 	}
 }
 
@@ -285,13 +305,14 @@ static void send_space_end(unsigned long space)
 		.space = space,
 	};
 
-	st_stream_write(&event.header, sizeof(event), NULL);
+	st_stream_write(all_watches(), &event.header, sizeof(event), NULL);
 }
 
 /* The last user of an address space can be any task, so no filter applies. */
 static bool enter_exit_mmap(struct st_call *call)
 {
-	st_notify(all_watches(), send_space_end(call->args[0]));
+	if (all_watches())
+		send_space_end(call->args[0]);
 	return false;
 }
 

@@ -5,7 +5,6 @@
  * always is. Its stacks and its system call are then still the ones it left with, and are read
  * once the runqueue lock has been dropped. Idle tasks' switches are not counted.
  */
-#include <linux/sched/signal.h>
 #include <net/genetlink.h>
 
 #include "attach/direct.h"
@@ -27,22 +26,31 @@ struct absence {
 	u32 weight, syscall;
 	unsigned int left_as;
 	bool voluntary;
-	bool streamed; /* already, as the watch ended */
+	u16 told; /* a watch that has been sent it already, as that ended */
 };
 
 static ST_DEFINE_TIMED_TABLE(table, SWITCH_TOTAL, .forget = st_timed_total_forget);
-static bool watch_is_ending __read_mostly;
+
+/* The watch that is ending, or 0, and how many have so far. They end one at a time. */
+static unsigned int ending_watch __read_mostly, endings;
 
 static void emit(struct samptrace_switch_event *event, struct task_struct *task,
 		 const struct st_stacks *stacks, unsigned int outputs)
 {
+	u32 weight = event->timed.weight;
+	u32 most = st_most_weight(event->timed.duration, SAMPTRACE_LONG_ABSENCE_NS);
+
 	event->timed.header.type = SAMPTRACE_RECORD_SWITCH;
 	event->timed.header.time = st_now();
 	st_describe_task(&event->timed.task, task);
-	st_deliver(
-		SAMPTRACE_PROBE_SWITCH, outputs,
-		st_timed_total_add(&table, SAMPTRACE_PROBE_SWITCH, &event->timed, event->slept_in),
-		st_stream_write(&event->timed.header, sizeof(*event), stacks));
+	st_for_each_share(share, SAMPTRACE_PROBE_SWITCH, outputs, weight, most) {
+		event->timed.weight = share.weight;
+		if (st_totals_in(share.output))
+			st_timed_total_add(&table, SAMPTRACE_PROBE_SWITCH, &event->timed,
+					   event->slept_in);
+		else
+			st_stream_write(share.output, &event->timed.header, sizeof(*event), stacks);
+	}
 }
 
 /* A page's lock and a buffer's are held for I/O, and the other causes say more about that. */
@@ -195,18 +203,28 @@ static bool sample(struct absence *absence, const struct task_struct *task,
 		return false;
 	absence->weight = st_sample_drawn(
 		sampler, draw,
-		st_weight_by_size(sampler->rate, absence->duration, SAMPTRACE_LONG_ABSENCE_NS));
+		min(sampler->rate, st_most_weight(absence->duration, SAMPTRACE_LONG_ABSENCE_NS)));
 	absence->voluntary = READ_ONCE(task->nivcsw) == state->preemptions;
 	absence->waker = state->waker;
 	absence->left_as = state->left_as;
 	return absence->weight;
 }
 
-/* As a watch ends, an absence can be reported by its task or on its behalf, but only once. */
-static bool claim_for_stream(struct st_task_state *state, u64 since)
+/*
+ * As a watch ends, an absence can be reported by its task or on its behalf, but only once. Returns
+ * that watch for whichever of the two comes second.
+ */
+static unsigned int already_told(struct st_task_state *state, u64 since)
 {
+	/* Pairs with watch_ending(), so that the count is that watch's. */
+	unsigned int watch = smp_load_acquire(&ending_watch);
+	u64 token;
+
+	if (likely(!watch))
+		return 0;
+	token = since ^ (u64)READ_ONCE(endings) << 40;
 	/* The xchg() picks one of the two; it need order nothing. */
-	return likely(!READ_ONCE(watch_is_ending)) || xchg(&state->streamed, since) != since;
+	return xchg(&state->streamed, token) == token ? watch : 0;
 }
 
 /* The current task is back, and the runqueue lock still held. */
@@ -226,7 +244,7 @@ static bool enter(struct st_call *call)
 		u64 now = draw == ST_NOT_DRAWN ? st_ticks() : state->back_at;
 
 		taken = sample(absence, current, state, now - state->off_since, draw);
-		absence->streamed = !claim_for_stream(state, state->off_since);
+		absence->told = already_told(state, state->off_since);
 	}
 	state->switcher = current;
 	st_restart_draws(st_sampler(SAMPTRACE_PROBE_SWITCH));
@@ -239,13 +257,11 @@ static bool enter(struct st_call *call)
 static void leave(struct st_call *call)
 {
 	struct absence *absence = st_call_data(call, struct absence);
-	unsigned int outputs = st_outputs(SAMPTRACE_PROBE_SWITCH);
+	unsigned int outputs = st_outputs(SAMPTRACE_PROBE_SWITCH) & ~absence->told;
 	struct samptrace_switch_event event;
 	u64 frames[SAMPTRACE_MAX_FRAMES];
 	struct st_stacks stacks = { frames, .user = true };
 
-	if (absence->streamed)
-		outputs = st_totals_in(outputs);
 	if (!outputs)
 		return;
 	stacks.count = st_stack_from(NULL, absence->scheduler, frames);
@@ -254,56 +270,48 @@ static void leave(struct st_call *call)
 	emit(&event, current, &stacks, outputs);
 }
 
-/* A task takes its pi_lock to die, and keeps its stack until then. */
-static u32 syscall_of_absent(struct task_struct *task)
-{
-	u32 syscall = SAMPTRACE_NO_SYSCALL;
-
-	raw_spin_lock(&task->pi_lock);
-	if (!(st_run_state(task) & TASK_DEAD))
-		syscall = st_syscall_of(task);
-	raw_spin_unlock(&task->pi_lock);
-	return syscall;
-}
-
 /* This handler is started by the watcher, with no scheduler lock held, and takes a pi_lock. */
-static void send_absent(struct task_struct *task)
+static void send_absent(struct task_struct *task, const struct st_snapshot *snapshot)
 {
 	struct st_task_state *state = st_task_state_find(task);
 	u64 since = state && READ_ONCE(state->switcher) == task ? READ_ONCE(state->off_since) : 0;
-	unsigned int watches = st_watches_in(st_outputs_of(SAMPTRACE_PROBE_SWITCH, task));
 	struct samptrace_switch_event event;
 	u64 frames[SAMPTRACE_MAX_FRAMES];
 	struct st_stacks stacks = { frames };
 	struct absence absence;
 
-	if (!since || !watches || !claim_for_stream(state, since) ||
-	    !sample(&absence, task, state, st_ticks() - since, ST_NOT_DRAWN))
+	if (!since || !(st_outputs_of(SAMPTRACE_PROBE_SWITCH, task) & snapshot->watch) ||
+	    already_told(state, since) ||
+	    !sample(&absence, task, state, st_ticks() - since, ST_NOT_DRAWN) ||
+	    !st_snapshot_wants(snapshot, st_now() - absence.duration))
 		return;
 	absence.waker.tid = 0;
 	stacks.count = st_sleeper_stack_from(task->pid, 0, frames);
-	absence.syscall = syscall_of_absent(task);
+	absence.syscall = st_syscall_of_other(task);
 	describe(&event, task, &absence, &stacks);
 	event.timed.flags = SAMPTRACE_SWITCH_UNFINISHED;
-	emit(&event, task, &stacks, watches);
+	event.timed.header.flags = ending_watch ? 0 : SAMPTRACE_RECORD_SNAPSHOT;
+	emit(&event, task, &stacks, snapshot->watch);
+}
+
+static void snapshot(const struct st_snapshot *request)
+{
+	st_for_each_thread_in_handler(send_absent, request);
 }
 
 /* Reports the threads that are off the CPU. */
-static void watch_ending(void)
+static void watch_ending(unsigned int watch)
 {
-	struct task_struct *process, *thread;
-	unsigned long flags;
-
-	WRITE_ONCE(watch_is_ending, true);
+	WRITE_ONCE(endings, endings + 1);
+	smp_store_release(&ending_watch, watch); /* pairs with already_told() */
 	st_wait_for_handlers();
-	rcu_read_lock();
-	for_each_process_thread(process, thread) {
-		if (st_handler_begin(&flags)) {
-			send_absent(thread);
-			st_handler_end(flags);
-		}
-	}
-	rcu_read_unlock();
+	snapshot(&(struct st_snapshot){ watch, 0, U64_MAX });
+}
+
+/* A watch that has ended is routed no more. */
+static void rerouted(void)
+{
+	WRITE_ONCE(ending_watch, 0);
 }
 
 /* Only a watch is told of wakers. */
@@ -318,7 +326,7 @@ static int prepare(const struct genl_info *info, unsigned int output)
 	error = st_task_states_get();
 	if (error)
 		return error;
-	error = st_tracepoint_get(&waking_point, info->extack);
+	error = st_tracepoint_hold(&waking_point, output, info->extack);
 	if (error)
 		st_task_states_put();
 	return error;
@@ -326,18 +334,19 @@ static int prepare(const struct genl_info *info, unsigned int output)
 
 static void drop(const struct genl_info *info, unsigned int output)
 {
-	if (!st_watches_in(output))
-		return;
-	WRITE_ONCE(watch_is_ending, false);
-	if (waking_point.users) {
-		st_tracepoint_put(&waking_point);
+	if (waking_point.holders & output) {
+		st_tracepoint_release(&waking_point, output);
 		st_task_states_put();
 	}
 }
 
-static const struct st_probe_ops ops = { .prepare = prepare,
-					 .drop = drop,
-					 .watch_ending = watch_ending };
+static const struct st_probe_ops ops = {
+	.prepare = prepare,
+	.drop = drop,
+	.watch_ending = watch_ending,
+	.snapshot = snapshot,
+	.rerouted = rerouted,
+};
 
 static struct st_hook hooks[] = {
 	{ "finish_task_switch", enter, leave, .clone = "finish_task_switch.isra.0" },

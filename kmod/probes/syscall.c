@@ -11,6 +11,7 @@
 #include <linux/seccomp.h>
 #include <asm/syscall.h>
 
+#include "core/caller.h"
 #include "core/probe.h"
 #include "core/user.h"
 #include "probes/shared/process_totals.h"
@@ -116,37 +117,41 @@ static u16 errno_of(long result, u32 call)
 	return -result >= ERESTARTSYS && -result <= ERESTART_RESTARTBLOCK ? EINTR : -result;
 }
 
-static void report(u32 call, long result, u64 now, u64 duration, u32 weight)
+static void report(u32 call, long result, u64 now, u64 duration, u32 weight, u32 most)
 {
 	unsigned int outputs = st_outputs(SAMPTRACE_PROBE_SYSCALL);
 	struct samptrace_timed_event event = {
 		.header = { .type = SAMPTRACE_RECORD_SYSCALL, .time = now },
 		.duration = duration,
-		.weight = weight,
 		.syscall = call,
 		.error = errno_of(result, call),
 	};
 
 	st_describe_task(&event.task, current);
-	st_deliver(
-		SAMPTRACE_PROBE_SYSCALL, outputs,
-		st_timed_total_add(&table, SAMPTRACE_PROBE_SYSCALL, &event, 0),
-		st_stream_write(&event.header, sizeof(event), &(struct st_stacks){ .user = true }));
+	st_for_each_share(share, SAMPTRACE_PROBE_SYSCALL, outputs, weight, most) {
+		event.weight = share.weight;
+		if (st_totals_in(share.output))
+			st_timed_total_add(&table, SAMPTRACE_PROBE_SYSCALL, &event, 0);
+		else
+			st_stream_write(share.output, &event.header, sizeof(event),
+					&(struct st_stacks){ .user = true });
+	}
 }
 
 static void end_call(struct pt_regs *regs, u32 draw, u64 ticks)
 {
 	struct st_sampler *sampler = st_sampler(SAMPTRACE_PROBE_SYSCALL);
 	u64 now = st_now(), duration;
-	u32 weight;
+	u32 weight, most;
 
 	st_restart_draws(sampler);
 	if (!st_event_length(SAMPTRACE_PROBE_SYSCALL, ticks, now, &duration))
 		return;
-	weight = st_weight_by_size(sampler->rate, duration, SAMPTRACE_SLOW_CALL_NS);
+	most = st_most_weight(duration, SAMPTRACE_SLOW_CALL_NS);
+	weight = min(sampler->rate, most);
 	if (st_sample_drawn(sampler, draw, weight))
 		report(id_of_running(), syscall_get_return_value(current, regs), now, duration,
-		       weight);
+		       weight, most);
 }
 
 /* The filter runs before the tracepoint at the entry, so the call has no time. */
@@ -161,7 +166,7 @@ static void end_refused_call(struct pt_regs *regs, u32 draw)
 
 	st_restart_draws(sampler);
 	if (weight && call != SAMPTRACE_NO_SYSCALL && st_outputs(SAMPTRACE_PROBE_SYSCALL))
-		report(call, result, st_now(), 0, weight);
+		report(call, result, st_now(), 0, weight, ST_ANY_WEIGHT);
 }
 
 /* A call that has been through the sieve comes with its @ticks. The arguments need no moving. */
@@ -203,6 +208,62 @@ static void on_exit(void *data, struct pt_regs *regs, long result)
 		end_slowly(data, regs, 0, ST_NOT_DRAWN);
 }
 
+/*
+ * The call that @task is in, as its last switch left it. So one that has been on a CPU from its
+ * start is not found. Its count of switches tells if it has moved on meanwhile.
+ */
+static bool find_call(struct task_struct *task, struct st_system_call *call)
+{
+	unsigned long switches = READ_ONCE(task->nvcsw) + READ_ONCE(task->nivcsw);
+	const struct st_task_state *state = st_task_state_find(task);
+	bool is_running = task == current;
+
+	smp_rmb(); /* with the next one, so that the counts are from before and after the rest */
+#ifdef CONFIG_SMP
+	is_running = smp_load_acquire(&task->on_cpu); /* pairs with finish_task() */
+#endif
+	if (!state || READ_ONCE(state->caller) != task)
+		return false;
+	*call = data_race(state->call);
+	if (is_running && READ_ONCE(per_cpu(running.start, task_cpu(task))) != call->start)
+		return false;
+	smp_rmb();
+	return call->start > ST_CALL_UNKNOWN &&
+	       switches == READ_ONCE(task->nvcsw) + READ_ONCE(task->nivcsw);
+}
+
+/* This handler is started by the watcher, with no scheduler lock held, and takes a pi_lock. */
+static void send_unfinished(struct task_struct *task, const struct st_snapshot *snapshot)
+{
+	struct samptrace_timed_event event = {
+		.header = { .type = SAMPTRACE_RECORD_SYSCALL, .flags = SAMPTRACE_RECORD_SNAPSHOT },
+		.flags = SAMPTRACE_SWITCH_UNFINISHED,
+		.weight = 1,
+	};
+	u64 frames[SAMPTRACE_MAX_FRAMES];
+	struct st_system_call call;
+
+	if (!(st_outputs_of(SAMPTRACE_PROBE_SYSCALL, task) & snapshot->watch) ||
+	    (READ_ONCE(task->flags) & PF_EXITING) || !find_call(task, &call))
+		return;
+	event.header.time = st_now();
+	if (!st_event_length(SAMPTRACE_PROBE_SYSCALL, st_ticks() - call.start, event.header.time,
+			     &event.duration) ||
+	    !st_snapshot_wants(snapshot, event.header.time - event.duration))
+		return;
+	event.syscall = st_syscall_of_other(task);
+	st_describe_task(&event.task, task);
+	st_stream_write(snapshot->watch, &event.header, sizeof(event),
+			&(struct st_stacks){ frames, st_sleeper_stack_from(task->pid, 0, frames) });
+}
+
+static void snapshot(const struct st_snapshot *request)
+{
+	st_for_each_thread_in_handler(send_unfinished, request);
+}
+
+static const struct st_probe_ops ops = { .snapshot = snapshot };
+
 static int open(void)
 {
 	int error = st_task_states_get();
@@ -223,4 +284,4 @@ static struct st_tracepoint exit_point = { "sys_exit", on_exit };
 
 /* In this order, no call is seen to return that began unseen after an earlier one's return. */
 ST_DEFINE_PROBE(syscall, &table, ST_TRACEPOINTS(&switch_point, &enter_point, &exit_point),
-		.open = open, .close = st_task_states_put);
+		.open = open, .close = st_task_states_put, .ops = &ops);

@@ -68,8 +68,11 @@ def main():
     for probe, (label, *workload) in EVENTS.items():
         row = [cost_of(workload)]
         for setting in settings(probe, workload[0]):
-            with setting as tool, tool.reader_paused():
-                row.append(cost_of(workload) - row[0])
+            with setting as tool:
+                # The reader has to see the allocator before it can be paused.
+                run(*workload[:-2], 1)
+                with tool.reader_paused():
+                    row.append(cost_of(workload) - row[0])
         print_row(label, row)
         for cost, most, which in zip(row[1:], TARGETS.get(probe, ()), ("skipped", "sampled")):
             require(f"{most} for a {which} {label}", cost <= most)

@@ -55,11 +55,11 @@ def test_promtool_accepts_every_view():
 def test_metrics_are_documented_and_have_no_pids():
     for name in series("old"):
         metric = name.split("{")[0]
-        stem = re.fullmatch("samptrace_(?:top_)?(.*?)(?:_total)?", metric)[1]
+        stem = re.fullmatch("samptrace_(?:top_|cgroup_)?(.*?)(?:_by_cause)?(?:_total)?", metric)[1]
         assert metric in DOC or f"`{stem}`" in DOC, metric
         labels = set(re.findall(r'(\w+)="', name))
-        known = "lock type comm syscall cause function tracepoint probe view version"
-    assert labels <= set(known.split())
+        known = "lock type comm syscall cause function tracepoint probe view version cgroup name"
+        assert labels <= set(known.split())
 
 
 def test_values_are_in_base_units_and_estimates_say_so():
@@ -122,6 +122,16 @@ def test_what_would_not_be_a_counter_is_refused():
         (("diff", "old", "new"), "a diff is no counter"),
     ]:
         assert cause in refusal(*words, "--format", "prometheus")
+
+
+def test_the_alerts_fire_as_meant_on_metrics_that_exist():
+    run(tool("promtool"), "test", "rules", ROOT / "tests/host/alerts.yml")
+    rules = (ROOT / "packaging/prometheus/samptrace.rules.yml").read_text()
+    cases = (ROOT / "tests/host/alerts.yml").read_text()
+    assert re.findall(r"alert: (\w+)", rules) == re.findall(r"alertname: (\w+)", cases)
+    assert set(re.findall(r"samptrace_\w+", rules)) <= {
+        name.split("{")[0] for name in series("old")
+    }
 
 
 def serve(name, *command, **options):

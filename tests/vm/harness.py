@@ -237,6 +237,23 @@ def rates():
     }
 
 
+def is_watching(process):
+    """Asking the client any sooner would take the emulator's time from the one that is starting."""
+    assert process.poll() is None, process.communicate()
+    return is_pinned() and select(status()["watch"], pid=process.pid)
+
+
+def counters_in(text):
+    lines = [line for line in text.splitlines() if line[0] != "#"]
+    values = {name: float(value) for name, value in (line.rsplit(" ", 1) for line in lines)}
+    assert len(values) == len(lines)
+    return values
+
+
+def scrape(*words):
+    return counters_in(ctl("report", "--format", "prometheus", *words).stdout)
+
+
 def check_estimates(rows):
     for row in rows:
         for name, value in row.items():
@@ -291,9 +308,7 @@ class Watch:
     def __enter__(self):
         words = for_this_kernel(self.words)
         self.process = start("samptrace-ctl", "report", "--json", "-d", "1h", *words)
-        # Asking the client would take the emulator's time from the one that is starting.
-        until(lambda: self.process.poll() is not None or is_pinned() and status()["watch"])
-        assert self.process.poll() is None, self.process.communicate()
+        until(lambda: is_watching(self.process))
         return self
 
     def __exit__(self, failure, *details):

@@ -247,6 +247,26 @@ static long now(void)
 	return time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
+static void *rename_often(void *unused)
+{
+	char name[32];
+
+	for (long i = 0; i < count; i++) {
+		snprintf(name, sizeof(name), "%ld", i);
+		prctl(PR_SET_NAME, name);
+	}
+	return unused;
+}
+
+/* In a thread, so that the process keeps its own. */
+static void take_names(void)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, rename_often, NULL);
+	pthread_join(thread, NULL);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -259,7 +279,7 @@ int main(int argc, char **argv)
 		{ "sleep", site_sleep },      { "disk", site_disk },
 		{ "fault", site_fault },      { "exit", by_exit },
 		{ "calls", site_calls },      { "long", one_long_sleep_among_many },
-		{ "refused", refused_calls },
+		{ "refused", refused_calls }, { "names", take_names },
 	};
 
 	for (size_t i = 0; argc == 3 && i < sizeof(modes) / sizeof(*modes); i++) {

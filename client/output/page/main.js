@@ -9,7 +9,8 @@ function masthead() {
 	const date = new Date(report.started * 1000);
 	const started = report.started && !isNaN(date) &&
 		`${date.toISOString().slice(0, 19).replace("T", " ")} UTC`;
-	const facts = [report.host, report.kernel && `Linux ${report.kernel}`, started, report.scope];
+	const facts = [report.host, report.kernel && `Linux ${report.kernel}`, started, report.scope,
+		report.trigger && `saved on ${report.trigger}`];
 	const figures = report.isDiff ? [] : report.summary.split(", ");
 
 	return element("header", "masthead",

@@ -31,12 +31,27 @@ static const struct name_group type_groups[] = {
 
 static const struct name_set types = { "lock type", type_names, SAMPTRACE_LOCK_TYPES, type_groups };
 
+/* A wait's parts shrink with it: the one of the holders that follow, and each of their events. */
+static void clip_wait(struct event *event, uint64_t most)
+{
+	static double kept;
+	uint64_t before = event->duration;
+
+	if (event->kind == EVENT_LOCK_WAIT)
+		kept = before > most ? (double)most / (double)before : 1;
+	if (kept == 1)
+		return;
+	event->duration = event->kind == EVENT_LOCK_WAIT ? most : (uint64_t)((double)before * kept);
+	event->size = (uint64_t)((double)event->size * kept);
+	event->spun -= MIN(event->spun, before - event->duration);
+}
+
 static const struct event_kind kinds[] = {
 	{ EVENT_LOCK_SAMPLE, SUBTYPES(type_names), &types },
-	{ EVENT_LOCK_WAIT, SUBTYPES(type_names), &types },
-	{ EVENT_LOCK_WAITING, SUBTYPES(type_names), &types, .span = SPAN_OPEN },
+	{ EVENT_LOCK_WAIT, SUBTYPES(type_names), &types, .stall_from = 1, .clip = clip_wait },
+	{ EVENT_LOCK_WAITING, SUBTYPES(type_names), &types, .span = SPAN_OPEN, .stall_from = 1 },
 	{ EVENT_LOCK_HOLD, SUBTYPES(type_names), &types },
-	{ EVENT_LOCK_BLAME, SUBTYPES(type_names), &types },
+	{ EVENT_LOCK_BLAME, SUBTYPES(type_names), &types, .clip = clip_wait },
 	{ EVENT_RUN_TIME, .span = SPAN_RUN },
 	{},
 };

@@ -42,8 +42,10 @@ void decode_targeted_total(struct resolver *resolver, const void *record, struct
 {
 	const struct samptrace_target_total *total = record;
 
-	if (!set_target(resolver, total->key.target, total->hash ? &total->values : NULL, true,
-			event))
+	if (!total->key.target)
+		event->name = string_id(OVERFLOW_NAME);
+	else if (!set_target(resolver, total->key.target, total->hash ? &total->values : NULL, true,
+			     event))
 		drop(resolver, event);
 	event->caller = total->key.overflow ? marker_frame_id(OVERFLOW_NAME) :
 					      kernel_frame(resolver->kernel, total->key.caller);

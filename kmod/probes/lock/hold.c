@@ -55,7 +55,18 @@ struct release {
 static struct hold_entry *hold_entries __read_mostly;
 static u32 opening; /* changes when hold_entries is withdrawn */
 
-static ST_DEFINE_LOCK_TABLE(table, HOLD_TOTAL, samptrace_hold_total);
+static void merge(void *to, const void *from)
+{
+	const struct samptrace_hold_total *other = from;
+	struct samptrace_hold_total *row = to;
+
+	row->hold_min = row->time.samples ? min(row->hold_min, other->hold_min) : other->hold_min;
+	row->hold_max = max(row->hold_max, other->hold_max);
+	row->holds += other->holds;
+	st_sum_merge(&row->time, &other->time);
+}
+
+static ST_DEFINE_LOCK_TABLE(table, HOLD_TOTAL, samptrace_hold_total, merge);
 
 /* A spinning lock is released on the CPU that took it, perhaps by an interrupt or the next task. */
 static __always_inline unsigned long holder_in(const struct st_hook *hook)
@@ -248,7 +259,7 @@ void st_hold_begin(u32 number, const struct st_lock_use *use)
 }
 
 /* Before the unlock, so that it reaches the watcher ahead of the wait that it ends. */
-static noinline void send_release(const struct st_call *call)
+static noinline void send_release(unsigned int watches, const struct st_call *call)
 {
 	struct samptrace_lock_event event = {
 		.header = { .type = SAMPTRACE_RECORD_LOCK_RELEASE, .time = st_now() },
@@ -258,7 +269,7 @@ static noinline void send_release(const struct st_call *call)
 	};
 
 	st_describe_task(&event.task, current);
-	st_stream_write(&event.header, sizeof(event), NULL);
+	st_stream_write(watches, &event.header, sizeof(event), NULL);
 }
 
 static __always_inline u64 instance_of(const struct hold_entry *hold, unsigned long lock)
@@ -268,22 +279,22 @@ static __always_inline u64 instance_of(const struct hold_entry *hold, unsigned l
 
 static __always_inline void add_to_row(struct samptrace_hold_total *row, u32 weight, u64 duration)
 {
-	st_row_open(row);
 	if (unlikely(!row->time.samples || duration < row->hold_min))
 		row->hold_min = duration;
 	if (unlikely(duration > row->hold_max))
 		row->hold_max = duration;
 	row->holds += weight;
 	st_sum_add(&row->time, weight, duration);
-	st_row_end(row);
 }
 
-static void add_to_totals(const struct hold_entry *hold, unsigned long lock, u64 duration)
+static void add_to_totals(const struct hold_entry *hold, unsigned long lock, u32 weight,
+			  u64 duration)
 {
-	struct st_row_ref ref;
+	void *row = st_row_begin(&table, &hold->key, instance_of(hold, lock), st_cgroup_of(current),
+				 NULL);
 
-	st_table_find(&table, &hold->key, instance_of(hold, lock), &ref);
-	add_to_row(ref.row, hold->weight, duration);
+	add_to_row(row, weight, duration);
+	st_row_end(&table, row);
 }
 
 static noinline bool enter_in_general(struct st_call *call)
@@ -300,7 +311,7 @@ static noinline bool enter_in_general(struct st_call *call)
 	release->awaited = st_watches_in(outputs) && count >= ST_ONE_WAITER;
 	/* Whoever holds it, filtered or not: the waiter is the one being watched. */
 	if (release->awaited)
-		st_notify(outputs, send_release(call));
+		send_release(outputs, call);
 	release->opening = READ_ONCE(opening);
 	release->entry = find_hold(lock, releaser_in(call->hook, lock));
 	if (outputs)
@@ -328,7 +339,7 @@ static bool enter(struct st_call *call)
 	return true;
 }
 
-static noinline void send_hold(struct st_call *call, u64 duration)
+static noinline void send_hold(unsigned int watch, struct st_call *call, u32 weight, u64 duration)
 {
 	const struct release *release = st_call_data(call, struct release);
 	struct samptrace_lock_event event = {
@@ -336,15 +347,15 @@ static noinline void send_hold(struct st_call *call, u64 duration)
 		.key = release->entry->key,
 		.address = call->args[0],
 		.duration = duration,
-		.weight = release->entry->weight,
-		.stack_weight = release->entry->weight,
+		.weight = weight,
+		.stack_weight = weight,
 		.flags = in_task() ? 0 : SAMPTRACE_LOCK_IN_INTERRUPT,
 	};
 	u64 frames[SAMPTRACE_MAX_FRAMES];
 
 	st_describe_task(&event.task, current);
 	st_stream_write(
-		&event.header, sizeof(event),
+		watch, &event.header, sizeof(event),
 		&(struct st_stacks){ frames, st_stack_from(NULL, release->caller, frames) });
 }
 
@@ -362,15 +373,32 @@ static __always_inline u64 duration_of(const struct release *release)
 	return st_ticks_to_ns(max(release->end, start) - start, st_tick_scale());
 }
 
+/* An output has the holds of the probe that took the sample, at the rate that it has that at. */
+static void deliver(struct st_call *call)
+{
+	const struct release *release = st_call_data(call, struct release);
+	const struct hold_entry *hold = release->entry;
+	enum samptrace_probe probe = st_lock_probes[hold->key.type];
+	unsigned int outputs = st_outputs(SAMPTRACE_PROBE_HOLD) & st_all_outputs(probe), output;
+
+	st_count_event(SAMPTRACE_PROBE_HOLD, outputs);
+	st_for_each_output(output, outputs) {
+		u32 weight = st_weight_for(probe, output, hold->weight, ST_ANY_WEIGHT);
+
+		if (weight && st_totals_in(output))
+			add_to_totals(hold, call->args[0], weight, duration_of(release));
+		else if (weight)
+			send_hold(output, call, weight, duration_of(release));
+	}
+}
+
 static noinline void leave_in_general(struct st_call *call)
 {
 	const struct release *release = st_call_data(call, struct release);
 	unsigned long lock = call->args[0];
 
 	if (release->entry && release->opening == READ_ONCE(opening)) {
-		st_deliver(SAMPTRACE_PROBE_HOLD, st_outputs(SAMPTRACE_PROBE_HOLD),
-			   add_to_totals(release->entry, lock, duration_of(release)),
-			   send_hold(call, duration_of(release)));
+		deliver(call);
 		free_claimed(release->entry, lock);
 	}
 	if (release->awaited)
@@ -382,19 +410,20 @@ static void leave(struct st_call *call)
 	const struct release *release = st_call_data(call, struct release);
 	struct hold_entry *entry = release->entry;
 	void *row = NULL;
-	u16 *slot;
 
 	/* Without a waiter, there is an entry. */
-	if (likely(!release->awaited && release->opening == READ_ONCE(opening) &&
+	if (!static_branch_unlikely(&st_streaming) &&
+	    likely(!release->awaited && release->opening == READ_ONCE(opening) &&
 		   st_only_totals(st_all_outputs(SAMPTRACE_PROBE_HOLD))))
 		row = st_row_lookup(&table, __this_cpu_read(*table.cpus), (const u64 *)&entry->key,
-				    instance_of(entry, call->args[0]), &slot);
+				    instance_of(entry, call->args[0]), st_cgroup_of(current));
 	if (unlikely(!row)) {
 		leave_in_general(call);
 		return;
 	}
 	__this_cpu_inc(st_samplers[SAMPTRACE_PROBE_HOLD].events);
-	add_to_row(row, entry->weight, duration_of(release));
+	add_to_row(st_row_open(row), entry->weight, duration_of(release));
+	st_row_close(row);
 	free_claimed(entry, call->args[0]);
 }
 
@@ -427,7 +456,7 @@ static void close(void)
 
 static void drop(const struct genl_info *info, unsigned int output)
 {
-	if (st_watches_in(output))
+	if (st_watches_in(output) && !st_watches_in(st_all_outputs(SAMPTRACE_PROBE_HOLD)))
 		st_releases_forget();
 }
 

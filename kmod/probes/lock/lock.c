@@ -12,6 +12,7 @@
 #include "probes/lock/slow_paths.h"
 #include "probes/lock/spin_wait.h"
 #include "probes/lock/sweep.h"
+#include "probes/lock/waiting.h"
 
 #define HOOK(name, type, on_enter, on_leave, ...)                            \
 	{                                                                    \
@@ -69,15 +70,15 @@ static void exit_family(void)
 	st_lock_class_exit();
 }
 
-static void watch_started(void)
+static void watch_started(unsigned int watch)
 {
-	st_waits_join_watch();
-	st_run_times_start();
+	st_waits_join_watch(watch);
+	st_run_times_start(watch);
 }
 
-static void watch_ending(void)
+static void watch_ending(unsigned int watch)
 {
-	st_run_times_end();
+	st_run_times_end(watch);
 	st_waits_catch_up();
 }
 
@@ -89,6 +90,7 @@ static const struct st_probe_ops ops __refconst = {
 	.drop = st_run_times_drop,
 	.watch_started = watch_started,
 	.watch_ending = watch_ending,
+	.snapshot = st_waiting_snapshot,
 	.catch_up = st_waits_catch_up,
 	.rerouted = st_waits_rerouted,
 };

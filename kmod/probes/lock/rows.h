@@ -7,6 +7,7 @@
 #define ST_LOCK_ROWS_H
 
 #include "core/caller.h"
+#include "core/cgroup_id.h"
 #include "core/probe.h"
 #include "probes/lock/class.h"
 
@@ -14,8 +15,8 @@
 void st_lock_key_overflow(void *key);
 void st_lock_key_forget(void *key, const struct module *module, bool only_init);
 
-#define ST_DEFINE_LOCK_TABLE(name, record, row)                                       \
-	ST_DEFINE_TABLE(name, record, row, address, st_lock_key_overflow, 5000, 2000, \
+#define ST_DEFINE_LOCK_TABLE(name, record, row, merge)                                       \
+	ST_DEFINE_TABLE(name, record, row, address, st_lock_key_overflow, merge, 5000, 2000, \
 			.instances_per_class = 16, .forget = st_lock_key_forget)
 
 extern struct st_table st_lock_table;
@@ -36,15 +37,18 @@ static inline u64 st_lock_instance(const struct st_lock_use *use)
 static __always_inline void st_lock_place(struct st_lock_use *use, unsigned int outputs)
 {
 	st_lock_classify(&use->key, use->address);
-	if (st_totals_in(outputs))
-		st_table_find(&st_lock_table, &use->key, st_lock_instance(use), &use->ref);
-	else
+	if (!st_totals_in(outputs)) {
 		use->ref.epoch = 0;
+		return;
+	}
+	st_table_find(&st_lock_table, &use->key, st_lock_instance(use), st_cgroup_of(current),
+		      &use->ref);
 }
 
-static __always_inline struct samptrace_lock_total *st_lock_row_begin(struct st_lock_use *use)
+static __always_inline struct samptrace_lock_total *st_lock_row_begin(struct st_lock_use *use,
+								      u64 cgroup)
 {
-	return st_row_begin(&st_lock_table, &use->key, st_lock_instance(use), &use->ref);
+	return st_row_begin(&st_lock_table, &use->key, st_lock_instance(use), cgroup, &use->ref);
 }
 
 #endif

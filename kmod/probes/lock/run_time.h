@@ -8,7 +8,7 @@ struct genl_info;
 /* For struct st_probe_ops. A thread is reported as a watch starts, and when either of them ends. */
 int st_run_times_prepare(const struct genl_info *info, unsigned int output);
 void st_run_times_drop(const struct genl_info *info, unsigned int output);
-void st_run_times_start(void);
-void st_run_times_end(void);
+void st_run_times_start(unsigned int watch);
+void st_run_times_end(unsigned int watch);
 
 #endif

@@ -77,51 +77,54 @@ bool st_sleeper_enter_unless(struct st_call *call, bool delegated)
 
 /* All but the header. */
 static __always_inline void describe(struct samptrace_lock_event *event,
-				     const struct sample *sample)
+				     const struct sample *sample, u32 weight)
 {
 	event->key = sample->use.key;
 	event->address = sample->use.address;
 	event->duration = 0;
-	event->weight = sample->weight;
+	event->weight = weight;
 	event->stack_weight = 0;
 	event->flags = in_task() ? 0 : SAMPTRACE_LOCK_IN_INTERRUPT;
 	event->reserved = 0;
 	st_describe_task(&event->task, current);
 }
 
-static noinline void send_with_stack(const struct sample *sample)
+static noinline void send_with_stack(unsigned int watch, const struct sample *sample, u32 weight)
 {
 	struct samptrace_lock_event event = {
 		.header = { .type = SAMPTRACE_RECORD_LOCK_SAMPLE, .time = st_now() },
 	};
 	u64 frames[SAMPTRACE_MAX_FRAMES];
 
-	describe(&event, sample);
+	describe(&event, sample, weight);
 	event.stack_weight = event.weight;
 	st_stream_write(
-		&event.header, sizeof(event),
+		watch, &event.header, sizeof(event),
 		&(struct st_stacks){ frames, st_stack_from(NULL, event.key.caller, frames) });
 }
 
-static noinline void send(const struct sample *sample)
+static __always_inline void send(unsigned int watch, const struct sample *sample, u32 weight)
 {
+	const struct st_stream *stream = st_stream_of(watch);
 	struct samptrace_lock_event *event;
 
-	if (st_stream_options.sample_stacks) {
-		send_with_stack(sample);
+	if (stream->options.sample_stacks) {
+		send_with_stack(watch, sample, weight);
 		return;
 	}
-	event = st_stream_reserve(SAMPTRACE_RECORD_LOCK_SAMPLE, sizeof(*event));
+	event = st_stream_reserve(stream, SAMPTRACE_RECORD_LOCK_SAMPLE, sizeof(*event));
 	if (event) {
-		describe(event, sample);
-		st_stream_publish();
+		describe(event, sample, weight);
+		st_stream_publish(stream);
 	}
 }
 
-static __always_inline void add_to_row(struct samptrace_lock_total *row, u32 weight)
+static noinline void add_to_totals(struct sample *sample, u32 weight)
 {
+	struct samptrace_lock_total *row = st_lock_row_begin(&sample->use, st_cgroup_of(current));
+
 	st_sum_count(&row->uncontended, weight);
-	st_row_end(row);
+	st_row_end(&st_lock_table, row);
 }
 
 /* A hold is timed from last, to leave our own time out of it. */
@@ -136,8 +139,12 @@ static noinline void deliver_and_hold(struct st_call *call)
 	struct sample *sample = st_call_data(call, struct sample);
 	enum samptrace_probe probe = call->hook->probe;
 
-	st_deliver(probe, st_outputs(probe),
-		   add_to_row(st_lock_row_begin(&sample->use), sample->weight), send(sample));
+	st_for_each_share(share, probe, st_outputs(probe), sample->weight, ST_ANY_WEIGHT) {
+		if (st_totals_in(share.output))
+			add_to_totals(sample, share.weight);
+		else
+			send(share.output, sample, share.weight);
+	}
 	begin_hold(sample);
 }
 
@@ -146,6 +153,7 @@ static __always_inline void acquired_at_once(struct st_call *call)
 {
 	struct sample *sample = st_call_data(call, struct sample);
 	enum samptrace_probe probe = call->hook->probe;
+	struct samptrace_lock_total *row;
 
 	if (unlikely(!st_only_totals(st_all_outputs(probe)) ||
 		     !st_row_is_local(&st_lock_table, &sample->use.ref))) {
@@ -153,7 +161,9 @@ static __always_inline void acquired_at_once(struct st_call *call)
 		return;
 	}
 	__this_cpu_inc(st_samplers[probe].events);
-	add_to_row(st_row_open(sample->use.ref.row), sample->weight);
+	row = st_row_open(sample->use.ref.row);
+	st_sum_count(&row->uncontended, sample->weight);
+	st_row_close(row);
 	begin_hold(sample);
 }
 

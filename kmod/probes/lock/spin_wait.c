@@ -107,7 +107,7 @@ bool st_spin_wait_enter(struct st_call *call, enum st_returns returns)
 	__this_cpu_write(busy, count_ended(slots, mask) | BIT(number));
 	__this_cpu_write(st_last_spin, wait->began);
 	return st_wait_stamp_on_return(call, wait, &wait->end,
-				       !wait->state.watch || wait->state.frame_count);
+				       !wait->state.watches || wait->state.frame_count);
 }
 
 bool st_spin_wait_claim(unsigned long lock, u64 since)

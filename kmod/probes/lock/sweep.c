@@ -168,6 +168,8 @@ static DECLARE_DELAYED_WORK(timer, sweep_in_time);
 static void reroute(struct st_wait *wait)
 {
 	wait->state.plain = false;
+	/* A later watch in the same place may have other filters. */
+	wait->state.watches &= all_outputs();
 	/* No handler that took such a wait for its own is still running. */
 	if (!st_wait_has_ended(wait) && st_wait_is_lost(wait)) {
 		if (st_wait_live_outputs(wait))
@@ -184,21 +186,23 @@ void st_waits_rerouted(void)
 	mod_delayed_work(st_unbound_wq, &timer, WATCH_PERIOD);
 }
 
+static unsigned int joining_watch;
+
 /* This handler is in an interrupt or a task of ours, with no scheduler lock held. */
 static void join_watch(struct st_wait *wait)
 {
-	if (wait->state.watch == st_stream_number || !st_wait_find_task(wait, true))
+	if ((wait->state.watches & joining_watch) || !st_wait_find_task(wait, joining_watch))
 		return;
-	wait->state.watch = st_stream_number;
-	wait->state.stack_weight = 0;
+	wait->state.watches |= joining_watch;
 	if (wait->state.sleeps && !wait->state.frame_count && !st_wait_has_ended(wait))
 		wait->state.frame_count =
 			st_sleeper_stack_from(wait->task.tid, wait->use.key.caller, wait->frames);
 }
 
-void st_waits_join_watch(void)
+void st_waits_join_watch(unsigned int watch)
 {
 	lockdep_assert_held(&st_control_lock);
+	joining_watch = watch;
 	sweep(join_watch, 1);
 }
 

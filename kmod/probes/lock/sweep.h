@@ -11,6 +11,6 @@ void st_waits_catch_up(void);
 void st_waits_rerouted(void);
 
 /* A watch has started, and is to have the waits in progress that pass its filters. */
-void st_waits_join_watch(void);
+void st_waits_join_watch(unsigned int watch);
 
 #endif

@@ -55,18 +55,27 @@ bool st_wait_is_lost(const struct st_wait *wait)
 	       !(wait->state.sleeps && live_outputs(wait, SAMPTRACE_PROBE_SWITCH));
 }
 
+/* Whose rate is that of the stacks of short waits. */
+static enum samptrace_probe probe_for(const struct st_wait *wait, unsigned int watch)
+{
+	return st_all_outputs(wait->probe) & watch ? wait->probe : SAMPTRACE_PROBE_WAIT;
+}
+
 /*
  * A sleeper is not disturbed once it has the lock, so it has its stack taken now, in case the
  * wait is long. A spinner may be in an interrupt, whose stack costs more; see st_wait_leave().
  */
-static noinline void prepare_for_watch(struct st_wait *wait, const struct st_call *call)
+static noinline void prepare_for_watch(struct st_wait *wait, const struct st_call *call,
+				       unsigned int watches)
 {
-	struct st_sampler *sampler = st_sampler(
-		st_watches_in(st_all_outputs(wait->probe)) ? wait->probe : SAMPTRACE_PROBE_WAIT);
+	unsigned int watch;
+	u32 rate = U32_MAX;
 
+	st_for_each_output(watch, watches)
+		rate = min(rate, st_rate_for(probe_for(wait, watch), watch));
 	st_describe_task(&wait->task, current);
-	wait->state.watch = READ_ONCE(st_stream_number);
-	wait->state.stack_weight = st_sample_one_in(sampler, sampler->rate);
+	wait->state.watches = watches;
+	wait->state.stack_weight = st_sample_one_in(st_sampler(wait->probe), rate);
 	if (wait->state.stack_weight || wait->state.sleeps)
 		wait->state.frame_count = st_stack_from(call, wait->use.key.caller, wait->frames);
 	if (static_branch_unlikely(&st_holding) && wait->use.key.type < SAMPTRACE_LOCK_RTMUTEX) {
@@ -123,12 +132,13 @@ void st_wait_begin(struct st_wait *wait, const struct st_call *call, unsigned in
 	wait->probe = st_lock_probes[wait->use.key.type];
 	wait->use.key.caller = st_lock_caller(call);
 	if (st_watches_in(outputs))
-		prepare_for_watch(wait, call);
+		prepare_for_watch(wait, call, st_watches_in(outputs));
 
 	wait->state.plain = st_only_totals(outputs);
 	if (!early)
 		start = start_clock(wait);
 	st_lock_place(&wait->use, outputs);
+	wait->cgroup = st_cgroup_of(current);
 	wait->task.tid = current->pid;
 	wait->cpu = smp_processor_id();
 	if (unlikely(!call || call->stub == ST_BY_KPROBE)) {
@@ -154,7 +164,7 @@ void st_wait_leave(struct st_call *call)
 	if (!st_wait_goes_on(wait, current) || wait->began != stamping->began)
 		return;
 	/* Beside a wait this long, unwinding adds little to the critical section. */
-	if (wait->state.watch && !wait->state.sleeps && !wait->state.frame_count &&
+	if (wait->state.watches && !wait->state.sleeps && !wait->state.frame_count &&
 	    st_ticks_to_ns(now - wait->began, wait->scale) >= LONG_WAIT_NS)
 		wait->state.frame_count = st_stack_from(NULL, wait->use.key.caller, wait->frames);
 	st_wait_check_for_sleeps(wait);
@@ -170,7 +180,7 @@ void st_wait_unwant(struct st_wait *wait, unsigned long lock)
 		st_releases_unwant(lock, ticket);
 }
 
-bool st_wait_find_task(struct st_wait *wait, bool filtered)
+bool st_wait_find_task(struct st_wait *wait, unsigned int output)
 {
 	struct task_struct *task;
 	bool found;
@@ -180,12 +190,11 @@ bool st_wait_find_task(struct st_wait *wait, bool filtered)
 		wait->task = (struct samptrace_task){};
 		snprintf(wait->task.comm, sizeof(wait->task.comm), "swapper/%u", wait->cpu);
 		memcpy(wait->task.process_comm, wait->task.comm, sizeof(wait->task.comm));
-		return !filtered || wait->state.watch == st_stream_number ||
-		       !static_key_enabled(&st_filtering);
+		return (wait->state.watches | ~st_filtered_watches()) & output;
 	}
 	rcu_read_lock();
 	task = pid_task(find_pid_ns(wait->task.tid, &init_pid_ns), PIDTYPE_PID);
-	found = task && (!filtered || st_filter_passes(task));
+	found = task && st_outputs_for(output, task);
 	if (found)
 		st_describe_task(&wait->task, task);
 	rcu_read_unlock();
@@ -250,17 +259,18 @@ static __always_inline void add_to_totals(struct st_wait *wait, u64 duration, u6
 	struct samptrace_lock_total *row =
 		st_row_is_current(&st_lock_table, wait->cpu, &wait->use.ref) ?
 			st_row_open(wait->use.ref.row) :
-			st_lock_row_begin(&wait->use);
+			st_lock_row_begin(&wait->use, wait->cgroup);
 
 	add_to_row(row, duration, aborted);
 	if (wait->state.has_slept) {
 		row->sleeps++;
 		row->sleep_total += min(slept, duration);
 	}
-	st_row_end(row);
+	st_row_end(&st_lock_table, row);
 }
 
-static noinline void send(const struct st_wait *wait, u64 end, u64 slept, bool aborted)
+static noinline void send(unsigned int watch, const struct st_wait *wait, u64 end, u64 slept,
+			  bool aborted)
 {
 	struct samptrace_wait_event event;
 	struct samptrace_lock_event *lock = &event.lock;
@@ -271,7 +281,10 @@ static noinline void send(const struct st_wait *wait, u64 end, u64 slept, bool a
 	event.spun = wait->state.has_slept ? lock->duration - slept : 0;
 	if (lock->duration >= LONG_WAIT_NS)
 		lock->stack_weight = 1;
-	st_stream_write(&lock->header, sizeof(event),
+	else if (lock->stack_weight)
+		lock->stack_weight = st_weight_for(probe_for(wait, watch), watch,
+						   lock->stack_weight, ST_ANY_WEIGHT);
+	st_stream_write(watch, &lock->header, sizeof(event),
 			&(struct st_stacks){ wait->frames,
 					     lock->stack_weight ? wait->state.frame_count : 0 });
 }
@@ -301,17 +314,20 @@ static noinline void count_in_general(struct st_wait *wait)
 	u64 end = likely(length < BRIEF_NS) ? wait->start + length : end_of_long_wait(wait, length);
 	u64 slept = time_asleep(wait, end - wait->start);
 	long error = error_of(wait);
+	unsigned int watch;
 
 	if (unlikely(READ_ONCE(wait->wanted)))
 		st_wait_unwant(wait, wait->use.address);
-	if (wait->state.watch != READ_ONCE(st_stream_number))
-		outputs = st_totals_in(outputs);
+	outputs &= ST_TO_TOTALS | wait->state.watches;
 	if (unlikely(end < since))
 		outputs = st_watches_in(outputs);
-	if (likely(error != ST_NO_WAIT))
-		st_deliver(wait->probe, outputs,
-			   add_to_totals(wait, end - max(wait->start, since), slept, error),
-			   send(wait, end, slept, error));
+	if (unlikely(error == ST_NO_WAIT))
+		outputs = 0;
+	st_count_event(wait->probe, outputs);
+	if (st_totals_in(outputs))
+		add_to_totals(wait, end - max(wait->start, since), slept, error);
+	st_for_each_output(watch, st_watches_in(outputs))
+		send(watch, wait, end, slept, error);
 	forget(wait);
 }
 
@@ -327,6 +343,6 @@ void st_wait_count(struct st_wait *wait)
 	}
 	__this_cpu_inc(st_samplers[wait->probe].events);
 	add_to_row(st_row_open(wait->use.ref.row), length, false);
-	st_row_end(wait->use.ref.row);
+	st_row_close(wait->use.ref.row);
 	forget(wait);
 }

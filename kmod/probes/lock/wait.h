@@ -32,10 +32,11 @@ struct st_wait {
 
 	const struct task_struct *owner; /* only ever compared; it stays after the wait */
 	struct st_lock_use use;
+	u64 cgroup;
 	unsigned long wanted; /* the lock, while st_releases_want() is in force for it */
 	struct st_wait_state {
-		u32 watch; /* the st_stream_number of the one that is to have it, or 0 */
 		u32 stack_weight;
+		u16 watches; /* that are to have it */
 		bool sleeps; /* it is of a type that can */
 		u8 frame_count;
 		bool traced; /* it began at a tracepoint */
@@ -47,9 +48,9 @@ struct st_wait {
 		bool may_lose_end; /* only a direct call is sure to come back to us */
 	} state;
 	u32 scale; /* of its ticks */
-	const struct st_hook
-		*hook; /* if it may lose its end: the one whose kprobe it came by, or NULL */
-	u32 kprobes_gone; /* that hook's, then */
+	u32 kprobes_gone; /* the hook's, as it began */
+	/* If it may lose its end: the one whose kprobe it came by, or NULL. */
+	const struct st_hook *hook;
 	u32 release_ticket;
 	u32 switches; /* the task's voluntary ones at the start, with ST_MAY_MISS_SLEEPS */
 	u16 cpu;
@@ -169,9 +170,9 @@ void st_wait_unwant(struct st_wait *wait, unsigned long lock);
 
 /*
  * A wait that began without a watch has only the tid of its task. This fills in the rest, unless
- * the task has gone or, if @filtered, is not the watch's.
+ * the task has gone or is not one of @output's.
  */
-bool st_wait_find_task(struct st_wait *wait, bool filtered);
+bool st_wait_find_task(struct st_wait *wait, unsigned int output);
 
 /* All but the header's sizes and the stack. */
 void st_wait_describe(const struct st_wait *wait, struct samptrace_lock_event *event, u64 now);

@@ -27,29 +27,43 @@ static bool snapshot(const struct st_wait *slot, struct st_wait *copy)
 	return READ_ONCE(slot->start) == start && !copy->end.ticks && !copy->state.paused;
 }
 
-ssize_t st_waiting_read(long *cursor, void *buffer, size_t size, unsigned int output)
+/* Moves @cursor on to the next wait of @output's, if there is one, and copies it. */
+static bool find_next(long *cursor, unsigned int output, struct st_wait *wait)
 {
 	const struct st_wait *slot;
-	struct st_wait wait;
-	size_t done = 0;
 
 	lockdep_assert_held(&st_control_lock);
 	for (; (slot = slot_at(*cursor)); ++*cursor) {
-		struct samptrace_lock_event *event = buffer + done;
+		if (!IS_ERR(slot) && snapshot(slot, wait) &&
+		    (st_wait_live_outputs(wait) & output) && st_wait_find_task(wait, output))
+			return true;
+	}
+	return false;
+}
+
+/* Returns how many frames @wait then has. */
+static unsigned int describe(struct st_wait *wait, struct samptrace_lock_event *event)
+{
+	st_wait_describe(wait, event, st_now());
+	event->header.type = SAMPTRACE_RECORD_LOCK_WAITING;
+	if (wait->state.frame_count || !wait->state.sleeps)
+		return wait->state.frame_count;
+	return st_sleeper_stack_from(wait->task.tid, wait->use.key.caller, wait->frames);
+}
+
+ssize_t st_waiting_read(long *cursor, void *buffer, size_t size, unsigned int output)
+{
+	struct samptrace_lock_event *event;
+	struct st_wait wait;
+	size_t done = 0;
+
+	for (; size - done >= sizeof(*event) + sizeof(wait.frames) &&
+	       find_next(cursor, output, &wait);
+	     ++*cursor) {
 		unsigned int frames;
 
-		if (size - done < sizeof(*event) + sizeof(wait.frames))
-			break;
-		if (IS_ERR(slot) || !snapshot(slot, &wait) ||
-		    !(st_wait_live_outputs(&wait) & output) ||
-		    !st_wait_find_task(&wait, st_watches_in(output)))
-			continue;
-		frames = wait.state.frame_count;
-		if (!frames && wait.state.sleeps)
-			frames = st_sleeper_stack_from(wait.task.tid, wait.use.key.caller,
-						       wait.frames);
-		st_wait_describe(&wait, event, st_now());
-		event->header.type = SAMPTRACE_RECORD_LOCK_WAITING;
+		event = buffer + done;
+		frames = describe(&wait, event);
 		event->header.cpu = wait.cpu;
 		event->header.frames = frames;
 		event->header.fixed_size = sizeof(*event);
@@ -58,4 +72,23 @@ ssize_t st_waiting_read(long *cursor, void *buffer, size_t size, unsigned int ou
 		done += event->header.size;
 	}
 	return done;
+}
+
+void st_waiting_snapshot(const struct st_snapshot *request)
+{
+	struct samptrace_lock_event event;
+	struct st_stacks stacks;
+	struct st_wait wait;
+	unsigned long flags;
+
+	for (long cursor = 0; find_next(&cursor, request->watch, &wait); cursor++) {
+		if (!st_snapshot_wants(request, wait.start))
+			continue;
+		stacks = (struct st_stacks){ wait.frames, describe(&wait, &event) };
+		event.header.flags = SAMPTRACE_RECORD_SNAPSHOT;
+		if (st_handler_begin(&flags)) {
+			st_stream_write(request->watch, &event.header, sizeof(event), &stacks);
+			st_handler_end(flags);
+		}
+	}
 }

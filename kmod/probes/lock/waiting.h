@@ -10,4 +10,7 @@
  */
 ssize_t st_waiting_read(long *cursor, void *buffer, size_t size, unsigned int output);
 
+struct st_snapshot;
+void st_waiting_snapshot(const struct st_snapshot *snapshot);
+
 #endif

@@ -21,26 +21,28 @@ struct allocator {
 	u64 version; /* of the inode, then */
 	loff_t offset;
 	struct st_allocator_function function;
+	unsigned int watch;
 	struct list_head attached;
 };
 
 static LIST_HEAD(allocators);
-static unsigned int allocator_count;
+static unsigned int allocator_counts[ST_OUTPUTS];
 
 /* Only the chosen processes get breakpoints. Forks wait while this is asked of every process. */
-static bool is_chosen(struct mm_struct *mm)
+static bool is_chosen(unsigned int watch, struct mm_struct *mm)
 {
 	struct task_struct *process;
 	bool chosen;
 
 	rcu_read_lock();
-	chosen = mm == current->mm && st_filter_matches_in(current, mm);
+	chosen = mm == current->mm && st_filter_matches_in(watch, current, mm);
 #ifdef CONFIG_MEMCG
 	process = rcu_dereference(mm->owner);
-	chosen = chosen || (process && pid_alive(process) && st_filter_matches_in(process, mm));
+	chosen = chosen ||
+		 (process && pid_alive(process) && st_filter_matches_in(watch, process, mm));
 #else
 	for_each_process(process)
-		chosen = chosen || st_filter_matches_in(process, mm);
+		chosen = chosen || st_filter_matches_in(watch, process, mm);
 #endif
 	rcu_read_unlock();
 	return chosen;
@@ -54,17 +56,19 @@ static bool is_stale(const struct allocator *allocator)
 
 static bool ST_UPROBE_FILTER(wants, consumer, mm)
 {
-	return !is_stale(container_of(consumer, struct allocator, consumer)) && is_chosen(mm);
+	const struct allocator *allocator = container_of(consumer, struct allocator, consumer);
+
+	return !is_stale(allocator) && is_chosen(allocator->watch, mm);
 }
 
 static int ST_UPROBE_HANDLER(on_call, consumer, regs)
 {
 	const struct allocator *allocator = container_of(consumer, struct allocator, consumer);
-	bool passes = st_malloc_call(&allocator->function, regs);
+	bool passes = st_malloc_call(allocator->watch, &allocator->function, regs);
 
 	/* A fork copies the breakpoints, whether or not the child is wanted. */
-	if (passes || st_filter_may_admit_later() || get_nr_threads(current) > 1 ||
-	    is_chosen(current->mm))
+	if (passes || st_filter_may_admit_later(allocator->watch) || get_nr_threads(current) > 1 ||
+	    is_chosen(allocator->watch, current->mm))
 		return 0;
 	return UPROBE_HANDLER_REMOVE;
 }
@@ -76,20 +80,21 @@ static void free_allocator(struct allocator *allocator)
 	kfree(allocator);
 }
 
-/* Those of earlier versions of @inode, or all if that is NULL. */
-static void detach(const struct inode *inode)
+/* Of the watch's, those of earlier versions of @inode, or all if that is NULL. */
+static void detach(unsigned int watch, const struct inode *inode)
 {
 	struct allocator *allocator, *next;
 	LIST_HEAD(detached);
 
 	list_for_each_entry_safe(allocator, next, &allocators, attached) {
-		if (inode && (allocator->inode != inode || !is_stale(allocator)))
+		if (allocator->watch != watch ||
+		    (inode && (allocator->inode != inode || !is_stale(allocator))))
 			continue;
 		st_uprobe_unregister(allocator->uprobe, allocator->inode, allocator->offset,
 				     &allocator->consumer);
-		st_mappers_note_progress();
+		st_mappers_note_progress(watch);
 		list_move(&allocator->attached, &detached);
-		allocator_count--;
+		allocator_counts[st_index_of(watch)]--;
 	}
 	if (!list_empty(&detached))
 		st_uprobes_synchronize();
@@ -103,7 +108,8 @@ static bool is_attached(const struct allocator *allocator)
 	const struct allocator *other;
 
 	list_for_each_entry(other, &allocators, attached) {
-		if (other->inode == allocator->inode && other->offset == allocator->offset)
+		if (other->watch == allocator->watch && other->inode == allocator->inode &&
+		    other->offset == allocator->offset)
 			return true;
 	}
 	return false;
@@ -130,10 +136,10 @@ static int attach_one(struct allocator *allocator, struct nlattr **attrs,
 
 	allocator->inode = d_real_inode(allocator->file->f_path.dentry);
 	allocator->version = st_file_version(allocator->inode);
-	detach(allocator->inode);
+	detach(allocator->watch, allocator->inode);
 	if (is_attached(allocator))
 		return -EALREADY;
-	if (allocator_count == SAMPTRACE_MAX_WATCHED_ALLOCATORS)
+	if (allocator_counts[st_index_of(allocator->watch)] == SAMPTRACE_MAX_WATCHED_ALLOCATORS)
 		return st_refuse(extack, -E2BIG,
 				 "over %d allocator functions; choose fewer processes",
 				 SAMPTRACE_MAX_WATCHED_ALLOCATORS);
@@ -149,7 +155,7 @@ static int attach_one(struct allocator *allocator, struct nlattr **attrs,
 	return 0;
 }
 
-static int add(const struct nlattr *nest, struct netlink_ext_ack *extack)
+static int add(unsigned int watch, const struct nlattr *nest, struct netlink_ext_ack *extack)
 {
 	struct allocator *allocator = kzalloc(sizeof(*allocator), GFP_KERNEL);
 	struct nlattr *attrs[SAMPTRACE_ALLOCATOR_ATTR_END];
@@ -157,21 +163,22 @@ static int add(const struct nlattr *nest, struct netlink_ext_ack *extack)
 
 	if (!allocator)
 		return -ENOMEM;
+	allocator->watch = watch;
 	/* The command's policy has checked the members. */
 	error = nla_parse_nested(attrs, ARRAY_SIZE(attrs) - 1, nest, NULL, extack) ?:
 			attach_one(allocator, attrs, extack);
-	st_mappers_note_progress();
+	st_mappers_note_progress(watch);
 	if (error) {
 		free_allocator(allocator);
 		return error == -EALREADY ? 0 : error;
 	}
 	list_add(&allocator->attached, &allocators);
-	allocator_count++;
+	allocator_counts[st_index_of(watch)]++;
 	return 0;
 }
 
 /* Returns how many the request has, or the first error. */
-static int add_all(const struct genl_info *info)
+static int add_all(unsigned int watch, const struct genl_info *info)
 {
 	const struct nlattr *attr;
 	int error = 0, count = 0, left;
@@ -185,7 +192,7 @@ static int add_all(const struct genl_info *info)
 					  "over %d allocator functions in one request",
 					  SAMPTRACE_MAX_ALLOCATORS);
 		else
-			error = add(attr, info->extack);
+			error = add(watch, attr, info->extack);
 	}
 	return error ?: count;
 }
@@ -193,13 +200,14 @@ static int add_all(const struct genl_info *info)
 int st_allocators_add(const struct genl_info *info)
 {
 	const struct nlattr *ticket = info->attrs[SAMPTRACE_ATTR_TICKET];
+	unsigned int watch = st_mappers_own_watch();
 	int result;
 
-	if (!st_mappers_are_mine())
+	if (!watch)
 		return st_refuse(info->extack, -ENOENT,
 				 "this process has no watch that follows mappings");
-	result = add_all(info);
-	st_mappers_release(ticket ? nla_get_u64(ticket) : 0);
+	result = add_all(watch, info);
+	st_mappers_release(watch, ticket ? nla_get_u64(ticket) : 0);
 	return min(result, 0);
 }
 
@@ -207,14 +215,14 @@ static int prepare(const struct genl_info *info, unsigned int output)
 {
 	int count;
 
-	if (!static_key_enabled(&st_filtering))
+	if (!(st_filtered_watches() & output))
 		return st_refuse(info->extack, -EINVAL,
 				 "the malloc probe needs a filter to choose processes");
-	count = add_all(info);
+	count = st_malloc_calls_open(output) ?: add_all(output, info);
 	if (!count)
 		return st_refuse(info->extack, -EINVAL,
 				 "the malloc probe needs allocator functions");
-	return count < 0 ? count : st_mappers_open(info);
+	return count < 0 ? count : st_mappers_open(output, info);
 }
 
 /* The uprobes belong to the watch. */
@@ -222,18 +230,19 @@ static void drop(const struct genl_info *info, unsigned int output)
 {
 	if (!st_watches_in(output))
 		return;
-	st_mappers_close();
-	detach(NULL);
+	st_mappers_close(output);
+	detach(output, NULL);
+	st_malloc_calls_close(output);
 }
 
 static struct st_hook hooks[] = { { "uprobe_mmap", st_mappers_enter, .optional = true,
 				    .unsampled = true } };
 
-static const char *unseen(void)
+static const char *unseen(unsigned int output)
 {
 	if (!hooks->site)
 		return "allocators that were mapped during the watch, as this kernel does not let uprobe_mmap be traced";
-	if (st_mappers_escaped())
+	if (st_mappers_escaped(output))
 		return "calls of any allocator that was mapped while the client was too slow to attach to it";
 	return NULL;
 }
@@ -242,6 +251,5 @@ static const struct st_probe_ops ops = { .prepare = prepare,
 					 .drop = drop,
 					 .watch_ending = st_mappers_close };
 
-ST_DEFINE_PROBE(malloc, NULL, ST_SETS(ST_HOOK_SET(hooks)), .ops = &ops,
-		.open = st_malloc_calls_open, .close = st_malloc_calls_close, .unseen = unseen,
+ST_DEFINE_PROBE(malloc, NULL, ST_SETS(ST_HOOK_SET(hooks)), .ops = &ops, .unseen = unseen,
 		ST_NEEDS(CONFIG_UPROBES));

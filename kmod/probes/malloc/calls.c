@@ -36,8 +36,8 @@ struct history {
 	struct code outermost; /* the function that the last request began with */
 };
 
-/* One beside each task state, and written by that task alone. */
-static struct history *histories;
+/* For each watch, one beside each task state, and written by that task alone. */
+static struct history *histories[ST_OUTPUTS];
 
 /* Returns false if the call allocates nothing. */
 static bool decode(struct request *request, enum samptrace_allocator arguments,
@@ -128,7 +128,7 @@ static bool is_passed_on(const struct history *history, const struct request *ne
 }
 
 /* Returns whether @request is the program's own. */
-static bool remember(const struct request *request)
+static bool remember(unsigned int watch, const struct request *request)
 {
 	struct st_task_state *state = st_task_state_add(current);
 	u64 thread = current->self_exec_id << 32 | current->pid;
@@ -139,7 +139,7 @@ static bool remember(const struct request *request)
 		st_count_missed(SAMPTRACE_PROBE_MALLOC);
 		return false;
 	}
-	history = &histories[state - st_task_states];
+	history = &histories[st_index_of(watch)][state - st_task_states];
 	is_new = history->thread != thread || !is_passed_on(history, request);
 	history->thread = thread;
 	history->last = *request;
@@ -148,13 +148,16 @@ static bool remember(const struct request *request)
 	return is_new;
 }
 
-static void sample(const struct request *request, unsigned int outputs)
+/* Each watch has uprobes of its own, and so draws for itself. */
+static void sample(unsigned int watch, const struct request *request)
 {
+	u32 weight = min(st_rate_for(SAMPTRACE_PROBE_MALLOC, watch),
+			 st_most_weight(request->size, SAMPTRACE_LARGE_ALLOCATION));
 	struct st_sampler *sampler = st_sampler(SAMPTRACE_PROBE_MALLOC);
 	struct samptrace_malloc_event event = {
 		.header.type = SAMPTRACE_RECORD_MALLOC,
 		.size = request->size,
-		.weight = st_sample_by_size(sampler, request->size, SAMPTRACE_LARGE_ALLOCATION),
+		.weight = st_sample_one_in(sampler, weight),
 		.function = request->type,
 	};
 	u32 start;
@@ -164,13 +167,13 @@ static void sample(const struct request *request, unsigned int outputs)
 	start = get_cycles();
 	event.header.time = st_now();
 	st_describe_task(&event.task, current);
-	st_deliver(
-		SAMPTRACE_PROBE_MALLOC, outputs, ST_NO_TOTALS,
-		st_stream_write(&event.header, sizeof(event), &(struct st_stacks){ .user = true }));
+	st_count_event(SAMPTRACE_PROBE_MALLOC, watch);
+	st_stream_write(watch, &event.header, sizeof(event), &(struct st_stacks){ .user = true });
 	st_charge(SAMPTRACE_PROBE_MALLOC, start, 1);
 }
 
-bool st_malloc_call(const struct st_allocator_function *function, struct pt_regs *regs)
+bool st_malloc_call(unsigned int watch, const struct st_allocator_function *function,
+		    struct pt_regs *regs)
 {
 	struct request request = {
 		.function = { instruction_pointer(regs), function->length },
@@ -178,34 +181,35 @@ bool st_malloc_call(const struct st_allocator_function *function, struct pt_regs
 		.frame = st_arch_user_frame_digest(regs),
 	};
 	bool allocates = decode(&request, function->arguments, regs), passes;
-	unsigned int outputs;
 	unsigned long flags;
 
 	if (!st_handler_begin(&flags))
 		return true;
-	passes = st_filter_passes(current);
-	outputs = st_outputs(SAMPTRACE_PROBE_MALLOC);
-	if (outputs && allocates && !(function->delegates && request.like_malloc) &&
-	    remember(&request))
-		sample(&request, outputs);
+	passes = st_outputs_for(watch, current);
+	if (passes && (st_all_outputs(SAMPTRACE_PROBE_MALLOC) & watch) && allocates &&
+	    !(function->delegates && request.like_malloc) && remember(watch, &request))
+		sample(watch, &request);
 	st_handler_end(flags);
 	return passes;
 }
 
-int st_malloc_calls_open(void)
+int st_malloc_calls_open(unsigned int watch)
 {
-	int error;
+	struct history *all = vzalloc(sizeof(*all) << ST_TASK_STATE_BITS);
+	int error = all ? st_task_states_get() : -ENOMEM;
 
-	histories = vzalloc(sizeof(*histories) << ST_TASK_STATE_BITS);
-	error = histories ? st_task_states_get() : -ENOMEM;
 	if (error)
-		vfree(histories);
+		vfree(all);
+	else
+		histories[st_index_of(watch)] = all;
 	return error;
 }
 
-/* The probe has no output by now, and that has been waited for. */
-void st_malloc_calls_close(void)
+void st_malloc_calls_close(unsigned int watch)
 {
+	if (!histories[st_index_of(watch)])
+		return;
 	st_task_states_put();
-	vfree(histories);
+	vfree(histories[st_index_of(watch)]);
+	histories[st_index_of(watch)] = NULL;
 }

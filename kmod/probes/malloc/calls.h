@@ -13,10 +13,12 @@ struct st_allocator_function {
 	bool delegates;
 };
 
-int st_malloc_calls_open(void);
-void st_malloc_calls_close(void);
+/* Closing does nothing if it is not open. No call for @watch may be under way. */
+int st_malloc_calls_open(unsigned int watch);
+void st_malloc_calls_close(unsigned int watch);
 
-/* The current task is entering @function. This may sleep. Returns whether the filter passes the task. */
-bool st_malloc_call(const struct st_allocator_function *function, struct pt_regs *regs);
+/* The current task is entering @function. This may sleep. Returns whether @watch wants the task. */
+bool st_malloc_call(unsigned int watch, const struct st_allocator_function *function,
+		    struct pt_regs *regs);
 
 #endif

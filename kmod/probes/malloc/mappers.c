@@ -10,6 +10,7 @@
 #include <linux/anon_inodes.h>
 #include <linux/file.h>
 #include <linux/hash.h>
+#include <linux/random.h>
 #include <linux/siphash.h>
 #include <linux/slab.h>
 #include <net/genetlink.h>
@@ -26,24 +27,32 @@
 
 struct hold {
 	struct task_struct *task; /* only compared; NULL while the file is spare */
+	struct follower *follower;
+	u64 salt; /* the follower's, then */
 	u64 inode, version, ticket;
 	struct list_head waiting;
+};
+
+/* A watch's part. The port, the salt and the watcher change only under both locks. */
+struct follower {
+	u32 port; /* 0 while closed */
+	pid_t watcher;
+	u64 salt; /* even; it keeps its versions of files apart from other watches' */
+	atomic_t progress;
+	bool is_stalled;
+	bool escaped;
 };
 
 /* Filled under the control lock, and taken by xchg(), which shows the taker the whole file. */
 static struct file *spares[HOLDS];
 /* Versions of files. One that has been pushed out is asked about again. */
 static u64 seen[1 << SEEN_BITS];
-static bool escaped;
-static atomic_t progress;
 static DECLARE_WAIT_QUEUE_HEAD(released);
 
-/* Over the rest. Taken after the control lock; the first three change only under both. */
+/* Over the rest. Taken after the control lock. */
 static DEFINE_MUTEX(lock);
-static u32 port; /* 0 while closed */
+static struct follower followers[ST_OUTPUTS];
 static u16 family;
-static pid_t watcher;
-static bool watcher_is_stalled;
 static u64 last_ticket;
 static LIST_HEAD(waiting);
 
@@ -72,34 +81,46 @@ static struct file *take_spare(void)
 	return file;
 }
 
-bool st_mappers_enter(struct st_call *call)
+static void hold_for(unsigned int watch, const struct inode *inode)
 {
-	const struct vm_area_struct *vma = (void *)call->args[0];
+	struct follower *follower = &followers[st_index_of(watch)];
+	u64 salt = READ_ONCE(follower->salt), version;
 	struct hold *hold;
 	struct file *file;
-	u64 version;
 
-	/* Uprobes go into private, read-only mappings alone. */
-	if ((vma->vm_flags & (VM_EXEC | VM_WRITE | VM_MAYSHARE)) != VM_EXEC || !vma->vm_file ||
-	    vma->vm_mm != current->mm || !S_ISREG(file_inode(vma->vm_file)->i_mode) ||
-	    !st_all_outputs(SAMPTRACE_PROBE_MALLOC) || !READ_ONCE(port) ||
-	    current->tgid == READ_ONCE(watcher))
-		return false;
-	version = st_file_version(file_inode(vma->vm_file));
-	if (READ_ONCE(*place_of(version)) == version || !st_filter_matches_in(current, current->mm))
-		return false;
+	if (!READ_ONCE(follower->port) || current->tgid == READ_ONCE(follower->watcher))
+		return;
+	version = st_file_version(inode) ^ salt;
+	if (READ_ONCE(*place_of(version)) == version ||
+	    !st_filter_matches_in(watch, current, current->mm))
+		return;
 
 	/* A kprobe's trap can count as an NMI, where fput() would leave the rest to a worker. */
 	file = in_interrupt() || (current->flags & PF_KTHREAD) ? NULL : take_spare();
 	if (!file) {
-		WRITE_ONCE(escaped, true);
-		return false;
+		WRITE_ONCE(follower->escaped, true);
+		return;
 	}
 	hold = file->private_data;
 	hold->task = current;
-	hold->inode = file_inode(vma->vm_file)->i_ino;
+	hold->follower = follower;
+	hold->salt = salt;
+	hold->inode = inode->i_ino;
 	hold->version = version;
 	fput(file);
+}
+
+bool st_mappers_enter(struct st_call *call)
+{
+	const struct vm_area_struct *vma = (void *)call->args[0];
+	unsigned int watch;
+
+	/* Uprobes go into private, read-only mappings alone. */
+	if ((vma->vm_flags & (VM_EXEC | VM_WRITE | VM_MAYSHARE)) != VM_EXEC || !vma->vm_file ||
+	    vma->vm_mm != current->mm || !S_ISREG(file_inode(vma->vm_file)->i_mode))
+		return false;
+	st_for_each_output(watch, st_all_outputs(SAMPTRACE_PROBE_MALLOC))
+		hold_for(watch, file_inode(vma->vm_file));
 	return false;
 }
 
@@ -118,18 +139,21 @@ static bool tell_watcher(const struct hold *hold)
 	*(struct genlmsghdr *)nlmsg_data(header) =
 		(struct genlmsghdr){ SAMPTRACE_CMD_MAPPED, SAMPTRACE_GENL_VERSION };
 	nlmsg_end(message, header);
-	return !genlmsg_unicast(&init_net, message, port);
+	return !genlmsg_unicast(&init_net, message, hold->follower->port);
 }
 
 /* Returns whether there is an answer to wait for. */
 static bool ask(struct hold *hold)
 {
+	struct follower *follower = hold->follower;
+
 	lockdep_assert_held(&lock);
-	if (!port || *place_of(hold->version) == hold->version)
+	if (!follower->port || follower->salt != hold->salt ||
+	    *place_of(hold->version) == hold->version)
 		return false;
 	hold->ticket = ++last_ticket;
-	if (!tell_watcher(hold) || watcher_is_stalled) {
-		WRITE_ONCE(escaped, true);
+	if (!tell_watcher(hold) || follower->is_stalled) {
+		WRITE_ONCE(follower->escaped, true);
 		return false;
 	}
 	list_add_tail(&hold->waiting, &waiting);
@@ -145,14 +169,14 @@ static void wait_for_watcher(struct hold *hold)
 	if (ask(hold)) {
 		mutex_unlock(&lock);
 		do {
-			before = atomic_read(&progress);
+			before = atomic_read(&hold->follower->progress);
 			left = wait_event_killable_timeout(released, list_empty(&hold->waiting),
 							   PATIENCE);
-		} while (!left && atomic_read(&progress) != before);
+		} while (!left && atomic_read(&hold->follower->progress) != before);
 		mutex_lock(&lock);
 		if (!left && !list_empty(&hold->waiting)) {
-			watcher_is_stalled = true;
-			WRITE_ONCE(escaped, true);
+			hold->follower->is_stalled = true;
+			WRITE_ONCE(hold->follower->escaped, true);
 		}
 		list_del_init(&hold->waiting);
 	}
@@ -195,61 +219,75 @@ static int fill_spares(void)
 	return 0;
 }
 
-int st_mappers_open(const struct genl_info *info)
+int st_mappers_open(unsigned int watch, const struct genl_info *info)
 {
 	const struct nlattr *attr = info->attrs[SAMPTRACE_ATTR_MAPPED_PORT];
+	struct follower *follower = &followers[st_index_of(watch)];
 
-	WRITE_ONCE(escaped, false);
+	WRITE_ONCE(follower->escaped, false);
 	if (!attr || !nla_get_u32(attr))
 		return 0;
 	mutex_lock(&lock);
-	memset(seen, 0, sizeof(seen));
 	family = info->nlhdr->nlmsg_type;
-	watcher_is_stalled = false;
-	WRITE_ONCE(watcher, current->tgid);
-	WRITE_ONCE(port, nla_get_u32(attr));
+	follower->is_stalled = false;
+	WRITE_ONCE(follower->salt, get_random_u64() << 1);
+	WRITE_ONCE(follower->watcher, current->tgid);
+	WRITE_ONCE(follower->port, nla_get_u32(attr));
 	mutex_unlock(&lock);
 	return fill_spares();
 }
 
-void st_mappers_close(void)
+void st_mappers_close(unsigned int watch)
 {
+	struct follower *follower = &followers[st_index_of(watch)];
+	struct hold *hold, *next;
 	struct file *file;
 
 	lockdep_assert_held(&st_control_lock);
 	mutex_lock(&lock);
-	WRITE_ONCE(port, 0);
-	while (!list_empty(&waiting))
-		list_del_init(waiting.next);
+	WRITE_ONCE(follower->port, 0);
+	list_for_each_entry_safe(hold, next, &waiting, waiting) {
+		if (hold->follower == follower)
+			list_del_init(&hold->waiting);
+	}
 	mutex_unlock(&lock);
 	wake_up_all(&released);
+	for (unsigned int i = 0; i < ST_OUTPUTS; i++) {
+		if (followers[i].port)
+			return;
+	}
 	while ((file = take_spare()))
 		fput(file);
 }
 
-bool st_mappers_are_mine(void)
+unsigned int st_mappers_own_watch(void)
 {
 	lockdep_assert_held(&st_control_lock);
-	return port && watcher == current->tgid;
+	for (unsigned int i = 0; i < ST_OUTPUTS; i++) {
+		if (followers[i].port && followers[i].watcher == current->tgid)
+			return BIT(i);
+	}
+	return 0;
 }
 
-void st_mappers_note_progress(void)
+void st_mappers_note_progress(unsigned int watch)
 {
-	atomic_inc(&progress);
+	atomic_inc(&followers[st_index_of(watch)].progress);
 }
 
-void st_mappers_release(u64 ticket)
+void st_mappers_release(unsigned int watch, u64 ticket)
 {
+	struct follower *follower = &followers[st_index_of(watch)];
 	struct hold *hold, *next;
 
-	st_mappers_note_progress();
+	st_mappers_note_progress(watch);
 	/* Without spares, threads escape, and that is reported. */
 	fill_spares();
 	mutex_lock(&lock);
-	watcher_is_stalled = false;
+	follower->is_stalled = false;
 	/* A thread that is still here has had its mapping all the while that the watcher looked. */
 	list_for_each_entry_safe(hold, next, &waiting, waiting) {
-		if (hold->ticket == ticket) {
+		if (hold->follower == follower && hold->ticket == ticket) {
 			WRITE_ONCE(*place_of(hold->version), hold->version);
 			list_del_init(&hold->waiting);
 		}
@@ -258,7 +296,7 @@ void st_mappers_release(u64 ticket)
 	wake_up_all(&released);
 }
 
-bool st_mappers_escaped(void)
+bool st_mappers_escaped(unsigned int watch)
 {
-	return READ_ONCE(escaped);
+	return READ_ONCE(followers[st_index_of(watch)].escaped);
 }

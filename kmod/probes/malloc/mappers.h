@@ -14,19 +14,19 @@ u64 st_file_version(const struct inode *inode);
 bool st_mappers_enter(struct st_call *call);
 
 /* The rest needs the control lock. Opening does nothing if the watch has not asked for it. */
-int st_mappers_open(const struct genl_info *info);
-void st_mappers_close(void);
+int st_mappers_open(unsigned int watch, const struct genl_info *info);
+void st_mappers_close(unsigned int watch);
 
-/* Whether they are open, for the current process. */
-bool st_mappers_are_mine(void);
+/* A watch of the current process's that has them open, or 0. */
+unsigned int st_mappers_own_watch(void);
 
 /* The watcher is getting on with it, so the threads that are held may wait longer. */
-void st_mappers_note_progress(void);
+void st_mappers_note_progress(unsigned int watch);
 
 /* The watcher has dealt with the file of the thread that has @ticket, if it is not 0. */
-void st_mappers_release(u64 ticket);
+void st_mappers_release(unsigned int watch, u64 ticket);
 
 /* Whether a thread has run on in code that the watcher had not looked at. */
-bool st_mappers_escaped(void);
+bool st_mappers_escaped(unsigned int watch);
 
 #endif

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/symbols.h"
+#include "core/cgroup_id.h"
 #include "probes/shared/process_totals.h"
 
-static_assert(SAMPTRACE_CAUSES <= ST_OVERFLOW_ROWS);
+static_assert(SAMPTRACE_CAUSES <= ST_OVERFLOW_KEYS);
 
 void *st_process_row_begin(struct st_table *table, const struct samptrace_task *task, u32 call,
 			   u16 cause)
@@ -11,7 +12,7 @@ void *st_process_row_begin(struct st_table *table, const struct samptrace_task *
 
 	/* A comm can have leftovers after its NUL. */
 	memcpy(key.comm, task->process_comm, strnlen(task->process_comm, sizeof(key.comm)));
-	return st_row_begin(table, &key, task->pid, &(struct st_row_ref){});
+	return st_row_begin(table, &key, task->pid, task->cgroup ?: ST_ROOT_CGROUP, NULL);
 }
 
 bool st_event_length(enum samptrace_probe id, u64 ticks, u64 now, u64 *length)
@@ -45,7 +46,7 @@ void st_timed_total_forget(void *key, const struct module *module, bool only_ini
 }
 
 /* Boyer and Moore's majority vote. */
-static void vote(struct samptrace_timed_total *row, u64 slept_in, u32 weight)
+static void vote(struct samptrace_timed_total *row, u64 slept_in, u64 weight)
 {
 	if (row->slept_in == slept_in) {
 		row->slept_in_lead += weight;
@@ -72,5 +73,18 @@ void st_timed_total_add(struct st_table *table, enum samptrace_probe id,
 	row->time_max = max(row->time_max, duration);
 	if (slept_in)
 		vote(row, slept_in, event->weight);
-	st_row_end(row);
+	st_row_end(table, row);
+}
+
+void st_timed_total_merge(void *to, const void *from)
+{
+	const struct samptrace_timed_total *other = from;
+	struct samptrace_timed_total *row = to;
+
+	st_sum_merge(&row->count, &other->count);
+	st_sum_merge(&row->failed, &other->failed);
+	st_sum_merge(&row->time, &other->time);
+	row->time_max = max(row->time_max, other->time_max);
+	if (other->slept_in)
+		vote(row, other->slept_in, other->slept_in_lead);
 }

@@ -19,14 +19,15 @@ bool st_event_length(enum samptrace_probe id, u64 ticks, u64 now, u64 *length);
 void st_timed_total_add(struct st_table *table, enum samptrace_probe id,
 			const struct samptrace_timed_event *event, u64 slept_in);
 void st_timed_key_overflow(void *key);
+void st_timed_total_merge(void *row, const void *other);
 void st_timed_total_forget(void *key, const struct module *module, bool only_init);
 
-#define ST_DEFINE_PROCESS_TABLE(name, record, row, overflow, names, pids, ...)                     \
-	ST_DEFINE_TABLE(name, record, row, pid, overflow, names, pids, .instances_per_class = 256, \
-			__VA_ARGS__)
+#define ST_DEFINE_PROCESS_TABLE(name, record, row, overflow, merge, names, pids, ...) \
+	ST_DEFINE_TABLE(name, record, row, pid, overflow, merge, names, pids,         \
+			.instances_per_class = 256, __VA_ARGS__)
 
-#define ST_DEFINE_TIMED_TABLE(name, record, ...)                                                  \
-	ST_DEFINE_PROCESS_TABLE(name, record, samptrace_timed_total, st_timed_key_overflow, 3000, \
-				3000, __VA_ARGS__)
+#define ST_DEFINE_TIMED_TABLE(name, record, ...)                                            \
+	ST_DEFINE_PROCESS_TABLE(name, record, samptrace_timed_total, st_timed_key_overflow, \
+				st_timed_total_merge, 5000, 3000, __VA_ARGS__)
 
 #endif

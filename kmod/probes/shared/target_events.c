@@ -4,6 +4,7 @@
 #include <linux/uaccess.h>
 
 #include "base/symbols.h"
+#include "core/cgroup_id.h"
 #include "core/route.h"
 #include "core/user.h"
 #include "probes/shared/target_events.h"
@@ -117,6 +118,14 @@ void st_target_make_overflow(void *key)
 	*(struct samptrace_target_key *)key = (struct samptrace_target_key){ .overflow = 1 };
 }
 
+void st_target_make_kind(void *data)
+{
+	struct samptrace_target_key *key = data;
+
+	key->caller = 0;
+	key->overflow = 1;
+}
+
 void st_target_forget(void *key, const struct module *module, bool only_init)
 {
 	struct samptrace_target_total *row = container_of(key, struct samptrace_target_total, key);
@@ -149,13 +158,29 @@ static void add_to_sum(struct samptrace_target_total *row, u32 weight, u64 value
 		st_sum_add(sum, weight, value);
 }
 
-static bool has_room_for(struct st_table *table, const struct samptrace_target_key *key)
+static void merge_sum(struct samptrace_target_total *row, struct samptrace_sum *sum,
+		      const struct samptrace_sum *other)
 {
-	struct st_cpu_table *local = __this_cpu_read(*table->cpus);
-	u16 *slot;
+	if (other->exact > U64_MAX - sum->exact || other->scaled > U64_MAX - sum->scaled)
+		row->sum_flags |= SAMPTRACE_SUM_TOO_LARGE;
+	else
+		st_sum_merge(sum, other);
+}
 
-	return local->classes < ST_TARGET_CALLERS ||
-	       st_row_lookup(table, local, (const u64 *)key, 0, &slot);
+void st_target_merge(void *to, const void *from)
+{
+	const struct samptrace_target_total *other = from;
+	struct samptrace_target_total *row = to;
+
+	if (row->hash && !row->count.samples)
+		row->values = other->values;
+	st_sum_merge(&row->count, &other->count);
+	merge_sum(row, &row->sums[0], &other->sums[0]);
+	merge_sum(row, &row->sums[1], &other->sums[1]);
+	row->sum_flags |= other->sum_flags;
+	st_sum_merge(&row->failed, &other->failed);
+	st_sum_merge(&row->time, &other->time);
+	row->time_max = max(row->time_max, other->time_max);
 }
 
 /* It leaves in the event only those values that are keys. */
@@ -187,12 +212,8 @@ static void add_to_totals(const struct st_target *target, struct st_table *table
 	/* Rows are told apart by the hash alone, so nobody may be able to choose two that collide. */
 	if (keys)
 		hash = siphash(values, values_size(target), &secret) ?: 1;
-	if (!has_room_for(table, &key)) {
-		key.caller = 0;
-		key.overflow = 1;
-	}
 
-	row = st_row_begin(table, &key, hash, &(struct st_row_ref){});
+	row = st_row_begin(table, &key, hash, st_cgroup_of(current), NULL);
 	if (row->hash && !row->count.samples)
 		row->values = *values;
 	st_sum_count(&row->count, event->weight);
@@ -206,7 +227,7 @@ static void add_to_totals(const struct st_target *target, struct st_table *table
 	}
 	if (event->failed)
 		st_sum_count(&row->failed, event->weight);
-	st_row_end(row);
+	st_row_end(table, row);
 }
 
 static void send(const struct st_target *target, struct samptrace_target_event *event,
@@ -215,7 +236,8 @@ static void send(const struct st_target *target, struct samptrace_target_event *
 	event->header.time = st_now();
 	event->target = target->id;
 	st_describe_task(&event->task, current);
-	st_stream_write(&event->header, offsetof(typeof(*event), values) + values_size(target),
+	st_stream_write(target->output, &event->header,
+			offsetof(typeof(*event), values) + values_size(target),
 			&(struct st_stacks){ frames, count, in_task() });
 }
 
@@ -223,6 +245,8 @@ void st_target_deliver(const struct st_target *target, struct st_table *table,
 		       struct samptrace_target_event *event, const u64 *frames, unsigned int count)
 {
 	__this_cpu_inc(target->cpus->samples);
-	st_deliver(target->about.probe, target->output, add_to_totals(target, table, event),
-		   send(target, event, frames, count));
+	if (st_totals_in(target->output))
+		add_to_totals(target, table, event);
+	else
+		send(target, event, frames, count);
 }

@@ -7,19 +7,22 @@
 #include "probes/shared/targets.h"
 
 /* Rows on each CPU: for pairs of a target and a caller, and for sets of values under those. */
-#define ST_TARGET_CALLERS 1536
+#define ST_TARGET_CALLERS 3072
 #define ST_TARGET_VALUES 3072
 #define ST_VALUES_PER_CALLER 1024
 
 void st_target_events_init(void);
 
 void st_target_make_overflow(void *key);
+void st_target_make_kind(void *key);
+void st_target_merge(void *row, const void *other);
 void st_target_forget(void *key, const struct module *module, bool only_init);
 
 /* Every target has room for a row of its own, for the callers that find none. */
-#define ST_DEFINE_TARGET_TABLE(name, record)                                                 \
-	ST_DEFINE_TABLE(name, record, samptrace_target_total, hash, st_target_make_overflow, \
-			ST_TARGET_CALLERS + SAMPTRACE_MAX_KEPT_TARGETS, ST_TARGET_VALUES,    \
+#define ST_DEFINE_TARGET_TABLE(name, record)                                                       \
+	ST_DEFINE_TABLE(name, record, samptrace_target_total, hash, st_target_make_overflow,       \
+			st_target_merge, ST_TARGET_CALLERS, ST_TARGET_VALUES,                      \
+			.make_kind = st_target_make_kind, .max_kinds = SAMPTRACE_MAX_KEPT_TARGETS, \
 			.instances_per_class = ST_VALUES_PER_CALLER, .forget = st_target_forget)
 
 /* It never faults. @parameters has at least those that the arguments start from. */

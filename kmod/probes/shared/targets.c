@@ -78,6 +78,10 @@ void st_target_restart(struct st_target_cpu *local)
 	WRITE_ONCE(local->countdown, 1);
 	local->weight = 1;
 	local->quota_since = 0;
+	if (local->tap) {
+		local->tap->span -= local->tap->countdown - 1;
+		WRITE_ONCE(local->tap->countdown, 1);
+	}
 }
 
 static void zero(struct st_target *target, unsigned int cpu)
@@ -108,7 +112,6 @@ static struct st_target *make(const struct samptrace_target *about, unsigned int
 	target->id = ++last_id;
 	target->output = output;
 	for_each_possible_cpu(cpu) {
-		per_cpu_ptr(target->cpus, cpu)->target = target;
 		per_cpu_ptr(target->cpus, cpu)->rate = 1;
 		zero(target, cpu);
 	}
@@ -230,7 +233,7 @@ static void describe(const struct st_target *target, struct samptrace_target_sta
 	state->large = large & -large;
 }
 
-ssize_t st_targets_read(long *cursor, void *buffer, size_t size)
+ssize_t st_targets_read(long *cursor, void *buffer, size_t size, unsigned int outputs)
 {
 	struct samptrace_target_state *state = buffer;
 	const struct st_target *target;
@@ -239,7 +242,7 @@ ssize_t st_targets_read(long *cursor, void *buffer, size_t size)
 	list_for_each_entry(target, &st_targets, in_kept) {
 		if ((void *)(state + 1) > buffer + size)
 			break;
-		if (target->id <= *cursor)
+		if (target->id <= *cursor || !(target->output & outputs))
 			continue;
 		describe(target, state++);
 		*cursor = target->id;

@@ -2,7 +2,7 @@
 /*
  * A target is a tracepoint or a function that a request has named for one output, with the
  * arguments to capture there. Records name it by its id, so it is kept after it has been disarmed:
- * until the next reset, or the next watch. All of this but the check needs the control lock.
+ * until the next reset, or the next watch in its place. All of this but the check needs the control lock.
  */
 #ifndef ST_TARGETS_H
 #define ST_TARGETS_H
@@ -14,11 +14,18 @@
 #include "samptrace_record.h"
 
 /* The callback of a tracepoint gets one of these. probes/tracepoint/sample.c explains the sampling. */
+struct st_tap_cpu {
+	s32 countdown; /* the event that finds it at 1 or less is due for some target */
+	s32 span; /* what that was when the targets' own countdowns were last right */
+	u64 large; /* the bits of any of theirs */
+	struct st_tap *tap;
+};
+
 struct st_target_cpu {
 	s32 countdown; /* the event that finds it at 1 or less is taken */
 	u32 weight; /* of that event */
 	u64 large; /* the bits of the summed parameter, any of which has an event taken */
-	struct st_target *target;
+	struct st_tap_cpu *tap; /* or NULL */
 	u64 samples, missed;
 	u64 scale; /* for st_geometric() */
 	u64 quota_since;
@@ -46,8 +53,7 @@ struct st_target {
 	u8 parameters; /* how many the arguments need */
 	u8 summed; /* the parameter that can be large, if there is a mask */
 	u64 mask; /* of its bits */
-	struct tracepoint *point; /* while the callback is registered */
-	void *callback;
+	struct st_tap *tap; /* while it has one */
 	const struct module *module;
 	unsigned long loop, loop_end; /* for st_stack_at_tracepoint() */
 };
@@ -81,6 +87,6 @@ void st_targets_exit(void);
 void st_target_restart(struct st_target_cpu *local);
 
 /* For SAMPTRACE_CMD_GET_TARGETS. Returns the bytes of whole records, or 0 at the end. */
-ssize_t st_targets_read(long *cursor, void *buffer, size_t size);
+ssize_t st_targets_read(long *cursor, void *buffer, size_t size, unsigned int outputs);
 
 #endif

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/sched/signal.h>
 #include <linux/tracepoint.h>
 #include <linux/vmalloc.h>
 
@@ -99,4 +100,21 @@ void st_task_states_put(void)
 	st_wait_for_handlers();
 	vfree(st_task_states);
 	st_task_states = NULL;
+}
+
+void st_for_each_thread_in_handler(void (*visit)(struct task_struct *task,
+						 const struct st_snapshot *snapshot),
+				   const struct st_snapshot *snapshot)
+{
+	struct task_struct *process, *thread;
+	unsigned long flags;
+
+	rcu_read_lock();
+	for_each_process_thread(process, thread) {
+		if (st_handler_begin(&flags)) {
+			visit(thread, snapshot);
+			st_handler_end(flags);
+		}
+	}
+	rcu_read_unlock();
 }

@@ -30,7 +30,7 @@ struct st_task_state {
 	unsigned long preemptions; /* the task's count when it last came back */
 	struct samptrace_waker waker;
 	unsigned int left_as; /* its run state, unless it was being woken by then */
-	u64 streamed; /* the off_since that was last reported as a watch ended */
+	u64 streamed; /* stands for the absence that was last reported as a watch ended */
 } __aligned(32);
 
 #define ST_TASK_STATE_BITS 16
@@ -53,5 +53,10 @@ void st_task_states_put(void);
 /* For handlers. NULL if @task has none, or if none can be added. A new one is @task's alone. */
 struct st_task_state *st_task_state_find(const struct task_struct *task);
 struct st_task_state *st_task_state_add(const struct task_struct *task);
+
+/* Starts a handler for each thread of the system. */
+void st_for_each_thread_in_handler(void (*visit)(struct task_struct *task,
+						 const struct st_snapshot *snapshot),
+				   const struct st_snapshot *snapshot);
 
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The tracepoint probe: any tracepoint that the user names, in the kernel or in a module. Each
- * output has a callback of its own there, with its own rate and arguments.
+ * output has a target of its own there, with its own rate and arguments.
  */
 #include <linux/tracepoint.h>
 
@@ -59,9 +59,36 @@ static int find(struct search *search)
 #endif
 
 /* A per-CPU pointer may be in an address space of its own. */
-static void *data_of(const struct st_target *target)
+static void *data_of(const struct st_tap *tap)
 {
-	return (void *)(unsigned long __force)target->cpus;
+	return (void *)(unsigned long __force)tap->cpus;
+}
+
+static struct st_tap *tap_for(const struct tracepoint *point, const struct st_target *target)
+{
+	const struct st_target *other;
+
+	for_each_target(other) {
+		if (other->tap && other->tap->point == point && st_tap_suits(other->tap, target))
+			return other->tap;
+	}
+	return NULL;
+}
+
+static int add_to_new_tap(struct tracepoint *point, struct st_target *target)
+{
+	struct st_tap *tap = st_tap_new(point, target);
+	int error;
+
+	if (!tap)
+		return -ENOMEM;
+	st_tap_add(tap, target);
+	error = tracepoint_probe_register(point, tap->callback, data_of(tap));
+	if (error) {
+		st_tap_remove(target);
+		st_tap_free(tap);
+	}
+	return error;
 }
 
 static int attach(struct st_target *target, struct netlink_ext_ack *extack)
@@ -70,6 +97,7 @@ static int attach(struct st_target *target, struct netlink_ext_ack *extack)
 	struct search search = { .name = colon ? colon + 1 : name,
 				 .module_name = target->about.module };
 	int error = find(&search);
+	struct st_tap *tap;
 
 	if (error)
 		return error;
@@ -78,38 +106,46 @@ static int attach(struct st_target *target, struct netlink_ext_ack *extack)
 			extack, -ENOENT,
 			"there is no tracepoint %s; 'samptrace-ctl list' shows those that there are",
 			name);
-	if (!target->callback)
-		st_tracepoint_choose_callback(target);
+	st_target_study(target);
 	target->module = search.module;
 	target->loop = (unsigned long)search.found->iterator;
 	target->loop_end = st_symbol_end(target->loop);
-	error = tracepoint_probe_register(search.found, target->callback, data_of(target));
+	tap = tap_for(search.found, target);
+	if (tap)
+		st_tap_add(tap, target);
+	else
+		error = add_to_new_tap(search.found, target);
 	if (error == -ENOMEM)
 		return error;
 	if (error)
 		return st_refuse(extack, error, "the kernel would not enable %s (error %d)", name,
 				 error);
-	target->point = search.found;
 	return 0;
 }
 
-/* Ends a request. All callbacks that go share one wait. */
+/* Ends a request. All that go share one wait. */
 static void tidy(void)
 {
+	struct st_tap *tap, *next;
 	struct st_target *target;
 	bool any = false;
+	LIST_HEAD(going);
 
 	for_each_target(target) {
 		target->named = false;
-		if (!IS_ENABLED(CONFIG_TRACEPOINTS) || target->armed || !target->point)
+		tap = target->tap;
+		if (!IS_ENABLED(CONFIG_TRACEPOINTS) || target->armed || !tap)
 			continue;
-		WARN_ON(tracepoint_probe_unregister(target->point, target->callback,
-						    data_of(target)));
-		target->point = NULL;
 		any = true;
+		if (!st_tap_remove(target))
+			continue;
+		WARN_ON(tracepoint_probe_unregister(tap->point, tap->callback, data_of(tap)));
+		list_add(&tap->in_going, &going);
 	}
 	if (any)
 		tracepoint_synchronize_unregister();
+	list_for_each_entry_safe(tap, next, &going, in_going)
+		st_tap_free(tap);
 	st_targets_discard(SAMPTRACE_PROBE_TRACEPOINT);
 }
 
@@ -197,7 +233,7 @@ static int prepare(const struct genl_info *info, unsigned int output)
 				 "at most %d tracepoints can be armed at once; turn some off",
 				 SAMPTRACE_MAX_TRACEPOINTS);
 	for_each_target(target) {
-		if (target->named && !target->point && !error)
+		if (target->named && !target->tap && !error)
 			error = attach(target, info->extack);
 	}
 	return error;
@@ -271,7 +307,7 @@ static u32 rate_asked_of(const struct st_target *target, u32 watch_rate)
 	return in_totals ? in_totals->about.rate : SAMPTRACE_DEFAULT_RATE;
 }
 
-static u32 set_rates(unsigned int outputs, u32 watch_rate, u32 floor)
+static u32 set_rates(unsigned int output, u32 watch_rate, u32 floor)
 {
 	struct st_target *target;
 	bool changed = false;
@@ -280,7 +316,7 @@ static u32 set_rates(unsigned int outputs, u32 watch_rate, u32 floor)
 	for_each_target(target) {
 		u32 rate = rate_asked_of(target, watch_rate);
 
-		if (!(target->armed & outputs))
+		if (!(target->armed & output))
 			continue;
 		lowest = min_not_zero(lowest, rate);
 		rate = max(rate, floor);

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The callbacks of the tracepoint probe. Each target has a countdown on each CPU, and a skipped
- * event does nothing but decrement it. Two kinds of event are taken at any rate, with a weight of 1:
+ * The callbacks of the tracepoint probe. Each target has a countdown on each CPU. Those at one
+ * tracepoint share a tap, whose own countdown is the least of theirs, and a skipped event does
+ * nothing but decrement that. Two kinds of event are taken at any rate, with a weight of 1:
  *
  * - A quota of them each second, so that a rare tracepoint is counted exactly.
  * - Those whose summed parameter is large, so that no large value hides among the skipped ones.
@@ -10,6 +11,7 @@
  * An event's chance depends only on its value and on the past, so the estimates are unbiased.
  */
 #include <linux/rcupdate.h>
+#include <linux/slab.h>
 
 #include "core/caller.h"
 #include "core/route.h"
@@ -23,7 +25,7 @@
 #define PARAMETERS \
 	unsigned long p0, unsigned long p1, unsigned long p2, unsigned long p3, unsigned long p4
 
-typedef struct st_target_cpu __percpu *cpus_t;
+typedef struct st_tap_cpu __percpu *cpus_t;
 
 ST_DEFINE_TARGET_TABLE(st_tracepoint_table, TRACEPOINT_TOTAL);
 
@@ -106,40 +108,92 @@ static noinline void report(const struct st_target *target, const unsigned long 
 				       st_watches_in(target->output) ? ARRAY_SIZE(frames) : 2);
 
 	event.caller = count > 1 ? frames[1] : 0;
+	st_count_event(SAMPTRACE_PROBE_TRACEPOINT, target->output);
 	st_read_arguments(target, parameters, &event.values);
 	st_target_deliver(target, &st_tracepoint_table, &event, frames, count);
 }
 
-static void miss(cpus_t cpus, const struct st_target *target, bool large)
+static __always_inline struct st_target *target_at(const struct st_tap *tap, unsigned int place)
 {
-	/* A large event leaves the countdown alone. */
-	if (!large && raw_cpu_read(cpus->countdown) <= 1)
-		this_cpu_write(cpus->spent, true);
-	if (!(st_all_outputs(SAMPTRACE_PROBE_TRACEPOINT) & READ_ONCE(target->armed)))
-		return;
-	this_cpu_inc(cpus->missed);
-	st_count_missed(SAMPTRACE_PROBE_TRACEPOINT);
+	return smp_load_acquire(&tap->targets[place]); /* pairs with st_tap_add() */
+}
+
+/* Interrupts are off. */
+static void miss(const struct st_tap_cpu *shared, unsigned long summed)
+{
+	const struct st_tap *tap = shared->tap;
+
+	for (unsigned int i = 0; i < READ_ONCE(tap->places); i++) {
+		const struct st_target *target = target_at(tap, i);
+		struct st_target_cpu *local = target ? this_cpu_ptr(target->cpus) : NULL;
+
+		if (!local)
+			continue;
+		/* A large event leaves the countdown alone. */
+		if (!(summed & local->large)) {
+			if (local->countdown - (shared->span - shared->countdown) > 1)
+				continue;
+			WRITE_ONCE(local->spent, true);
+		}
+		if (st_all_outputs(SAMPTRACE_PROBE_TRACEPOINT) & READ_ONCE(target->armed)) {
+			local->missed++;
+			st_count_missed(SAMPTRACE_PROBE_TRACEPOINT);
+		}
+	}
+}
+
+/* Every countdown is set before any report is made, since that may make the tracepoint fire. */
+static void offer(struct st_tap_cpu *shared, const unsigned long *parameters)
+{
+	const struct st_tap *tap = shared->tap;
+	unsigned int places = READ_ONCE(tap->places), count = 0;
+	s32 skipped = shared->span - shared->countdown, next = S32_MAX;
+	struct {
+		const struct st_target *target;
+		u32 weight;
+	} takers[ARRAY_SIZE(tap->targets)];
+	u64 large = 0;
+
+	shared->span = shared->countdown;
+	for (unsigned int i = 0; i < places; i++) {
+		const struct st_target *target = target_at(tap, i);
+		struct st_target_cpu *local = target ? this_cpu_ptr(target->cpus) : NULL;
+
+		if (!local)
+			continue;
+		local->countdown = max(local->countdown - skipped, 1);
+		takers[count].target = target;
+		takers[count].weight = weigh(local, parameters[tap->summed] & local->large);
+		count += !!takers[count].weight;
+		next = min(next, local->countdown);
+		large |= local->large;
+	}
+	WRITE_ONCE(shared->large, large);
+	shared->span = next;
+	WRITE_ONCE(shared->countdown, next);
+	for (unsigned int i = 0; i < count; i++) {
+		if (st_outputs_for(st_all_outputs(SAMPTRACE_PROBE_TRACEPOINT) &
+					   READ_ONCE(takers[i].target->armed),
+				   current))
+			report(takers[i].target, parameters, takers[i].weight);
+	}
 }
 
 static noinline void handle(cpus_t cpus, const unsigned long *parameters)
 {
-	const struct st_target *target = raw_cpu_read(cpus->target);
-	bool large = is_large(cpus, parameters[target->summed]);
+	const struct st_tap *tap = raw_cpu_read(cpus->tap);
 	unsigned long flags;
-	u32 start, weight;
+	u32 start;
 
 	if (!st_handler_begin(&flags)) {
-		miss(cpus, target, large);
+		miss(this_cpu_ptr(cpus), parameters[tap->summed]);
 		return;
 	}
 	start = get_cycles();
-	if (rcu_is_watching()) {
-		weight = weigh(this_cpu_ptr(cpus), large);
-		if (weight && (st_outputs(SAMPTRACE_PROBE_TRACEPOINT) & READ_ONCE(target->armed)))
-			report(target, parameters, weight);
-	} else {
-		miss(cpus, target, large);
-	}
+	if (rcu_is_watching())
+		offer(this_cpu_ptr(cpus), parameters);
+	else
+		miss(this_cpu_ptr(cpus), parameters[tap->summed]);
 	st_charge(SAMPTRACE_PROBE_TRACEPOINT, start, 1);
 	st_handler_end(flags);
 }
@@ -176,23 +230,19 @@ DEFINE_SUMMING_CALLBACK(p4)
 static __no_sanitize_address void on_long_event(cpus_t cpus, PARAMETERS, ...)
 {
 	unsigned long parameters[SAMPTRACE_TRACEPOINT_PARAMETERS] = { p0, p1, p2, p3, p4 };
-	const struct st_target *target = raw_cpu_read(cpus->target);
+	const struct st_tap *tap = raw_cpu_read(cpus->tap);
 	va_list rest;
 
 	va_start(rest, p4);
-	for (unsigned int i = IN_REGISTERS; i < target->parameters; i++)
+	for (unsigned int i = IN_REGISTERS; i < tap->parameters; i++)
 		parameters[i] = va_arg(rest, unsigned long);
 	va_end(rest);
-	if (is_large(cpus, parameters[target->summed]) || !skip(cpus))
+	if (is_large(cpus, parameters[tap->summed]) || !skip(cpus))
 		handle(cpus, parameters);
 }
 
-void st_tracepoint_choose_callback(struct st_target *target)
+void st_target_study(struct st_target *target)
 {
-	static void *const summing[IN_REGISTERS] = {
-		on_event_summing_p0, on_event_summing_p1, on_event_summing_p2,
-		on_event_summing_p3, on_event_summing_p4,
-	};
 	unsigned int cpu;
 
 	for (unsigned int i = 0; i < target->about.count; i++) {
@@ -205,14 +255,95 @@ void st_tracepoint_choose_callback(struct st_target *target)
 			target->mask = GENMASK_ULL(argument->bits - 1, 0);
 		}
 	}
+	/* One that has run before keeps what it has learnt to be large. */
+	for_each_possible_cpu(cpu) {
+		if (!target->was_armed)
+			per_cpu_ptr(target->cpus, cpu)->large = target->mask;
+	}
+}
+
+struct st_tap *st_tap_new(struct tracepoint *point, const struct st_target *target)
+{
+	static void *const summing[IN_REGISTERS] = {
+		on_event_summing_p0, on_event_summing_p1, on_event_summing_p2,
+		on_event_summing_p3, on_event_summing_p4,
+	};
+	struct st_tap *tap = kzalloc(sizeof(*tap), GFP_KERNEL);
+	unsigned int cpu;
+
+	if (!tap)
+		return NULL;
+	tap->cpus = alloc_percpu(struct st_tap_cpu);
+	if (!tap->cpus) {
+		kfree(tap);
+		return NULL;
+	}
 	for_each_possible_cpu(cpu)
-		per_cpu_ptr(target->cpus, cpu)->large = target->mask;
+		*per_cpu_ptr(tap->cpus, cpu) = (struct st_tap_cpu){ 1, 1, .tap = tap };
+	tap->point = point;
+	tap->parameters = max_t(u8, target->parameters, IN_REGISTERS);
+	tap->summed = target->summed;
+	tap->sums = target->mask;
 	if (target->parameters > IN_REGISTERS)
-		target->callback = on_long_event;
+		tap->callback = on_long_event;
 	else if (target->mask)
-		target->callback = summing[target->summed];
+		tap->callback = summing[target->summed];
 	else
-		target->callback = on_event;
+		tap->callback = on_event;
+	return tap;
+}
+
+void st_tap_free(struct st_tap *tap)
+{
+	free_percpu(tap->cpus);
+	kfree(tap);
+}
+
+bool st_tap_suits(const struct st_tap *tap, const struct st_target *target)
+{
+	return target->parameters <= tap->parameters &&
+	       (!target->mask || (tap->sums && tap->summed == target->summed));
+}
+
+static void restart(unsigned int cpu, void *target)
+{
+	st_target_restart(per_cpu_ptr(((struct st_target *)target)->cpus, cpu));
+}
+
+void st_tap_add(struct st_tap *tap, struct st_target *target)
+{
+	bool is_in_use = tap->places;
+	unsigned int place = 0, cpu;
+
+	lockdep_assert_held(&st_control_lock);
+	while (tap->targets[place])
+		place++;
+	target->tap = tap;
+	for_each_possible_cpu(cpu)
+		per_cpu_ptr(target->cpus, cpu)->tap = per_cpu_ptr(tap->cpus, cpu);
+	smp_store_release(&tap->targets[place], target); /* pairs with target_at() */
+	WRITE_ONCE(tap->places, max(tap->places, place + 1));
+	/* Or its first event would wait for the others' countdowns. */
+	if (is_in_use)
+		st_for_each_cpu_between_handlers(restart, target);
+}
+
+bool st_tap_remove(struct st_target *target)
+{
+	struct st_tap *tap = target->tap;
+	bool is_empty = true;
+	unsigned int cpu;
+
+	lockdep_assert_held(&st_control_lock);
+	for (unsigned int i = 0; i < tap->places; i++) {
+		if (tap->targets[i] == target)
+			WRITE_ONCE(tap->targets[i], NULL);
+		is_empty &= !tap->targets[i];
+	}
+	for_each_possible_cpu(cpu)
+		per_cpu_ptr(target->cpus, cpu)->tap = NULL;
+	target->tap = NULL;
+	return is_empty;
 }
 
 /* The distribution has no memory, so dropping a countdown biases nothing. */

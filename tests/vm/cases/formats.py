@@ -6,7 +6,19 @@ import os
 import re
 import shlex
 
-from harness import Worker, blocked, ctl, fixture, load, load_fixture, read, run, setting, sleeper
+from harness import (
+    Worker,
+    blocked,
+    counters_in,
+    ctl,
+    fixture,
+    load,
+    load_fixture,
+    read,
+    run,
+    setting,
+    sleeper,
+)
 
 SERVICE = "/mnt/src/packaging/systemd/samptrace-prometheus.service"
 MUTEX = '{lock="fixture:fixture_mutex",type="mutex"}'
@@ -14,19 +26,18 @@ COMM = '=1;"\n\x1b</a>'
 
 
 def run_service():
-    """Its command with its capabilities, since the guest has no systemd."""
+    """Its command with its capabilities, since this guest has no systemd."""
     unit = dict(re.findall(r"^(\w+)=(.*)", read(SERVICE), re.M))
     kept = unit["CapabilityBoundingSet"].lower().replace("cap_", ",+").replace(" ", "")
     words = shlex.split(unit["ExecStart"].replace("${TEXTFILE_DIRECTORY}", os.getcwd()))
     run("setpriv", f"--bounding-set=-all{kept}", "samptrace-ctl", *words[1:], umask=0o077)
     assert os.stat("samptrace.prom").st_mode & 0o777 == 0o644
-    lines = [line for line in read("samptrace.prom").splitlines() if line[0] != "#"]
-    values = {name: float(value) for name, value in (line.rsplit(" ", 1) for line in lines)}
-    assert len(values) == len(lines) < 2500 and not any("pid=" in name for name in values)
+    values = counters_in(read("samptrace.prom"))
+    assert len(values) < 2500 and not any("pid=" in name for name in values)
     return values
 
 
-def test_prometheus_counters_never_fall():
+def test_prometheus_counters_never_fall_or_go():
     highest = {}
 
     def scrape():
@@ -35,7 +46,7 @@ def test_prometheus_counters_never_fall():
         assert all(value >= highest.get(name, 0) for name, value in counters.items()), [
             (name, highest[name]) for name in counters if counters[name] < highest.get(name, 0)
         ]
-        assert all(name in counters for name in highest if "_top_" not in name)
+        assert all(name in counters for name in highest), set(highest) - set(counters)
         highest.update(counters)
         return values
 
@@ -54,6 +65,7 @@ def test_prometheus_counters_never_fall():
     assert values[f"samptrace_top_locks_acquisitions_total{MUTEX}"] == 1002
     assert values[f"samptrace_top_locks_contended_total{MUTEX}"] == 1
     assert any('lock="rq_lock"' in name for name in values)
+    assert values['samptrace_top_switches_by_cause_total{comm="hackbench",cause="pipe or socket"}']
 
     # More names than there are series, or rows in the module, at another rate.
     ctl("set-rate", 1, "spinlock")

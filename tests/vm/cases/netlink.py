@@ -13,7 +13,7 @@ from genl import attribute, attributes, u32, u64
 from harness import PAGE, SYS, case, is_pinned, load, read, run, until
 
 MMAP, MALLOC, FUNC = 1 << 4, 1 << 5, 1 << 9
-DUMPS = Cmd.GET_TOTALS, Cmd.GET_WAITS, Cmd.GET_TARGETS
+DUMPS = Cmd.GET_TOTALS, Cmd.GET_CGROUP_TOTALS, Cmd.GET_WAITS, Cmd.GET_TARGETS
 COMMANDS = [command for command in Cmd if command not in (Cmd.UNSPEC, Cmd.MAPPED)]
 FILTERS = {Attr.FILTER_PIDS: 4, Attr.FILTER_TIDS: 4, Attr.FILTER_COMMS: 16, Attr.FILTER_CGROUPS: 8}
 RATE = u32(Attr.RATE, 8)
@@ -92,7 +92,9 @@ BAD = {Cmd.SET_RATE: BAD_SETTINGS, Cmd.WATCH: BAD_SETTINGS + BAD_WATCHES, Cmd.TA
 TAKEN = {command: set() for command in COMMANDS} | {
     Cmd.SET_RATE: {Attr.RATE, Attr.PROBES, Attr.FUNCTION},
     Cmd.WATCH: {Attr.RATE, Attr.PROBES, Attr.FUNCTION, Attr.BUFFER_SIZE, Attr.USER_STACK_SIZE}
-    | {Attr.SAMPLE_STACKS, Attr.FOLLOW, Attr.ALLOCATOR, Attr.MAPPED_PORT, *FILTERS},
+    | {Attr.SAMPLE_STACKS, Attr.FOLLOW, Attr.ALLOCATOR, Attr.MAPPED_PORT, *FILTERS}
+    | {Attr.OWN_DIRECTORY},
+    Cmd.SNAPSHOT: {Attr.PROBES, Attr.BEGAN_AFTER, Attr.BEGAN_BY},
     Cmd.ADD_ALLOCATORS: {Attr.ALLOCATOR, Attr.TICKET},
     Cmd.GET_SYMBOL: {Attr.ADDRESS},
     Cmd.GET_CACHE: {Attr.CACHE},

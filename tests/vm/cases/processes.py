@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Namespaces, reused pids, users without privileges, and programs of odd shapes."""
 
+import glob
 import os
 import stat
 
@@ -75,7 +76,7 @@ def test_only_the_watcher_reads_the_stream():
     os.chmod(DEBUGFS, 0o755)
     try:
         with Watch("mmap"):
-            stream = f"{DEBUGFS}/samptrace/cpu0"
+            (stream,) = glob.glob(f"{DEBUGFS}/samptrace/*/cpu0")
             assert "denied" in run(*NOBODY, "cat", stream, status=1).stderr
             assert "not permitted" in run("cat", stream, status=1).stderr
             os.chmod(stream, 0o444)

@@ -96,8 +96,6 @@ def test_sigkill_keeps_all_but_the_last_moment():
     load_fixture()
     ctl("set-rate", 64, "mutex")
     recorder = start_recorder("killed", *MUTEX)
-    assert f"process {recorder.pid} holds the stream" in refusal("record", "-o", "second")
-    assert not os.path.exists("second")
     fixture("pairs", "mutex", 1234)
     until(
         lambda: "1234"
@@ -129,7 +127,8 @@ def test_a_full_disk_keeps_what_fitted():
 def test_a_full_disk_does_not_end_the_command():
     load()
     load_fixture()
-    script = "until [ -e failed ]; do echo pairs mutex 3000 0 0 >/proc/fixture; sleep 0.2; done; echo whole"
+    script = "until [ -e failed ]; do echo pairs mutex 3000 0 0 >/proc/fixture; sleep 0.2; done"
+    script += "; echo whole"
     limited = "prlimit", "--fsize=20000", "samptrace-ctl", "record", *MUTEX
     recorder = start(*limited, "--", "sh", "-c", script)
     assert "size limit" in recorder.stderr.readline()

@@ -74,7 +74,6 @@ def test_what_was_not_seen_is_in_status_and_in_recordings():
     ctl("set-rate", 1000, "mmap")
     options = "--probe", "mmap", "--user-stack", 0
     with Watch("mmap", *options):
-        assert "samptrace-ctl stop" in refusal("selftest")
         with setting(SWITCH, 0):
             state = status()
     assert state["unseen"] and {row["probe"] for row in state["not_seen"]} == {"mmap"}

@@ -16,7 +16,6 @@ from harness import (
     load,
     load_fixture,
     rates,
-    refusal,
     report,
     select,
     start,
@@ -82,12 +81,11 @@ def test_settings_come_back_however_a_watch_ends():
     load()
     ctl("set-rate", 64)
     for ending in signal.SIGINT, signal.SIGTERM, signal.SIGKILL:
-        watcher = start("samptrace-ctl", "report", "-d", "1h", "--rate", 1000, "--probe", "mutex")
+        watcher = start("samptrace-ctl", "report", "-d", "1h", "--rate", 8, "--probe", "mutex")
         until(lambda: status()["watch"])
-        assert rates() == {**ALL_AT_64, "mutex": 1000}
-        assert f"process {watcher.pid} holds the stream" in refusal("report", "-d", 1)
+        assert rates() == {**ALL_AT_64, "mutex": 8}
         output, _ = stop(watcher, ending)
-        assert ending == signal.SIGKILL or (watcher.returncode == 0 and "1 in 1000" in output)
+        assert ending == signal.SIGKILL or (watcher.returncode == 0 and "1 in 8," in output)
         assert rates() == ALL_AT_64 and not status()["watch"]
     assert 0.5e9 <= report("-d", "500ms")["duration_ns"]
     assert rates() == ALL_AT_64

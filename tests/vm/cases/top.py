@@ -1,14 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
 """top on a real terminal, which tmux provides."""
 
+import contextlib
 import os
 import re
 import signal
 import subprocess
 import termios
 
+from genl import Attr, Cmd, Link, attribute, u32
 from harness import (
-    Watch,
     Worker,
     blocked,
     ctl,
@@ -169,9 +170,16 @@ def test_rate_views_and_pause():
     fixture("pairs", "mutex", 5)
     terminal.press("Enter")
     terminal.sees("PAUSED", "^fixture_pairs 77 ")
-    with Watch("--probe", "mutex"):
+    with contextlib.ExitStack() as stack:
+        request = (
+            u32(Attr.PROBES, 1 << 2)
+            + u32(Attr.BUFFER_SIZE, 512 << 10)
+            + attribute(Attr.OWN_DIRECTORY)
+        )
+        for _ in range(8):
+            assert stack.enter_context(Link()).ask(Cmd.WATCH, request) == (0, [])
         terminal.press("p")
-        terminal.sees("PAUSED", "holds the stream")
+        terminal.sees("PAUSED", "watches are taken")
 
     terminal.press("5p/getppid", "Enter")
     terminal.sees("now 1 in 1$", "SYSCALL")

@@ -72,7 +72,7 @@ def listed(pattern):
 
 
 def count_beside_perf(rate, rounds):
-    """The workload stands still while the tools start and stop. Returns its pid, and perf's counts."""
+    """The workload stands still while the tools start and stop. Gives its pid, and the counts."""
     workload = start("eventful", "mixed", rounds)
     pid = workload.pid
     wait_until_in(workload, "do_signal_stop")

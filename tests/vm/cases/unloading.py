@@ -139,8 +139,10 @@ def test_an_open_stream_file_makes_it_busy():
     watcher = start("samptrace-ctl", "report", "mmap", "-d", "1h")
     until(is_pinned)
     files = f"/proc/{watcher.pid}/fd"
-    until(lambda: any("samptrace/cpu" in link for link in links_in(files).values()))
-    number = next(name for name, link in links_in(files).items() if "samptrace/cpu" in link)
+    until(lambda: any(re.search("samptrace/.*cpu", link) for link in links_in(files).values()))
+    number = next(
+        name for name, link in links_in(files).items() if re.search("samptrace/.*cpu", link)
+    )
     process = os.pidfd_open(watcher.pid)
     with open(ctypes.CDLL(None).syscall(PIDFD_GETFD, process, int(number), 0), "rb", 0) as stream:
         os.close(process)
@@ -174,7 +176,7 @@ def test_clients_race_each_other_and_rmmod():
                     result = ctl(*words.split(), status=None)
                     if result.returncode:
                         assert result.returncode == 1 and not result.stdout, result
-                        assert re.search("insmod|holds the stream|reset", result.stderr), result
+                        assert re.search("insmod|watches are taken|reset", result.stderr), result
                     else:
                         worked.add(words)
 
