@@ -151,12 +151,21 @@ static void record(struct flight *flight, uint64_t end)
 	*save = (struct save){ 0 };
 }
 
+/* As the watch ends, it is sent all that is still going on, which has had its turn to fire. */
+static bool is_farewell(const struct event *event)
+{
+	const struct event_kind *kind = &event_kinds[event->kind];
+
+	return !(event->flags & EVENT_SNAPSHOT) &&
+	       (kind->span == SPAN_OPEN || (event->flags & kind->unfinished));
+}
+
 static void keep(void *context, const struct event *event)
 {
 	struct flight *flight = context;
 	const struct save *save = &flight->save;
 	const struct trigger *trigger = triggers_match(flight->plan.triggers, event);
-	/* A save's own snapshot has all that is going on, which has had its turn to fire. */
+	/* A save's own snapshot has all that is going on too. */
 	bool is_news = !(event->flags & EVENT_SNAPSHOT) || !save->end ||
 		       event->time < flight->window.snapshot_from;
 
@@ -164,7 +173,7 @@ static void keep(void *context, const struct event *event)
 		record(flight, save->end);
 		is_news = true;
 	}
-	if (trigger && is_news && task_get(event->task)->pid != flight->pid)
+	if (trigger && is_news && !is_farewell(event) && task_get(event->task)->pid != flight->pid)
 		on_stall(flight, trigger, event);
 	window_add(&flight->window, event);
 }

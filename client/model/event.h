@@ -70,6 +70,7 @@ struct event_kind {
 	enum event_span span;
 	/* Not 0 if its duration holds a task up: the length from which every one is taken. */
 	uint64_t stall_from;
+	uint32_t unfinished; /* the flag of one that is still going on, if it can be */
 	/* Optional: gets each event of a part of a run, and cuts its duration down to @most. */
 	void (*clip)(struct event *event, uint64_t most);
 	uint64_t probes; /* that make it; event_kind_register() fills this in */

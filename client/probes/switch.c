@@ -32,9 +32,10 @@ static const char *const cause_names[SAMPTRACE_CAUSES] = {
 	[SAMPTRACE_CAUSE_FROZEN] = "frozen",
 };
 
-static const struct event_kind kinds[] = {
-	{ EVENT_SWITCH, SUBTYPES(cause_names), .stall_from = SAMPTRACE_LONG_ABSENCE_NS }, {}
-};
+static const struct event_kind kinds[] = { { EVENT_SWITCH, SUBTYPES(cause_names),
+					     .stall_from = SAMPTRACE_LONG_ABSENCE_NS,
+					     .unfinished = SAMPTRACE_SWITCH_UNFINISHED },
+					   {} };
 
 static bool is_scheduler(uint32_t frame)
 {

@@ -12,6 +12,8 @@
 #include "util/io.h"
 
 #define ROUND_MS 100
+/* A round reads every CPU's file, so a large machine rests this long for each after one. */
+#define REST_US_PER_CPU 50
 #define DRAIN_PAUSE_US 2000
 #define MOST_PAUSES 1500
 #define READER_NICE (-10)
@@ -67,6 +69,13 @@ static void push(struct collector *collector, void *item)
 	g_async_queue_push(collector->batches, item);
 }
 
+static void push_in_order(struct collector *collector, struct batch *batch)
+{
+	merger_order(&collector->merger, batch);
+	g_atomic_int_add(&collector->queued_kib, batch->size >> 10);
+	push(collector, batch);
+}
+
 /* Returns the bytes read, or -1. */
 static ssize_t read_round(struct collector *collector)
 {
@@ -74,8 +83,7 @@ static ssize_t read_round(struct collector *collector)
 	ssize_t size =
 		relay_read(&collector->relay, batch, &collector->error) ? (ssize_t)batch->size : -1;
 
-	g_atomic_int_add(&collector->queued_kib, batch->size >> 10);
-	push(collector, batch);
+	push_in_order(collector, batch);
 	return size;
 }
 
@@ -121,12 +129,14 @@ static void *collect(void *data)
 	while (size >= 0 && wait_for_round(collector)) {
 		if (has_room(collector))
 			size = read_round(collector);
+		g_usleep(REST_US_PER_CPU * collector->relay.cpu_count);
 	}
 	g_mutex_lock(&collector->watch_lock);
 	if (size >= 0 && freeze(collector))
 		drain(collector);
 	last->complete_until = UINT64_MAX;
-	push(collector, last);
+	push_in_order(collector, last);
+	merger_clear(&collector->merger);
 
 	relay_close(&collector->relay);
 	g_clear_pointer(&collector->watch, module_close);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The thread that empties the relay and ends the watch on time. Naming and
+ * The thread that empties the relay, puts the records in order and ends the watch on time. Naming and
  * unwinding can stall for seconds, so they happen elsewhere, behind a queue.
  */
 #ifndef SOURCE_COLLECTOR_H
@@ -8,8 +8,7 @@
 
 #include <signal.h>
 
-#include "source/relay.h"
-#include "transport/module.h"
+#include "source/order.h"
 
 struct collector {
 	/* Set before the start. The thread closes the first two. */
@@ -30,11 +29,12 @@ struct collector {
 	int ready_fd;
 
 	GThread *thread;
+	struct merger merger;
 	GMutex watch_lock; /* held to use or close watch while the thread runs */
 	GAsyncQueue *batches;
 	int signal_fd;
 	/* These two are atomic, and order nothing else: the batches go through their queue. */
-	int queued_kib; /* raised by read_round(), lowered by collector_next(), read by has_room() */
+	int queued_kib; /* raised by push_in_order(), lowered by collector_next(), read by has_room() */
 	int cancelled; /* set by collector_cancel(), read by wait_for_round() */
 };
 

@@ -31,6 +31,26 @@ void batch_free(struct batch *batch)
 	g_free(batch);
 }
 
+void batch_deliver(const struct batch *batch,
+		   void (*take)(void *context, const struct samptrace_header *record),
+		   void *context)
+{
+	const struct samptrace_header *record;
+
+	for (size_t i = 0; i < batch->chunks->len; i++) {
+		for (size_t offset = 0; (record = next_record(batch->chunks->pdata[i], &offset));)
+			take(context, record);
+	}
+}
+
+void relay_init(struct relay *relay, const char *directory, unsigned int cpu_count)
+{
+	*relay = (struct relay){ g_strdup(directory), g_new(struct relay_cpu, cpu_count), cpu_count,
+				 g_malloc(READ_SIZE) };
+	for (unsigned int cpu = 0; cpu < cpu_count; cpu++)
+		relay->cpus[cpu] = (struct relay_cpu){ -1, g_byte_array_new() };
+}
+
 /* A large machine has more CPUs than the usual limit has files. */
 static void raise_file_limit(void)
 {
@@ -52,7 +72,7 @@ static bool lacks_debugfs(void)
 
 bool relay_locate(struct relay *relay, const struct module *watch, GError **error)
 {
-	g_autofree char *debugfs = mount_point("debugfs");
+	g_autofree char *debugfs = mount_point("debugfs"), *directory = NULL;
 
 	if (!debugfs && lacks_debugfs())
 		return fail(
@@ -63,12 +83,8 @@ bool relay_locate(struct relay *relay, const struct module *watch, GError **erro
 			error,
 			"debugfs is not mounted; run 'mount -t debugfs none /sys/kernel/debug'");
 	raise_file_limit();
-	relay->directory = g_strdup_printf("%s/samptrace/%u", debugfs, module_port(watch));
-	relay->scratch = g_malloc(READ_SIZE);
-	relay->cpu_count = sysconf(_SC_NPROCESSORS_CONF);
-	relay->cpus = g_new(struct relay_cpu, relay->cpu_count);
-	for (unsigned int cpu = 0; cpu < relay->cpu_count; cpu++)
-		relay->cpus[cpu] = (struct relay_cpu){ -1, g_byte_array_new() };
+	directory = g_strdup_printf("%s/samptrace/%u", debugfs, module_port(watch));
+	relay_init(relay, directory, sysconf(_SC_NPROCESSORS_CONF));
 	return true;
 }
 
@@ -142,84 +158,4 @@ bool relay_read(struct relay *relay, struct batch *batch, GError **error)
 				relay->directory, number);
 	}
 	return true;
-}
-
-struct held_chunk {
-	GByteArray *records;
-	uint64_t earliest; /* the records from before this time have been taken */
-};
-
-struct timed_record {
-	uint64_t time;
-	const struct samptrace_header *record;
-};
-
-static int by_time(gconstpointer a, gconstpointer b)
-{
-	const struct timed_record *x = a, *y = b;
-
-	return (x->time > y->time) - (x->time < y->time);
-}
-
-static void free_held(void *data)
-{
-	struct held_chunk *held = data;
-
-	g_byte_array_unref(held->records);
-	g_free(held);
-}
-
-/*
- * Returns whether any are left. A record can be overtaken between getting its time
- * and being written, so even one CPU's times do not always rise.
- */
-static bool take_ready(struct held_chunk *held, uint64_t until, GArray *ready)
-{
-	const struct samptrace_header *record;
-	uint64_t earliest = UINT64_MAX;
-	size_t offset = 0;
-	bool left = false;
-
-	if (held->earliest > until)
-		return true;
-	while ((record = next_record(held->records, &offset))) {
-		if (record->time > until) {
-			earliest = MIN(earliest, record->time);
-			left = true;
-		} else if (record->time >= held->earliest) {
-			g_array_append_vals(ready, &(struct timed_record){ record->time, record },
-					    1);
-		}
-	}
-	held->earliest = earliest;
-	return left;
-}
-
-void merger_add(struct merger *merger, struct batch *batch)
-{
-	g_autoptr(GArray) ready = g_array_new(FALSE, FALSE, sizeof(struct timed_record));
-	g_autoptr(GPtrArray) spent = g_ptr_array_new_with_free_func(free_held);
-
-	for (size_t i = 0; i < batch->chunks->len; i++)
-		g_queue_push_tail(&merger->chunks,
-				  g_memdup(&(struct held_chunk){ batch->chunks->pdata[i] },
-					   sizeof(struct held_chunk)));
-	g_ptr_array_set_size(batch->chunks, 0);
-
-	for (GList *link = merger->chunks.head, *next; link; link = next) {
-		next = link->next;
-		if (!take_ready(link->data, batch->complete_until, ready)) {
-			g_ptr_array_add(spent, link->data);
-			g_queue_delete_link(&merger->chunks, link);
-		}
-	}
-	/* The sort is stable, so records of one time keep their order. */
-	g_array_sort(ready, by_time);
-	for (size_t i = 0; i < ready->len; i++)
-		merger->take(merger->context, g_array_index(ready, struct timed_record, i).record);
-}
-
-void merger_clear(struct merger *merger)
-{
-	g_queue_clear_full(&merger->chunks, free_held);
 }

@@ -171,7 +171,6 @@ struct watcher {
 	struct module *queries; /* the watch's own connection belongs to the collector */
 	struct resolver *resolver;
 	struct collector collector;
-	struct merger merger;
 	struct child child;
 	uint64_t start, next_tick;
 };
@@ -453,7 +452,7 @@ static bool follow(struct watcher *watcher, GError **error)
 		if (!batch)
 			break;
 		if (ok && !is_stopped(watcher)) {
-			merger_add(&watcher->merger, batch);
+			batch_deliver(batch, take_record, watcher);
 			ok = tick(watcher, batch->complete_until, error);
 		}
 		batch_free(batch);
@@ -473,15 +472,13 @@ static bool follow(struct watcher *watcher, GError **error)
 
 bool watch(const struct watch_plan *plan, struct run *run, GError **error)
 {
-	struct watcher watcher = { plan, run,
-				   .merger = { .take = take_record, .context = &watcher } };
+	struct watcher watcher = { plan, run };
 	bool ok = begin(&watcher, error) && follow(&watcher, error);
 
 	child_finish(&watcher.child, run);
 	collector_clear(&watcher.collector);
 	if (!plan->controls)
 		collector_release_signals();
-	merger_clear(&watcher.merger);
 	g_clear_pointer(&watcher.resolver, resolver_free);
 	module_close(watcher.queries);
 	return ok;

@@ -635,17 +635,3 @@ bool module_cache(struct module *module, uint32_t id, struct kernel_symbol *cach
 	nla_put_u32(request, SAMPTRACE_ATTR_CACHE, id);
 	return netlink_exchange(module, request, read_symbol, cache, NULL);
 }
-
-const struct samptrace_header *next_record(const GByteArray *records, size_t *offset)
-{
-	const struct samptrace_header *record;
-	size_t left = records->len - *offset;
-
-	if (left < sizeof(*record))
-		return NULL;
-	record = (const void *)(records->data + *offset);
-	if (record->size < sizeof(*record) || record->size > left)
-		return NULL;
-	*offset += record->size;
-	return record;
-}

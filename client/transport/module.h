@@ -113,7 +113,19 @@ bool module_dump(struct module *module, enum samptrace_command command, GByteArr
 		 GError **error);
 
 /* The whole record at @offset, which moves past it, or NULL. */
-const struct samptrace_header *next_record(const GByteArray *records, size_t *offset);
+static inline const struct samptrace_header *next_record(const GByteArray *records, size_t *offset)
+{
+	const struct samptrace_header *record;
+	size_t left = records->len - *offset;
+
+	if (left < sizeof(*record))
+		return NULL;
+	record = (const void *)(records->data + *offset);
+	if (record->size < sizeof(*record) || record->size > left)
+		return NULL;
+	*offset += record->size;
+	return record;
+}
 
 /* The watch lasts until the connection is closed, and its files are named by the port. */
 bool module_watch(struct module *module, const struct watch_request *request, GError **error);

@@ -352,7 +352,7 @@ void st_session_reset(void)
 	for_each_probe(id) {
 		struct st_probe_state *state = &st_session.probes[id];
 
-		WRITE_ONCE(st_routes[id].totals_since, now);
+		WRITE_ONCE(st_routes[id].since[st_index_of(ST_TO_TOTALS)], now);
 		state->min_rate = state->max_rate = state->max_guard_rate = 0;
 		state->gaps = 0;
 		state->unsampled = false;

@@ -60,8 +60,6 @@ static bool is_exiting;
 /* The kernel's cgroup_mutex makes on_rmdir() the only writer. */
 static STRUCT_KFIFO_REC_2(SZ_32K) removals;
 
-static DEFINE_PER_CPU(struct work_struct, movers);
-
 static void tidy(struct work_struct *work);
 static DECLARE_DELAYED_WORK(tidier, tidy);
 
@@ -214,21 +212,9 @@ static u64 destination(u64 cgroup)
 		       0;
 }
 
-static void move_rows(struct work_struct *work)
-{
-	mutex_lock(&lock);
-	st_totals_move_cgroups(destination);
-	mutex_unlock(&lock);
-}
-
 static void visit_to_note(u64 cgroup, void *unused)
 {
 	note_row(cgroup);
-}
-
-static void visit_to_move(u64 cgroup, void *any)
-{
-	*(bool *)any |= !!destination(cgroup);
 }
 
 static void survey(void)
@@ -258,7 +244,8 @@ static void fold(struct name *name)
 	const struct name *other;
 
 	name->heir = name->parent | BELOW;
-	if (!name->path)
+	/* One that was cut could be a descendant's too, and heirs would then go in a circle. */
+	if (!name->path || strlen(name->path) >= ST_CGROUP_PATH_SIZE - 1)
 		return;
 	hash_for_each_possible(paths, other, in_paths, hash_of(name)) {
 		if (other->id > name->id && !strcmp(other->path, name->path))
@@ -318,23 +305,6 @@ static void free_unneeded(void)
 	}
 }
 
-/* Each CPU moves its own rows, and nothing waits for it. One that is offline keeps them. */
-static void start_movers(void)
-{
-	unsigned int cpu;
-
-	for_each_online_cpu(cpu) {
-		bool any = false;
-
-		st_totals_visit_cgroups(cpu, visit_to_move, &any);
-		if (any) {
-			schedule_work_on(cpu, per_cpu_ptr(&movers, cpu));
-			is_settled = false;
-		}
-		cond_resched();
-	}
-}
-
 static void tidy(struct work_struct *work)
 {
 	static unsigned int last_crowding;
@@ -348,7 +318,7 @@ static void tidy(struct work_struct *work)
 		last_crowding = crowding;
 		decide(crowding);
 		free_unneeded();
-		start_movers();
+		is_settled &= !st_totals_move_cgroups(destination);
 	}
 	if (!is_exiting && !list_empty(&removed))
 		queue_delayed_work(st_unbound_wq, &tidier, is_settled ? HZ : 2 * SOON);
@@ -449,11 +419,7 @@ ssize_t st_cgroup_totals_read(struct st_cgroup_cursor *cursor, void *buffer, siz
 
 void __init st_cgroup_totals_init(void)
 {
-	unsigned int cpu;
-
 	INIT_KFIFO(removals);
-	for_each_possible_cpu(cpu)
-		INIT_WORK(per_cpu_ptr(&movers, cpu), move_rows);
 }
 
 /* No call of on_rmdir() is still running. */
@@ -461,14 +427,11 @@ void st_cgroup_totals_exit(void)
 {
 	struct name *name;
 	unsigned long id;
-	unsigned int cpu;
 
 	mutex_lock(&lock);
 	is_exiting = true;
 	mutex_unlock(&lock);
 	cancel_delayed_work_sync(&tidier);
-	for_each_possible_cpu(cpu)
-		cancel_work_sync(per_cpu_ptr(&movers, cpu));
 	xa_for_each(&names, id, name)
 		free_name(name);
 	xa_destroy(&names);

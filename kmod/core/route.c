@@ -8,6 +8,7 @@ void st_route_set(enum samptrace_probe probe, unsigned int outputs, const u32 *r
 		  u64 now)
 {
 	struct st_route *route = &st_routes[probe];
+	unsigned int output;
 
 	lockdep_assert_held(&st_control_lock);
 	/* No event of the old rate goes to a new output, nor the other way round. */
@@ -22,8 +23,8 @@ void st_route_set(enum samptrace_probe probe, unsigned int outputs, const u32 *r
 
 	if (!route->outputs)
 		WRITE_ONCE(route->active_since, now);
-	if (!st_totals_in(route->outputs))
-		WRITE_ONCE(route->totals_since, now);
+	st_for_each_output(output, (ST_TO_TOTALS | ST_TO_WATCHES) & ~route->outputs)
+		WRITE_ONCE(route->since[st_index_of(output)], now);
 	/* Pairs with st_all_outputs(): a handler that sees an output sees these times and its table. */
 	smp_store_release(&route->outputs, outputs);
 }

@@ -19,7 +19,7 @@ struct st_route {
 	unsigned int outputs;
 	u32 rates[ST_OUTPUTS];
 	u64 active_since; /* outputs has not been 0 since */
-	u64 totals_since; /* nothing before this belongs in the totals */
+	u64 since[ST_OUTPUTS]; /* when each output came */
 } __aligned(64);
 
 extern struct st_route st_routes[SAMPTRACE_PROBES];
@@ -104,6 +104,12 @@ static __always_inline struct st_share st_share_out(enum samptrace_probe probe,
 	for (struct st_share share = st_share_out(probe, outputs); \
 	     st_next_share(&share, probe, weight, most);)
 
+/* At the latest: NTP may slow the clock against the ticks, by less than a thousandth. */
+static __always_inline u64 st_start_of(u64 end, u64 length)
+{
+	return end - length + length / 1024;
+}
+
 /* Whether the probe has been off since @time, so that the end of what began then may be lost. */
 static __always_inline bool st_was_off_since(enum samptrace_probe probe, u64 time)
 {
@@ -112,7 +118,24 @@ static __always_inline bool st_was_off_since(enum samptrace_probe probe, u64 tim
 
 static __always_inline u64 st_totals_since(enum samptrace_probe probe)
 {
-	return READ_ONCE(st_routes[probe].totals_since);
+	return READ_ONCE(st_routes[probe].since[st_index_of(ST_TO_TOTALS)]);
+}
+
+/*
+ * Leaves out the watches that came during an event, which they would not have had if they had been
+ * alone. The totals keep it, and count the part since they were armed.
+ */
+static __always_inline unsigned int st_outputs_since(enum samptrace_probe probe,
+						     unsigned int outputs, u64 end, u64 length)
+{
+	unsigned int watch;
+
+	st_for_each_output(watch, st_watches_in(outputs)) {
+		if (st_start_of(end, length) <
+		    READ_ONCE(st_routes[probe].since[st_index_of(watch)]))
+			outputs &= ~watch;
+	}
+	return outputs;
 }
 
 #endif

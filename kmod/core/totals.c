@@ -15,8 +15,10 @@ static u64 version = 1; /* changes when rows go */
 static int hotplug_state;
 
 #define READERS_PATIENCE (2 * HZ)
+#define MOVED_AT_ONCE 16
 
 static atomic_t readers;
+static unsigned long readers_deadline; /* 0 unless a move has been put off */
 
 static void empty(struct st_cpu_table *local)
 {
@@ -192,7 +194,8 @@ void st_totals_begin_reading(void)
 
 void st_totals_end_reading(void)
 {
-	atomic_dec(&readers);
+	if (atomic_dec_and_test(&readers))
+		WRITE_ONCE(readers_deadline, 0);
 }
 
 unsigned int st_totals_crowding(void)
@@ -239,54 +242,99 @@ void st_totals_visit_cgroups(unsigned int cpu, void (*visit)(u64 cgroup, void *d
 	mutex_unlock(&totals_lock);
 }
 
-static bool must_wait_for_readers(void)
+/* Readers would have to start again, so they get some time to finish. */
+static bool may_move(void)
 {
-	static unsigned long deadline; /* 0 unless a move has been put off */
+	unsigned long deadline = READ_ONCE(readers_deadline);
 
-	lockdep_assert_held(&totals_lock);
 	if (!atomic_read(&readers))
-		deadline = 0;
-	else if (!deadline)
-		deadline = (jiffies + READERS_PATIENCE) | 1;
-	return deadline && time_before(jiffies, deadline);
+		return true;
+	if (!deadline)
+		WRITE_ONCE(readers_deadline, (jiffies + READERS_PATIENCE) | 1);
+	return deadline && time_after_eq(jiffies, deadline);
 }
 
-/* The task may be on another CPU for each row, which only leaves some for the next time. */
-static bool move_row(struct st_table *table, unsigned int number, u64 (*destination)(u64 cgroup))
+struct move {
+	struct st_table *table;
+	u64 (*destination)(u64 cgroup);
+	unsigned int next; /* row */
+};
+
+static u64 destination_of(const struct move *move, const struct st_row *row)
 {
-	struct st_cpu_table *local;
+	u64 cgroup = data_race(row->cgroup);
+
+	return cgroup & ~ST_CGROUP_ALONE ? move->destination(cgroup) : 0;
+}
+
+/* In an interrupt, since a worker on this CPU could be starved while it holds the lock. */
+static void move_some(void *data)
+{
+	struct move *move = data;
+	struct st_cpu_table *local = __this_cpu_read(*move->table->cpus);
+	unsigned int end = move->next + MOVED_AT_ONCE;
 	unsigned long flags;
-	bool exists;
 
-	if (WARN_ON_ONCE(!st_handler_begin(&flags)))
-		return false;
-	local = __this_cpu_read(*table->cpus);
-	exists = number < local->used;
-	if (exists) {
-		struct st_row *row = st_row_at(table, local, number);
-		u64 cgroup = row->cgroup & ~ST_CGROUP_ALONE ? destination(row->cgroup) : 0;
+	if (st_handler_begin(&flags)) {
+		for (unsigned int i = move->next; i < min(end, local->used); i++) {
+			struct st_row *row = st_row_at(move->table, local, i);
+			u64 cgroup = destination_of(move, row);
 
-		if (cgroup) {
-			st_row_move(table, row, cgroup);
-			version++;
+			if (cgroup)
+				st_row_move(move->table, row, cgroup);
+		}
+		st_handler_end(flags);
+	}
+	move->next = end;
+}
+
+/* Returns whether @cpu has any to move. It is interrupted only for those, and only if @for_real. */
+static bool move_on(unsigned int cpu, struct move *move, bool for_real)
+{
+	const struct st_cpu_table *local = table_of(move->table, cpu);
+	bool any = false;
+
+	for (move->next = 0; move->next < rows_in(local);) {
+		if (!destination_of(move, st_row_at(move->table, local, move->next))) {
+			move->next++;
+			continue;
+		}
+		any = true;
+		if (!for_real || smp_call_function_single(cpu, move_some, move, true))
+			break;
+		cond_resched();
+	}
+	return any;
+}
+
+static bool move_all(struct move *move, bool for_real)
+{
+	unsigned int cpu;
+	bool any = false;
+
+	list_for_each_entry(move->table, &tables, in_use) {
+		for_each_online_cpu(cpu) {
+			any |= move_on(cpu, move, for_real);
+			cond_resched();
 		}
 	}
-	st_handler_end(flags);
-	return exists;
+	return any;
 }
 
-void st_totals_move_cgroups(u64 (*destination)(u64 cgroup))
+bool st_totals_move_cgroups(u64 (*destination)(u64 cgroup))
 {
-	struct st_table *table;
+	struct move move = { .destination = destination };
+	bool any;
 
 	mutex_lock(&totals_lock);
-	if (!must_wait_for_readers()) {
-		list_for_each_entry(table, &tables, in_use) {
-			for (unsigned int i = 0; move_row(table, i, destination); i++)
-				cond_resched();
-		}
+	any = move_all(&move, false);
+	if (any && may_move()) {
+		version++;
+		move_all(&move, true);
+		WRITE_ONCE(readers_deadline, 0);
 	}
 	mutex_unlock(&totals_lock);
+	return any;
 }
 
 /*

@@ -37,9 +37,10 @@ unsigned int st_totals_crowding(void);
 void st_totals_visit_cgroups(unsigned int cpu, void (*visit)(u64 cgroup, void *data), void *data);
 
 /*
- * Calls st_row_move() on this CPU's rows, wherever @destination, in a handler, gives a cgroup. It
- * does nothing while there is a reader, unless that has held things up for 2 s.
+ * Has each online CPU call st_row_move() on its rows, wherever @destination gives a cgroup. That
+ * may be asked in a handler. While there is a reader nothing moves, unless it has held things up
+ * for 2 s. Returns whether there were any to move.
  */
-void st_totals_move_cgroups(u64 (*destination)(u64 cgroup));
+bool st_totals_move_cgroups(u64 (*destination)(u64 cgroup));
 
 #endif

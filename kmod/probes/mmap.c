@@ -261,6 +261,8 @@ static void end_call(struct st_call *call, u64 ticks, u32 draw)
 	} else {
 		event.duration = 0;
 	}
+	outputs =
+		st_outputs_since(SAMPTRACE_PROBE_MMAP, outputs, event.header.time, event.duration);
 	if (!(weight && outputs) && !(map->may_unmap && all_watches()))
 		return;
 	st_describe_task(&event.task, current);

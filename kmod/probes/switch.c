@@ -43,6 +43,8 @@ static void emit(struct samptrace_switch_event *event, struct task_struct *task,
 	event->timed.header.type = SAMPTRACE_RECORD_SWITCH;
 	event->timed.header.time = st_now();
 	st_describe_task(&event->timed.task, task);
+	outputs = st_outputs_since(SAMPTRACE_PROBE_SWITCH, outputs, event->timed.header.time,
+				   event->timed.duration);
 	st_for_each_share(share, SAMPTRACE_PROBE_SWITCH, outputs, weight, most) {
 		event->timed.weight = share.weight;
 		if (st_totals_in(share.output))
@@ -278,6 +280,7 @@ static void send_absent(struct task_struct *task, const struct st_snapshot *snap
 	struct samptrace_switch_event event;
 	u64 frames[SAMPTRACE_MAX_FRAMES];
 	struct st_stacks stacks = { frames };
+	u64 counted = st_sampler(SAMPTRACE_PROBE_SWITCH)->events;
 	struct absence absence;
 
 	if (!since || !(st_outputs_of(SAMPTRACE_PROBE_SWITCH, task) & snapshot->watch) ||
@@ -292,6 +295,9 @@ static void send_absent(struct task_struct *task, const struct st_snapshot *snap
 	event.timed.flags = SAMPTRACE_SWITCH_UNFINISHED;
 	event.timed.header.flags = ending_watch ? 0 : SAMPTRACE_RECORD_SNAPSHOT;
 	emit(&event, task, &stacks, snapshot->watch);
+	/* It is counted when it ends. */
+	if (!ending_watch)
+		__this_cpu_write(st_samplers[SAMPTRACE_PROBE_SWITCH].events, counted);
 }
 
 static void snapshot(const struct st_snapshot *request)

@@ -119,7 +119,8 @@ static u16 errno_of(long result, u32 call)
 
 static void report(u32 call, long result, u64 now, u64 duration, u32 weight, u32 most)
 {
-	unsigned int outputs = st_outputs(SAMPTRACE_PROBE_SYSCALL);
+	unsigned int outputs = st_outputs_since(SAMPTRACE_PROBE_SYSCALL,
+						st_outputs(SAMPTRACE_PROBE_SYSCALL), now, duration);
 	struct samptrace_timed_event event = {
 		.header = { .type = SAMPTRACE_RECORD_SYSCALL, .time = now },
 		.duration = duration,
@@ -216,12 +217,10 @@ static bool find_call(struct task_struct *task, struct st_system_call *call)
 {
 	unsigned long switches = READ_ONCE(task->nvcsw) + READ_ONCE(task->nivcsw);
 	const struct st_task_state *state = st_task_state_find(task);
-	bool is_running = task == current;
+	bool is_running;
 
 	smp_rmb(); /* with the next one, so that the counts are from before and after the rest */
-#ifdef CONFIG_SMP
 	is_running = smp_load_acquire(&task->on_cpu); /* pairs with finish_task() */
-#endif
 	if (!state || READ_ONCE(state->caller) != task)
 		return false;
 	*call = data_race(state->call);
@@ -249,6 +248,8 @@ static void send_unfinished(struct task_struct *task, const struct st_snapshot *
 	event.header.time = st_now();
 	if (!st_event_length(SAMPTRACE_PROBE_SYSCALL, st_ticks() - call.start, event.header.time,
 			     &event.duration) ||
+	    !st_outputs_since(SAMPTRACE_PROBE_SYSCALL, snapshot->watch, event.header.time,
+			      event.duration) ||
 	    !st_snapshot_wants(snapshot, event.header.time - event.duration))
 		return;
 	event.syscall = st_syscall_of_other(task);

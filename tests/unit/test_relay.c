@@ -3,7 +3,7 @@
 
 #include "checks.h"
 #include "property.h"
-#include "source/relay.h"
+#include "source/order.h"
 
 #define CPUS 4
 
@@ -28,11 +28,14 @@ static void append_record(GByteArray *chunk, uint16_t cpu, uint32_t sequence, ui
 		g_byte_array_append(chunk, &(uint8_t){ sequence }, 1);
 }
 
-static void merge(struct merger *merger, struct batch *batch, uint64_t complete_until)
+static void merge(struct merger *merger, GArray *seen, struct batch *batch, uint64_t complete_until)
 {
 	batch->complete_until = complete_until;
-	merger_add(merger, batch);
+	merger_order(merger, batch);
+	batch_deliver(batch, note, seen);
 	batch_free(batch);
+	if (complete_until == UINT64_MAX)
+		merger_clear(merger);
 }
 
 #define RECORD(seen, i) g_array_index(seen, struct samptrace_header, i)
@@ -40,7 +43,7 @@ static void merge(struct merger *merger, struct batch *batch, uint64_t complete_
 static void holds_records_until_their_time_is_complete(void **state)
 {
 	g_autoptr(GArray) seen = g_array_new(FALSE, FALSE, sizeof(struct samptrace_header));
-	struct merger merger = { .take = note, .context = seen };
+	struct merger merger = { 0 };
 	struct batch *batch = batch_new();
 	GByteArray *chunk = g_byte_array_new();
 
@@ -48,13 +51,13 @@ static void holds_records_until_their_time_is_complete(void **state)
 		append_record(chunk, 0, i, 10 * i);
 	g_ptr_array_add(batch->chunks, chunk);
 	g_ptr_array_add(batch->chunks, g_byte_array_new());
-	merge(&merger, batch, 10);
+	merge(&merger, seen, batch, 10);
 	assert_int_equal(seen->len, 2);
 	/* A round that could not empty a buffer vouches for less than the one before it. */
-	merge(&merger, batch_new(), 0);
-	merge(&merger, batch_new(), 19);
+	merge(&merger, seen, batch_new(), 0);
+	merge(&merger, seen, batch_new(), 19);
 	assert_int_equal(seen->len, 2);
-	merge(&merger, batch_new(), 20);
+	merge(&merger, seen, batch_new(), 20);
 	assert_int_equal(seen->len, 3);
 	merger_clear(&merger);
 	assert_int_equal(seen->len, 3);
@@ -65,7 +68,7 @@ static void merge_random_rounds(uint32_t delay)
 {
 	g_autoptr(GArray) seen = g_array_new(FALSE, FALSE, sizeof(struct samptrace_header));
 	g_autoptr(GRand) random = seeded_random();
-	struct merger merger = { .take = note, .context = seen };
+	struct merger merger = { 0 };
 	uint32_t written = 0;
 	g_autofree bool *found = NULL;
 
@@ -81,9 +84,9 @@ static void merge_random_rounds(uint32_t delay)
 					      now - g_rand_int_range(random, 0, delay + 1));
 			g_ptr_array_add(batch->chunks, chunk);
 		}
-		merge(&merger, batch, start - 20);
+		merge(&merger, seen, batch, start - 20);
 	}
-	merge(&merger, batch_new(), UINT64_MAX);
+	merge(&merger, seen, batch_new(), UINT64_MAX);
 	assert_true(g_queue_is_empty(&merger.chunks));
 
 	assert_int_equal(seen->len, written);
@@ -147,7 +150,7 @@ static bool feed(GRand *random, int *inputs, GByteArray **bytes)
 static GArray *read_in_parts(GRand *random, GByteArray **bytes, GError **error)
 {
 	GArray *seen = g_array_new(FALSE, FALSE, sizeof(struct samptrace_header));
-	struct merger merger = { .take = note, .context = seen };
+	struct merger merger = { 0 };
 	int inputs[CPUS];
 	struct relay relay = relay_of_pipes(inputs);
 
@@ -155,9 +158,9 @@ static GArray *read_in_parts(GRand *random, GByteArray **bytes, GError **error)
 		struct batch *batch = batch_new();
 
 		relay_read(&relay, batch, error);
-		merge(&merger, batch, 0);
+		merge(&merger, seen, batch, 0);
 	}
-	merge(&merger, batch_new(), UINT64_MAX);
+	merge(&merger, seen, batch_new(), UINT64_MAX);
 	for (size_t cpu = 0; cpu < CPUS; cpu++) {
 		close(inputs[cpu]);
 		g_byte_array_unref(bytes[cpu]);

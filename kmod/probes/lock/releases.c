@@ -7,8 +7,6 @@ static u32 generation = 1; /* of the waiters' counts in st_tracked */
 
 u32 st_releases_want(unsigned long lock)
 {
-	if (!st_watches_in(st_all_outputs(SAMPTRACE_PROBE_HOLD)))
-		return 0;
 	atomic_add(ST_ONE_WAITER, &st_tracked[st_tracked_hash(lock)]);
 	return generation;
 }

@@ -78,7 +78,8 @@ static noinline void prepare_for_watch(struct st_wait *wait, const struct st_cal
 	wait->state.stack_weight = st_sample_one_in(st_sampler(wait->probe), rate);
 	if (wait->state.stack_weight || wait->state.sleeps)
 		wait->state.frame_count = st_stack_from(call, wait->use.key.caller, wait->frames);
-	if (static_branch_unlikely(&st_holding) && wait->use.key.type < SAMPTRACE_LOCK_RTMUTEX) {
+	if (static_branch_unlikely(&st_holding) && wait->use.key.type < SAMPTRACE_LOCK_RTMUTEX &&
+	    (watches & st_all_outputs(SAMPTRACE_PROBE_HOLD))) {
 		wait->release_ticket = st_releases_want(wait->use.address);
 		WRITE_ONCE(wait->wanted, wait->use.address);
 	}

@@ -67,8 +67,9 @@ static int ST_UPROBE_HANDLER(on_call, consumer, regs)
 	bool passes = st_malloc_call(allocator->watch, &allocator->function, regs);
 
 	/* A fork copies the breakpoints, whether or not the child is wanted. */
-	if (passes || st_filter_may_admit_later(allocator->watch) || get_nr_threads(current) > 1 ||
-	    is_chosen(allocator->watch, current->mm))
+	if (passes || st_filter_may_admit_later(allocator->watch) ||
+	    atomic_read(&current->mm->mm_users) > 1 ||
+	    st_filter_matches_in(allocator->watch, current, current->mm))
 		return 0;
 	return UPROBE_HANDLER_REMOVE;
 }
@@ -92,7 +93,7 @@ static void detach(unsigned int watch, const struct inode *inode)
 			continue;
 		st_uprobe_unregister(allocator->uprobe, allocator->inode, allocator->offset,
 				     &allocator->consumer);
-		st_mappers_note_progress(watch);
+		st_mappers_note_progress();
 		list_move(&allocator->attached, &detached);
 		allocator_counts[st_index_of(watch)]--;
 	}
@@ -167,7 +168,7 @@ static int add(unsigned int watch, const struct nlattr *nest, struct netlink_ext
 	/* The command's policy has checked the members. */
 	error = nla_parse_nested(attrs, ARRAY_SIZE(attrs) - 1, nest, NULL, extack) ?:
 			attach_one(allocator, attrs, extack);
-	st_mappers_note_progress(watch);
+	st_mappers_note_progress();
 	if (error) {
 		free_allocator(allocator);
 		return error == -EALREADY ? 0 : error;

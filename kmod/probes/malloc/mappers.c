@@ -15,6 +15,7 @@
 #include <linux/slab.h>
 #include <net/genetlink.h>
 
+#include "base/refuse.h"
 #include "base/compat.h"
 #include "core/route.h"
 #include "probes/malloc/mappers.h"
@@ -227,6 +228,10 @@ int st_mappers_open(unsigned int watch, const struct genl_info *info)
 	WRITE_ONCE(follower->escaped, false);
 	if (!attr || !nla_get_u32(attr))
 		return 0;
+	/* ADD_ALLOCATORS knows a watch by its process. */
+	if (st_mappers_own_watch())
+		return st_refuse(info->extack, -EBUSY,
+				 "this process already follows allocators in another watch");
 	mutex_lock(&lock);
 	family = info->nlhdr->nlmsg_type;
 	follower->is_stalled = false;
@@ -270,9 +275,11 @@ unsigned int st_mappers_own_watch(void)
 	return 0;
 }
 
-void st_mappers_note_progress(unsigned int watch)
+/* All wait for the control lock meanwhile. */
+void st_mappers_note_progress(void)
 {
-	atomic_inc(&followers[st_index_of(watch)].progress);
+	for (unsigned int i = 0; i < ST_OUTPUTS; i++)
+		atomic_inc(&followers[i].progress);
 }
 
 void st_mappers_release(unsigned int watch, u64 ticket)
@@ -280,7 +287,7 @@ void st_mappers_release(unsigned int watch, u64 ticket)
 	struct follower *follower = &followers[st_index_of(watch)];
 	struct hold *hold, *next;
 
-	st_mappers_note_progress(watch);
+	atomic_inc(&follower->progress);
 	/* Without spares, threads escape, and that is reported. */
 	fill_spares();
 	mutex_lock(&lock);

@@ -20,8 +20,8 @@ void st_mappers_close(unsigned int watch);
 /* A watch of the current process's that has them open, or 0. */
 unsigned int st_mappers_own_watch(void);
 
-/* The watcher is getting on with it, so the threads that are held may wait longer. */
-void st_mappers_note_progress(unsigned int watch);
+/* A uprobe has been added or removed, so the threads that are held may wait longer. */
+void st_mappers_note_progress(void);
 
 /* The watcher has dealt with the file of the thread that has @ticket, if it is not 0. */
 void st_mappers_release(unsigned int watch, u64 ticket);

@@ -22,8 +22,7 @@ bool st_event_length(enum samptrace_probe id, u64 ticks, u64 now, u64 *length)
 	if (unlikely(known < 0) && st_outputs(id))
 		st_count_missed(id);
 	*length = known;
-	/* NTP may slow the clock against the ticks, by less than a thousandth. */
-	return known >= 0 && !st_was_off_since(id, now - known + known / 1024);
+	return known >= 0 && !st_was_off_since(id, st_start_of(now, known));
 }
 
 void st_timed_key_overflow(void *data)

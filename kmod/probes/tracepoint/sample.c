@@ -108,7 +108,6 @@ static noinline void report(const struct st_target *target, const unsigned long 
 				       st_watches_in(target->output) ? ARRAY_SIZE(frames) : 2);
 
 	event.caller = count > 1 ? frames[1] : 0;
-	st_count_event(SAMPTRACE_PROBE_TRACEPOINT, target->output);
 	st_read_arguments(target, parameters, &event.values);
 	st_target_deliver(target, &st_tracepoint_table, &event, frames, count);
 }
@@ -122,6 +121,7 @@ static __always_inline struct st_target *target_at(const struct st_tap *tap, uns
 static void miss(const struct st_tap_cpu *shared, unsigned long summed)
 {
 	const struct st_tap *tap = shared->tap;
+	bool is_missed = false;
 
 	for (unsigned int i = 0; i < READ_ONCE(tap->places); i++) {
 		const struct st_target *target = target_at(tap, i);
@@ -137,16 +137,18 @@ static void miss(const struct st_tap_cpu *shared, unsigned long summed)
 		}
 		if (st_all_outputs(SAMPTRACE_PROBE_TRACEPOINT) & READ_ONCE(target->armed)) {
 			local->missed++;
-			st_count_missed(SAMPTRACE_PROBE_TRACEPOINT);
+			is_missed = true;
 		}
 	}
+	if (is_missed)
+		st_count_missed(SAMPTRACE_PROBE_TRACEPOINT);
 }
 
 /* Every countdown is set before any report is made, since that may make the tracepoint fire. */
 static void offer(struct st_tap_cpu *shared, const unsigned long *parameters)
 {
 	const struct st_tap *tap = shared->tap;
-	unsigned int places = READ_ONCE(tap->places), count = 0;
+	unsigned int places = READ_ONCE(tap->places), count = 0, outputs = 0;
 	s32 skipped = shared->span - shared->countdown, next = S32_MAX;
 	struct {
 		const struct st_target *target;
@@ -172,11 +174,15 @@ static void offer(struct st_tap_cpu *shared, const unsigned long *parameters)
 	shared->span = next;
 	WRITE_ONCE(shared->countdown, next);
 	for (unsigned int i = 0; i < count; i++) {
-		if (st_outputs_for(st_all_outputs(SAMPTRACE_PROBE_TRACEPOINT) &
-					   READ_ONCE(takers[i].target->armed),
-				   current))
+		unsigned int output = st_outputs_for(st_all_outputs(SAMPTRACE_PROBE_TRACEPOINT) &
+							     READ_ONCE(takers[i].target->armed),
+						     current);
+
+		if (output)
 			report(takers[i].target, parameters, takers[i].weight);
+		outputs |= output;
 	}
+	st_count_event(SAMPTRACE_PROBE_TRACEPOINT, outputs);
 }
 
 static noinline void handle(cpus_t cpus, const unsigned long *parameters)
@@ -299,9 +305,20 @@ void st_tap_free(struct st_tap *tap)
 	kfree(tap);
 }
 
+static unsigned int free_place(const struct st_tap *tap)
+{
+	unsigned int place = 0;
+
+	while (place < ARRAY_SIZE(tap->targets) && tap->targets[place])
+		place++;
+	return place;
+}
+
 bool st_tap_suits(const struct st_tap *tap, const struct st_target *target)
 {
-	return target->parameters <= tap->parameters &&
+	/* One tracepoint can go by several names, so an output may have more than one target here. */
+	return free_place(tap) < ARRAY_SIZE(tap->targets) &&
+	       target->parameters <= tap->parameters &&
 	       (!target->mask || (tap->sums && tap->summed == target->summed));
 }
 
@@ -313,11 +330,9 @@ static void restart(unsigned int cpu, void *target)
 void st_tap_add(struct st_tap *tap, struct st_target *target)
 {
 	bool is_in_use = tap->places;
-	unsigned int place = 0, cpu;
+	unsigned int place = free_place(tap), cpu;
 
 	lockdep_assert_held(&st_control_lock);
-	while (tap->targets[place])
-		place++;
 	target->tap = tap;
 	for_each_possible_cpu(cpu)
 		per_cpu_ptr(target->cpus, cpu)->tap = per_cpu_ptr(tap->cpus, cpu);

@@ -203,6 +203,17 @@ def argument(name=b"a", index=0, steps=0, size=8, shift=0, bits=64, form=0, flag
 ARM = u32(Attr.RATE, 1) + u32(Attr.PROBES, 1 << 11)
 
 
+def test_one_tracepoint_under_many_names():
+    load()
+    names = b"".join(target(b"s%d:sched_process_exec" % each, b"") for each in range(25))
+    with Link() as link:
+        assert link.ask(Cmd.SET_RATE, ARM + names) == (0, [])
+    for _ in range(3):
+        run("true")
+    rows = report("tracepoints")["tracepoints"]
+    assert len(rows) == 25 and {row["events"] for row in rows} == {4}, rows
+
+
 def test_code_keeps_its_name_and_wild_pointers_do_no_harm():
     """The module has no BTF, so the request says where the arguments are."""
     load()

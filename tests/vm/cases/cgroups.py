@@ -3,6 +3,7 @@
 
 import os
 import signal
+import time
 
 from harness import (
     PAGE,
@@ -175,6 +176,25 @@ def test_short_lived_ones_crowd_nobody_out(count):
     assert fixture_row(result["locks"], "mutex")["contended"] == 3 and not result["warnings"]
     for path in "/late", "/jobs", "/shop.service":
         os.rmdir(ROOT + path)
+
+
+def test_paths_that_are_cut_alike_are_not_each_others_heirs():
+    needs("CGROUPS")
+    load()
+    parent = "/" + "/".join(["x" * 220] * 5)
+    ctl("set-rate", 1, "mmap")
+    for path in parent, f"{parent}/child":
+        os.makedirs(ROOT + path)
+        run("sh", "-c", f"echo $$ >{ROOT}{path}/cgroup.procs; exec mapper pairs 10")
+    ctl("set-rate", "off")
+    for depth in range(6, 0, -1):
+        os.rmdir(ROOT + "/".join(f"{parent}/child".split("/")[: depth + 1]))
+    report("mmap", "--by", "cgroup")
+    ctl("set-rate", 1, "mmap")
+    for count in 255, 1, 1:
+        run("churn", ROOT, count, 1)
+        time.sleep(0.5)
+    until(lambda: not select(report("mmap", "--by", "cgroup")["mmap"], cgroup=parent[:1023]))
 
 
 def test_past_their_room_both_sums_stay_whole():

@@ -107,9 +107,8 @@ def check_stall(path, keep):
     wait = one(result["worst_waits"], comm="victim")
     assert wait["wait_ns"] >= 300e6 and "fixture_take_once" in wait["stack"], wait
     assert "the trigger of locks" in result["trigger"] and "fixture_mutex" in result["trigger"]
-    assert (keep + 0.3) * 1e9 <= wait["time_ns"] + 0.1e9 and not result["warnings"], result
+    assert abs(wait["time_ns"] - keep * 1e9) < 0.5e9 and not result["warnings"], result
     assert wait["time_ns"] < result["duration_ns"] < wait["time_ns"] + 20e9, result["duration_ns"]
-    assert wait["time_ns"] - wait["wait_ns"] < (keep + 2) * 1e9, wait
     steps = result["locks_timeline"][:keep]
     assert sum(bool(step["samples"]) for step in steps) >= keep - 1, steps
     assert "saved on the trigger" in ctl("report", "-i", path).stdout
@@ -222,10 +221,10 @@ def test_too_little_room_is_told():
     load_fixture()
     flight = Flight("--keep", "10m", "--keep-size", "1M", "--rate", 1, *MUTEX)
     for _ in range(10):
-        Worker("pairs", "mutex", 30_000, comm="load").finish()
+        Worker("pairs", "mutex", 70_000, comm="load").finish()
     result = report("locks", "-i", flight.save())
     assert any("--keep-size" in warning for warning in result["warnings"]), result
-    assert 0 < fixture_row(result["locks"], "mutex")["acquisitions"] < 300_000
+    assert 0 < fixture_row(result["locks"], "mutex")["acquisitions"] < 700_000
 
 
 @case(guests=("weeks",))

@@ -65,7 +65,10 @@ def test_prometheus_counters_never_fall_or_go():
     assert values[f"samptrace_top_locks_acquisitions_total{MUTEX}"] == 1002
     assert values[f"samptrace_top_locks_contended_total{MUTEX}"] == 1
     assert any('lock="rq_lock"' in name for name in values)
-    assert values['samptrace_top_switches_by_cause_total{comm="hackbench",cause="pipe or socket"}']
+    causes = [name for name in values if name.startswith("samptrace_top_switches_by_cause_total")]
+    assert any(
+        name.endswith('{comm="hackbench",cause="pipe or socket"}') for name in causes
+    ), causes
 
     # More names than there are series, or rows in the module, at another rate.
     ctl("set-rate", 1, "spinlock")

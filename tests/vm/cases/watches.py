@@ -23,6 +23,7 @@ from harness import (
     load_fixture,
     one,
     rates,
+    read,
     refusal,
     report,
     run,
@@ -117,6 +118,19 @@ def test_each_has_the_threads_that_still_sleep():
             run("sleep", 1)
     for watch in first, last:
         assert len(select(watch.result["switches"], cause="sleep")) == 2, watch.result
+
+
+def test_what_began_before_a_watch_is_not_its_whoever_else_saw_it():
+    load()
+    words = "--probe", "switch,syscall", "--rate", 1, "--comm", "sleep", *SMALL
+    with Watch(*words) as early:
+        sleeping = start("sleep", "1h")
+        until(lambda: "nanosleep" in read(f"/proc/{sleeping.pid}/wchan"))
+        with Watch(*words) as late:
+            stop(sleeping, signal.SIGKILL)
+    for watch, count in (early, 1), (late, 0):
+        assert len(select(watch.result["switches"], cause="sleep")) == count, watch.result
+        assert len(select(watch.result["syscalls"], syscall="clock_nanosleep")) == count
 
 
 def test_two_count_one_allocator_and_leave_each_other_alone():
