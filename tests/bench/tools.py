@@ -10,12 +10,12 @@ from harness import (
     INLINES_SPINLOCKS,
     SYS,
     ctl,
+    is_watching,
     load,
     read,
     report,
     run,
     start,
-    status,
     stop,
     until,
     wait_until_in,
@@ -82,17 +82,17 @@ def armed(rate, *probes):
 
 
 @contextlib.contextmanager
-def recording(rate, probes, *words):
-    words = "--force", "--buffer", "256M", "--rate", rate, "--probe", probes, *words
+def recording(rate, probes, *words, path="samptrace.data", buffer="256M"):
+    words = "--force", "-o", path, "--buffer", buffer, "--rate", rate, "--probe", probes, *words
     tool = Tool(start("samptrace-ctl", "record", *words))
-    until(lambda: status()["watch"])
+    until(lambda: is_watching(tool.reader))
     yield tool
     stop(tool.reader, signal.SIGINT)
-    source = "-i", "samptrace.data"
+    source = "-i", path
     result = tool.take_report(*source) if "lock" in probes else report(*source)
     assert result["lost"] == 0 and result["warnings"] == [], result["warnings"]
     assert result["records"]["read"] > 10 or rate > 1000
-    os.remove("samptrace.data")
+    os.remove(path)
 
 
 def stopwatch_locks():

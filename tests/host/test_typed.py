@@ -72,6 +72,22 @@ def test_sizes():
     refuses([*REPORT, "--buffer", "1,5M"], "has a comma")
 
 
+def test_a_flight_recorder():
+    for words, cause in [
+        ("--keep 30s", "-o DIR"),
+        ("--keep 2h -o saved", "up to 1h"),
+        ("--keep 30s -o saved --force", "leave out --force"),
+        ("--keep 30s -o sample", "give -o a directory"),
+        ("--trigger locks:1s -o saved", "add --keep"),
+        ("--dir-size 10G -o saved", "add --keep"),
+        ("--keep 30s -o saved --trigger lock:1s", "did you mean 'locks'?"),
+        ("--keep 30s -o saved --trigger 100ms", "like locks:100ms"),
+        ("--keep 30s -o saved --keep-size 32", "from 1M"),
+    ]:
+        assert cause in ctl("record", *words.split(), status=None).stderr, words
+    assert os.listdir() == ["sample"]
+
+
 def test_any_case():
     rows = report("LOCKS", "--type", "MUTEX", "--by", "Type", "--sort", "Total Wait")["locks"]
     assert [(row["type"], row["contended"]) for row in rows] == [("mutex", 2)], rows
