@@ -5,9 +5,9 @@
 # Every name comes from the client itself: from its --help, from "list", or from the
 # choices that it gives when it refuses a value. None of those reaches the module.
 
-# _samptrace_choices COMMAND OPTION
+# _samptrace_choices COMMAND OPTION [WRONG_VALUE]
 _samptrace_choices() {
-	"$client" "$1" "$2=?" --help 2>&1 >/dev/null | command sed -n 's/.*choose from //p' | tr , ' '
+	"$client" "$1" "$2=${3:-?}" --help 2>&1 >/dev/null | command sed -n 's/.*choose from //p' | tr , ' '
 }
 
 # Those of the view, if one is named.
@@ -83,6 +83,7 @@ _samptrace_value() {
 	--arg\ * | --sum\ * | --where\ *) _samptrace_offer "$(_samptrace_arguments)" ;;
 	--probe\ *) _samptrace_offer "$(_samptrace_probes)" ;;
 	--format\ * | --type\ *) _samptrace_offer "$(_samptrace_choices "$command" "$1")" ;;
+	--trigger\ *) _samptrace_offer "$(_samptrace_choices record --trigger '?:1s' | command sed 's/[a-z]\+/&:/g')" ;;
 	--pid\ *) _samptrace_offer "$(cd /proc && compgen -G '[0-9]*')" ;;
 	esac
 }

@@ -215,6 +215,7 @@ def test_completion_follows_the_line():
         "diff locks o": "diff locks one.data ",
         "record -o o": "record -o one.data ",
         "record o": "record o",
+        "record --trigger lo": "record --trigger locks:",
         "record --probe mmap,fu": "record --probe mmap,func:",
         "record -- samptrace-c": "record -- samptrace-ctl ",
         "record -- samptrace-ctl stat": "record -- samptrace-ctl status ",
