@@ -53,8 +53,8 @@ def test_prometheus_counters_never_fall_or_go():
     load()
     load_fixture()
     assert scrape()["samptrace_warnings"] == 1
-    ctl("set-rate", 1, "mutex")
-    ctl("set-rate", 16, "spinlock", "mmap", "switch", "syscall")
+    ctl("set-rate", 1, "mutex", "switch")
+    ctl("set-rate", 16, "spinlock", "mmap", "syscall")
     fixture("pairs", "mutex", 1000)
     with blocked("mutex"):
         waiter = sleeper("mutex")
