@@ -56,13 +56,10 @@ static __always_inline unsigned long st_return_address(const struct st_call *cal
 unsigned long st_step_to_lock_caller(const struct st_call *call, unsigned long address);
 unsigned long st_walk_to_lock_caller(const struct st_call *call);
 
-/*
- * The first return address outside the locking and scheduler code, or 0. @call
- * is one that is entering, or NULL in a tracepoint in that code.
- */
-static __always_inline unsigned long st_lock_caller(const struct st_call *call)
+/* The first return address outside the locking and scheduler code, or 0. @call is entering. */
+static __always_inline unsigned long st_caller_of(const struct st_call *call)
 {
-	if (likely(call) && likely(!st_returns_may_be_diverted())) {
+	if (likely(!st_returns_may_be_diverted())) {
 		unsigned long address = READ_ONCE_NOCHECK(*(unsigned long *)call->sp);
 
 		if (likely(!test_bit(st_granule_of(address), st_granules)))
@@ -70,6 +67,12 @@ static __always_inline unsigned long st_lock_caller(const struct st_call *call)
 		return st_step_to_lock_caller(call, address);
 	}
 	return st_walk_to_lock_caller(call);
+}
+
+/* Likewise, but @call may be NULL, in a tracepoint in that code. */
+static __always_inline unsigned long st_lock_caller(const struct st_call *call)
+{
+	return likely(call) ? st_caller_of(call) : st_walk_to_lock_caller(NULL);
 }
 
 /* Likewise, among return addresses that have been stored. */

@@ -7,6 +7,7 @@
 #include "base/context.h"
 #include "core/cgroup_id.h"
 #include "core/cgroups.h"
+#include "core/clock.h"
 #include "core/stream.h"
 #include "samptrace_netlink.h"
 
@@ -42,6 +43,7 @@ static void send_name(const struct st_stream *stream, u64 id, const char *path)
 
 	if (!record)
 		return;
+	record->header.time = st_now();
 	record->id = id;
 	strscpy_pad(record->path, path, room);
 	st_stream_publish(stream);

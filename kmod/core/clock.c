@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "core/clock.h"
 
-/* No suspend is shorter, and no two CPUs' counters are further apart. */
-#define BRIEF_NS NSEC_PER_MSEC
-
 DEFINE_STATIC_KEY_FALSE(st_ticks_are_ns);
 u32 st_cycle_scale __read_mostly;
 
@@ -39,8 +36,19 @@ s64 st_length_of(u64 ticks, u64 now)
 {
 	u64 length = st_ticks_to_ns(abs((s64)ticks), st_tick_scale());
 
-	if (likely(length < BRIEF_NS))
+	if (likely(length < ST_BRIEF_NS))
 		return (s64)ticks < 0 ? 0 : length;
 	look_for_suspend(now);
 	return (s64)ticks < 0 || length > now || now - length < READ_ONCE(last_jump) ? -1 : length;
+}
+
+DEFINE_PER_CPU(struct st_reading, st_last_reading);
+
+u64 st_read_clock(u64 *ticks)
+{
+	u64 now = st_now();
+
+	*ticks = st_ticks();
+	*this_cpu_ptr(&st_last_reading) = (struct st_reading){ *ticks, now };
+	return now;
 }

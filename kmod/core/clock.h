@@ -6,6 +6,7 @@
 #include <linux/jump_label.h>
 #include <linux/ktime.h>
 #include <linux/math64.h>
+#include <linux/percpu.h>
 #include <linux/timex.h>
 
 #include "arch.h"
@@ -43,6 +44,33 @@ static __always_inline u32 st_tick_scale(void)
 static __always_inline u64 st_ticks_to_ns(u64 ticks, u32 scale)
 {
 	return mul_u64_u32_shr(ticks, scale, ST_TICK_SHIFT);
+}
+
+/*
+ * For so long, the ticks keep to the clock within a microsecond. No suspend is shorter, and no two
+ * CPUs' counters are further apart.
+ */
+#define ST_BRIEF_NS NSEC_PER_MSEC
+
+struct st_reading {
+	u64 ticks, ns;
+};
+
+DECLARE_PER_CPU(struct st_reading, st_last_reading);
+u64 st_read_clock(u64 *ticks);
+
+/* For handlers. A busy CPU reads the clock once in ST_BRIEF_NS, and goes by the ticks in between. */
+static __always_inline u64 st_now_and_ticks(u64 *ticks, u32 scale)
+{
+	u64 since;
+
+	if (!st_ticks_are_cycles())
+		return st_read_clock(ticks);
+	*ticks = get_cycles();
+	since = *ticks - __this_cpu_read(st_last_reading.ticks);
+	if (unlikely(since > U32_MAX || since * scale >= ST_BRIEF_NS << ST_TICK_SHIFT))
+		return st_read_clock(ticks);
+	return __this_cpu_read(st_last_reading.ns) + (since * scale >> ST_TICK_SHIFT);
 }
 
 /*

@@ -143,7 +143,6 @@ void *st_stream_reserve(const struct st_stream *stream, enum samptrace_record_ty
 	header->fixed_size = size;
 	header->flags = 0;
 	take_room(stream, buf, header, size);
-	header->time = st_now();
 	return header;
 }
 

@@ -63,7 +63,7 @@ void st_stream_write(unsigned int outputs, const struct samptrace_header *record
 
 /*
  * For handlers, to build a record without stacks in place. It returns NULL, or
- * else the record with its header done; fill in every other byte, and publish it.
+ * else the record with its header done but for the time; fill in every other byte, and publish it.
  */
 void *st_stream_reserve(const struct st_stream *stream, enum samptrace_record_type type,
 			size_t size);

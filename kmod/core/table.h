@@ -129,16 +129,14 @@ st_row_at(const struct st_table *table, const struct st_cpu_table *local, unsign
 
 static __always_inline unsigned long st_row_home(const u64 *key, u64 instance, u64 cgroup)
 {
-	u64 mixed = ((key[0] + cgroup) * GOLDEN_RATIO_64 + key[1]) * GOLDEN_RATIO_64 + key[2] +
-		    instance;
+	u64 mixed = (key[0] + cgroup + instance) * GOLDEN_RATIO_64 + key[1] + key[2];
 
 	return mixed * GOLDEN_RATIO_64 >> (64 - ST_INDEX_BITS);
 }
 
-/* Or NULL. */
-static __always_inline struct st_row *st_row_lookup(const struct st_table *table,
-						    const struct st_cpu_table *local,
-						    const u64 *key, u64 instance, u64 cgroup)
+static __always_inline bool st_row_search(const struct st_table *table,
+					  const struct st_cpu_table *local, const u64 *key,
+					  u64 instance, u64 cgroup, struct st_row **found)
 {
 	unsigned long i = st_row_home(key, instance, cgroup);
 
@@ -147,10 +145,22 @@ static __always_inline struct st_row *st_row_lookup(const struct st_table *table
 
 		if (likely(row->key[0] == key[0] && row->key[1] == key[1] &&
 			   row->key[2] == key[2] && row->instance == instance &&
-			   row->cgroup == cgroup))
-			return row;
+			   row->cgroup == cgroup)) {
+			*found = row;
+			return true;
+		}
 	}
-	return NULL;
+	return false;
+}
+
+/* Or NULL. */
+static __always_inline struct st_row *st_row_lookup(const struct st_table *table,
+						    const struct st_cpu_table *local,
+						    const u64 *key, u64 instance, u64 cgroup)
+{
+	struct st_row *row;
+
+	return st_row_search(table, local, key, instance, cgroup, &row) ? row : NULL;
 }
 
 /* The rest is for handlers. These three are the slow paths of what follows. */
@@ -164,10 +174,10 @@ static __always_inline void st_table_find(struct st_table *table, const void *ke
 					  u64 cgroup, struct st_row_ref *ref)
 {
 	struct st_cpu_table *local = __this_cpu_read(*table->cpus);
-	struct st_row *row = st_row_lookup(table, local, key, instance, cgroup);
+	struct st_row *row;
 
 	st_assert_in_handler();
-	if (likely(row))
+	if (likely(st_row_search(table, local, key, instance, cgroup, &row)))
 		*ref = (struct st_row_ref){ row, local->epoch };
 	else
 		st_table_place(table, key, instance, cgroup, ref);

@@ -121,10 +121,8 @@ static void every_view_is_whole(void **state)
 			assert_true(!(view->keys & BIT(key)) || key_kinds[key].value);
 		assert_false(key_set(&view->default_keys) & ~totals);
 		assert_false(key_set(&view->kind_keys) & ~totals);
-		/* Without these, it would have no counters, or none for its leaders. */
+		/* Without these, it would have no counters. */
 		assert_true(view->kind_keys.count);
-		for (const struct counter *each = view->counters; each->column; each++)
-			assert_true(!each->for_leaders || view->name_keys.count);
 	}
 }
 

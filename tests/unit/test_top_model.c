@@ -239,13 +239,13 @@ static void the_cursor_stays_on_its_row(void **state)
 static void forgetting_frees_the_names_and_keeps_the_place(void **state)
 {
 	struct desk desk;
-	uint32_t frame;
+	uint32_t generation;
 	size_t bytes;
 
 	names_forget();
 	bytes = interned_bytes();
 	begin_with_waits(&desk, "locks --lock beta,gamma");
-	frame = frame_named("writer");
+	generation = names_generation();
 	desk_type(&desk, "\n");
 	assert_true(interned_bytes() > bytes);
 	top_forget(&desk.top);
@@ -259,7 +259,7 @@ static void forgetting_frees_the_names_and_keeps_the_place(void **state)
 	assert_rows(&desk, "caller", "newcomer");
 	desk_type(&desk, "\033");
 	assert_rows(&desk, "lock", "gamma beta");
-	assert_true(frame_named("newcomer") > frame);
+	assert_int_not_equal(names_generation(), generation);
 	desk_clear(&desk);
 }
 

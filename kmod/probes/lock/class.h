@@ -11,17 +11,18 @@ void st_lock_class_exit(void);
 
 void st_lock_classify_outside_slabs(struct samptrace_lock_key *key, unsigned long address);
 
-/* For handlers. Sets home, id and offset. */
-static __always_inline void st_lock_classify(struct samptrace_lock_key *key, unsigned long address)
+/* For handlers. Sets home, id and offset. Returns @address, or 0 for a lock that is static. */
+static __always_inline u64 st_lock_classify(struct samptrace_lock_key *key, unsigned long address)
 {
 	if (!st_arch_is_static(address)) {
 		if (unlikely(!st_slab_classify(key, address)))
 			st_lock_classify_outside_slabs(key, address);
-		return;
+		return address;
 	}
 	key->home = SAMPTRACE_HOME_STATIC;
 	key->id = address;
 	key->offset = 0;
+	return 0;
 }
 
 #endif

@@ -87,7 +87,7 @@ static __always_inline unsigned long releaser_in(const struct st_hook *hook, uns
 
 static __always_inline unsigned int first_for(unsigned long lock, unsigned long holder)
 {
-	return hash_32(lock + holder * 65, ENTRY_BITS);
+	return hash_32(lock + holder * 9, ENTRY_BITS);
 }
 
 static __always_inline bool claim(struct hold_entry *entry, unsigned long lock)
@@ -368,9 +368,9 @@ static noinline void stop_awaiting(unsigned long lock)
 
 static __always_inline u64 duration_of(const struct release *release)
 {
-	u64 start = release->entry->start;
+	s64 ticks = release->end - release->entry->start;
 
-	return st_ticks_to_ns(max(release->end, start) - start, st_tick_scale());
+	return likely(ticks > 0) ? st_ticks_to_ns(ticks, st_tick_scale()) : 0;
 }
 
 /* An output has the holds of the probe that took the sample, at the rate that it has that at. */
@@ -409,20 +409,22 @@ static void leave(struct st_call *call)
 {
 	const struct release *release = st_call_data(call, struct release);
 	struct hold_entry *entry = release->entry;
-	void *row = NULL;
+	struct st_row *row;
+	u64 duration;
 
 	/* Without a waiter, there is an entry. */
-	if (!static_branch_unlikely(&st_streaming) &&
-	    likely(!release->awaited && release->opening == READ_ONCE(opening) &&
-		   st_only_totals(st_all_outputs(SAMPTRACE_PROBE_HOLD))))
-		row = st_row_lookup(&table, __this_cpu_read(*table.cpus), (const u64 *)&entry->key,
-				    instance_of(entry, call->args[0]), st_cgroup_of(current));
-	if (unlikely(!row)) {
+	if (static_branch_unlikely(&st_streaming) ||
+	    unlikely(release->awaited || release->opening != READ_ONCE(opening) ||
+		     !st_only_totals(st_all_outputs(SAMPTRACE_PROBE_HOLD)) ||
+		     !st_row_search(&table, __this_cpu_read(*table.cpus), (const u64 *)&entry->key,
+				    instance_of(entry, call->args[0]), st_cgroup_of(current),
+				    &row))) {
 		leave_in_general(call);
 		return;
 	}
+	duration = duration_of(release);
 	__this_cpu_inc(st_samplers[SAMPTRACE_PROBE_HOLD].events);
-	add_to_row(st_row_open(row), entry->weight, duration_of(release));
+	add_to_row(st_row_open(row), entry->weight, duration);
 	st_row_close(row);
 	free_claimed(entry, call->args[0]);
 }

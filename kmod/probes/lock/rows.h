@@ -36,13 +36,13 @@ static inline u64 st_lock_instance(const struct st_lock_use *use)
 /* For handlers. Finds the class and the row, from the address, the type and the caller. */
 static __always_inline void st_lock_place(struct st_lock_use *use, unsigned int outputs)
 {
-	st_lock_classify(&use->key, use->address);
+	u64 instance = st_lock_classify(&use->key, use->address);
+
 	if (!st_totals_in(outputs)) {
 		use->ref.epoch = 0;
 		return;
 	}
-	st_table_find(&st_lock_table, &use->key, st_lock_instance(use), st_cgroup_of(current),
-		      &use->ref);
+	st_table_find(&st_lock_table, &use->key, instance, st_cgroup_of(current), &use->ref);
 }
 
 static __always_inline struct samptrace_lock_total *st_lock_row_begin(struct st_lock_use *use,

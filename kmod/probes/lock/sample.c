@@ -36,7 +36,7 @@ static __always_inline bool take_sample(struct st_call *call, enum samptrace_pro
 	sample->hold = 0;
 	sample->use.address = call->args[0];
 	sample->use.key.type = call->hook->kind;
-	sample->use.key.caller = st_lock_caller(call);
+	sample->use.key.caller = st_caller_of(call);
 	st_lock_place(&sample->use, outputs);
 	if (sleeps) {
 		sample->last_wait = &st_sleep_home(current)->last_wait;
@@ -107,6 +107,7 @@ static __always_inline void send(unsigned int watch, const struct sample *sample
 {
 	const struct st_stream *stream = st_stream_of(watch);
 	struct samptrace_lock_event *event;
+	u64 ticks;
 
 	if (stream->options.sample_stacks) {
 		send_with_stack(watch, sample, weight);
@@ -114,6 +115,7 @@ static __always_inline void send(unsigned int watch, const struct sample *sample
 	}
 	event = st_stream_reserve(stream, SAMPTRACE_RECORD_LOCK_SAMPLE, sizeof(*event));
 	if (event) {
+		event->header.time = st_now_and_ticks(&ticks, st_tick_scale());
 		describe(event, sample, weight);
 		st_stream_publish(stream);
 	}

@@ -46,7 +46,7 @@ static struct known_cache {
 static u32 cache_index[1 << INDEX_BITS]; /* an id plus 1, or 0 */
 static atomic_t cache_count;
 
-#define FIELD(type, base, offset) READ_ONCE(*(type *)((const char *)(base) + (offset)))
+#define FIELD(type, base, offset) data_race(*(type *)((const char *)(base) + (offset)))
 
 /* Returns the new entry's id plus 1, or 0 if there is no room. */
 static u32 add_cache(struct kmem_cache *cache)

@@ -7,9 +7,6 @@
 /* From this length, every wait has its stack. */
 #define LONG_WAIT_NS (100 * NSEC_PER_USEC)
 
-/* Within this, the ticks stay in step with the clock. */
-#define BRIEF_NS NSEC_PER_MSEC
-
 const u8 st_lock_probes[SAMPTRACE_LOCK_TYPES] = {
 	[SAMPTRACE_LOCK_SPINLOCK] = SAMPTRACE_PROBE_SPINLOCK,
 	[SAMPTRACE_LOCK_RWLOCK_READ] = SAMPTRACE_PROBE_RWLOCK,
@@ -85,34 +82,10 @@ static noinline void prepare_for_watch(struct st_wait *wait, const struct st_cal
 	}
 }
 
-/* A busy CPU reads the clock once in BRIEF_NS, and goes by the ticks in between. */
-struct reading {
-	u64 ticks, ns;
-};
-
-static DEFINE_PER_CPU(struct reading, last_reading);
-
-static noinline u64 read_clock(struct st_wait *wait)
-{
-	u64 now = st_now();
-
-	wait->began = st_ticks();
-	*this_cpu_ptr(&last_reading) = (struct reading){ wait->began, now };
-	return now;
-}
-
 static __always_inline u64 start_clock(struct st_wait *wait)
 {
-	u64 ticks;
-
 	wait->scale = st_tick_scale();
-	if (!st_ticks_are_cycles())
-		return read_clock(wait);
-	wait->began = get_cycles();
-	ticks = wait->began - __this_cpu_read(last_reading.ticks);
-	if (unlikely(ticks > U32_MAX || ticks * wait->scale >= BRIEF_NS << ST_TICK_SHIFT))
-		return read_clock(wait);
-	return __this_cpu_read(last_reading.ns) + (ticks * wait->scale >> ST_TICK_SHIFT);
+	return st_now_and_ticks(&wait->began, wait->scale);
 }
 
 /*
@@ -312,7 +285,8 @@ static noinline void count_in_general(struct st_wait *wait)
 	unsigned int outputs = own | live_outputs(wait, SAMPTRACE_PROBE_WAIT);
 	u64 since = st_totals_since(st_totals_in(own) ? wait->probe : SAMPTRACE_PROBE_WAIT);
 	u64 length = st_ticks_to_ns(wait->end.ticks - wait->began, wait->scale);
-	u64 end = likely(length < BRIEF_NS) ? wait->start + length : end_of_long_wait(wait, length);
+	u64 end = likely(length < ST_BRIEF_NS) ? wait->start + length :
+						 end_of_long_wait(wait, length);
 	u64 slept = time_asleep(wait, end - wait->start);
 	long error = error_of(wait);
 	unsigned int watch;
@@ -337,7 +311,7 @@ void st_wait_count(struct st_wait *wait)
 {
 	u64 ticks = wait->end.ticks - wait->began, length = ticks * wait->scale >> ST_TICK_SHIFT;
 
-	if (unlikely(!wait->state.plain || ticks > U32_MAX || length >= BRIEF_NS ||
+	if (unlikely(!wait->state.plain || ticks > U32_MAX || length >= ST_BRIEF_NS ||
 		     error_of(wait) || !st_row_is_local(&st_lock_table, &wait->use.ref))) {
 		count_in_general(wait);
 		return;
