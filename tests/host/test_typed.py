@@ -84,7 +84,7 @@ def test_a_flight_recorder():
         ("--keep 30s -o saved --trigger 100ms", "like locks:100ms"),
         ("--keep 30s -o saved --keep-size 32", "from 1M"),
     ]:
-        assert cause in ctl("record", *words.split()).stderr, words
+        assert cause in ctl("record", *words.split()).stderr.decode(), words
     assert os.listdir() == ["sample"]
 
 
