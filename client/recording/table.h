@@ -36,7 +36,7 @@ struct layout {
 extern const struct layout event_layout, frame_layout, task_layout;
 
 /* As many rows as always fit in a chunk. */
-#define TABLE_WRITE_ROWS 8192
+#define TABLE_WRITE_ROWS 4096 /* which stay in the cache while each column is gathered */
 
 /* How many are decoded at a time: few enough to stay in the first-level cache. */
 #define TABLE_READ_ROWS 128

@@ -4,8 +4,8 @@
 #include <string.h>
 
 /*
- * GLib's merge sort takes more than all the rest of the live path together, at the rate that
- * "make bench PARTS=live" asks for. So this is a radix sort.
+ * The records of a round lie within a short time, so a radix sort needs only a few passes, however
+ * many CPUs they are from.
  */
 #define DIGIT_BITS 11
 #define DIGITS (1 << DIGIT_BITS)

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -11,6 +12,8 @@
 #include "util/proc.h"
 
 #define READ_SIZE (8 << 20)
+#define PAD_PER_CPU (256 << 10)
+#define MOST_PAD (64 << 20)
 
 /* A record gets its time just before it is written, but a virtual CPU can stall in between. */
 #define PUBLISH_DELAY (200 * NS_PER_MS)
@@ -45,6 +48,9 @@ void batch_deliver(const struct batch *batch,
 
 void relay_init(struct relay *relay, const char *directory, unsigned int cpu_count)
 {
+	/* Or each round's memory would go back to the kernel, and be faulted in again for the next. */
+	mallopt(M_TOP_PAD, (int)MIN(cpu_count * PAD_PER_CPU, MOST_PAD));
+	mallopt(M_MMAP_THRESHOLD, MOST_PAD / 2);
 	*relay = (struct relay){ g_strdup(directory), g_new(struct relay_cpu, cpu_count), cpu_count,
 				 g_malloc(READ_SIZE) };
 	for (unsigned int cpu = 0; cpu < cpu_count; cpu++)

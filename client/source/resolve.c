@@ -11,6 +11,12 @@
 #include "unwind/stacks.h"
 
 #define ROOT_CGROUP 1
+#define RECENT_TASKS 8192
+
+struct recent_task {
+	struct samptrace_task task;
+	uint64_t id;
+};
 
 static const struct decoder *decoders[UINT8_MAX + 1];
 
@@ -63,6 +69,7 @@ static void clear_numbers(struct resolver *resolver)
 	interner_clear(&resolver->syscalls);
 	interner_clear(&resolver->joined_stacks);
 	interner_clear(&resolver->tasks);
+	g_clear_pointer(&resolver->recent_tasks, g_free);
 	interner_clear(&resolver->cgroup_names);
 }
 
@@ -164,10 +171,17 @@ static uint32_t name_task(struct resolver *resolver, const struct samptrace_task
 
 uint32_t task_of(struct resolver *resolver, const struct samptrace_task *task)
 {
-	uint64_t *known = interner_memo(&resolver->tasks, task, sizeof(*task));
+	struct recent_task *recent;
+	uint64_t *known;
 
+	resolver->recent_tasks = resolver->recent_tasks ?: g_new0(struct recent_task, RECENT_TASKS);
+	recent = &resolver->recent_tasks[task->tid % RECENT_TASKS];
+	if (recent->id && !memcmp(&recent->task, task, sizeof(*task)))
+		return recent->id;
+	known = interner_memo(&resolver->tasks, task, sizeof(*task));
 	if (!*known)
 		*known = name_task(resolver, task);
+	*recent = (struct recent_task){ *task, *known };
 	return *known;
 }
 

@@ -16,6 +16,7 @@ struct resolver {
 	struct kernel_names *kernel;
 	struct user_stacks *user; /* or NULL */
 	struct interner tasks, cgroup_names, user_callers, syscalls, joined_stacks;
+	struct recent_task *recent_tasks; /* by tid, ahead of tasks; or NULL */
 	GHashTable *cgroups, *older_cgroups; /* an id -> its path */
 	GHashTable *targets; /* see targets.h; or NULL */
 	uint64_t secret; /* for addresses that are not to be shown */

@@ -7,6 +7,10 @@
 /* An entry's places in the hash table and the array, and the allocator's header. */
 #define ENTRY_OVERHEAD 48
 
+/* A watch asks several memos about each record. From MANY entries, the last ones are kept at hand. */
+#define MANY 32
+#define RECENT (1 << 12)
+
 static size_t total_bytes;
 
 static guint hash(gconstpointer data)
@@ -64,14 +68,23 @@ struct interned *intern(struct interner *table, const void *key, size_t size, bo
 
 uint64_t *interner_memo(struct interner *table, const void *key, size_t size)
 {
+	struct interned **recent;
+
 	table->value_size = sizeof(uint64_t);
-	return intern(table, key, size, NULL)->value;
+	if (interner_size(table) < MANY)
+		return intern(table, key, size, NULL)->value;
+	table->recent = table->recent ?: g_new0(struct interned *, RECENT);
+	recent = &table->recent[XXH3_64bits(key, size) % RECENT];
+	if (!*recent || !equal(*recent, &(struct interned){ .key = key, .key_size = size }))
+		*recent = intern(table, key, size, NULL);
+	return (*recent)->value;
 }
 
 void interner_clear(struct interner *table)
 {
 	g_clear_pointer(&table->by_key, g_hash_table_unref);
 	g_clear_pointer(&table->by_number, g_ptr_array_unref);
+	g_clear_pointer(&table->recent, g_free);
 	total_bytes -= table->bytes;
 	table->bytes = 0;
 }

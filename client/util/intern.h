@@ -18,6 +18,7 @@ struct interned {
 struct interner {
 	size_t value_size;
 	GHashTable *by_key;
+	struct interned **recent; /* or NULL */
 	GPtrArray *by_number;
 	size_t bytes;
 };

@@ -22,7 +22,8 @@
 
 #define CPUS 256
 #define TARGET 4000000 /* records a second, which the machine also makes */
-#define RECORDS (3 * TARGET)
+#define WARM_UP TARGET /* records that are not timed, as memory is first touched meanwhile */
+#define RECORDS (WARM_UP + 3 * TARGET)
 #define ROUND (16 * NS_PER_MS)
 #define START (10 * NS_PER_SECOND)
 #define TASKS_PER_CPU 16
@@ -179,7 +180,13 @@ struct path {
 	struct resolver *resolver;
 	struct recording_writer *writer;
 	struct naming *naming;
+	double wall, busy; /* when the timing began */
 };
+
+static double seconds(clockid_t clock)
+{
+	return (double)clock_ns(clock) / NS_PER_SECOND;
+}
 
 static void save(void *writer, const struct event *event)
 {
@@ -191,7 +198,10 @@ static void take_record(void *context, const struct samptrace_header *record)
 	struct path *path = context;
 	struct event event;
 
-	path->run.records++;
+	if (++path->run.records == WARM_UP) {
+		path->wall = seconds(CLOCK_MONOTONIC_RAW);
+		path->busy = seconds(CLOCK_PROCESS_CPUTIME_ID);
+	}
 	if (resolve(path->resolver, record, &event))
 		naming_take(path->naming, &event);
 }
@@ -202,11 +212,6 @@ static void open_streams(struct relay *relay)
 	for (int cpu = 0; cpu < CPUS; cpu++)
 		relay->cpus[cpu].fd = fcntl(STDIN_FILENO, F_DUPFD, 512);
 	first_fd = relay->cpus[0].fd;
-}
-
-static double seconds(clockid_t clock)
-{
-	return (double)clock_ns(clock) / NS_PER_SECOND;
 }
 
 static void replay(struct path *path)
@@ -245,13 +250,13 @@ int main(int argc, char **argv)
 	path.resolver->start = START;
 	path.resolver->sink = (struct event_sink){ naming_take, path.naming };
 
-	wall = seconds(CLOCK_MONOTONIC_RAW);
-	busy = seconds(CLOCK_PROCESS_CPUTIME_ID);
 	replay(&path);
-	wall = seconds(CLOCK_MONOTONIC_RAW) - wall;
-	busy = seconds(CLOCK_PROCESS_CPUTIME_ID) - busy;
+	wall = seconds(CLOCK_MONOTONIC_RAW) - path.wall;
+	busy = seconds(CLOCK_PROCESS_CPUTIME_ID) - path.busy;
 	unlink(file);
 
+	path.run.records -= WARM_UP;
+	bytes -= bytes / (RECORDS / WARM_UP);
 	speed = (double)path.run.records / wall;
 	printf("\nThe live path, for %d CPUs\n%12s %8s %8s %12s %14s\n%12ju %8zu %8.2f %12.2f %14.0f\n",
 	       CPUS, "RECORDS", "MiB", "SECONDS", "CPU SECONDS", "RECORDS/S",
