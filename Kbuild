@@ -3,7 +3,7 @@
 obj-m := samptrace.o
 
 # Every source in these folders is built, so a new probe needs no line here.
-st_folders := control probes probes/lock probes/malloc probes/tracepoint probes/shared core attach arch/$(SRCARCH) base
+st_folders := control probes probes/lock probes/malloc probes/switch probes/tracepoint probes/shared core attach arch/$(SRCARCH) base
 st_sources := $(sort $(wildcard $(st_folders:%=$(src)/kmod/%/*.[cS])))
 st_arch_has = $(wildcard $(src)/kmod/arch/$(SRCARCH)/$(1))
 st_direct := $(and $(call st_arch_has,stubs.S),$(CONFIG_DYNAMIC_FTRACE_WITH_DIRECT_CALLS))

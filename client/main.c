@@ -10,8 +10,9 @@
 #include "util/text.h"
 
 static const struct command *const commands[] = {
-	&set_rate_command, &report_command, &record_command, &top_command,  &diff_command,
-	&list_command,	   &status_command, &reset_command,  &stop_command, &selftest_command,
+	&set_rate_command, &report_command, &record_command,   &explain_command,
+	&top_command,	   &diff_command,   &list_command,     &status_command,
+	&reset_command,	   &stop_command,   &selftest_command,
 };
 
 static void print_overview(FILE *out)

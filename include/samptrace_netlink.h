@@ -30,6 +30,7 @@
 #define SAMPTRACE_MAX_BUFFER (256 << 20)
 #define SAMPTRACE_DEFAULT_BUFFER (8 << 20)
 #define SAMPTRACE_MAX_USER_STACK (60 << 10)
+#define SAMPTRACE_MIN_SLOW_NS 100000
 #define SAMPTRACE_MAX_TAKES 100000
 
 /*
@@ -49,7 +50,9 @@
 	X(SAMPTRACE_PROBE_SYSCALL, syscall) \
 	X(SAMPTRACE_PROBE_FUNC, func) /* with SAMPTRACE_ATTR_FUNCTION */ \
 	X(SAMPTRACE_PROBE_WAIT, wait) /* the waits of all four lock probes, without their samples */ \
-	X(SAMPTRACE_PROBE_TRACEPOINT, tracepoint) /* with SAMPTRACE_ATTR_TARGET */
+	X(SAMPTRACE_PROBE_TRACEPOINT, tracepoint) /* with SAMPTRACE_ATTR_TARGET */ \
+	X(SAMPTRACE_PROBE_FUTEX, futex) /* only in a watch, where it adds to the switch probe's records */ \
+	X(SAMPTRACE_PROBE_ONCPU, oncpu) /* only in a watch */
 
 /* The module's stubs take the list, and nothing after it. */
 #ifndef __ASSEMBLER__
@@ -101,7 +104,7 @@ enum samptrace_probe {
  *	waits in progress. To the watcher, it gives those that pass its filters.
  *
  * @SAMPTRACE_CMD_WATCH: Takes PROBES and, optionally, RATE, BUFFER_SIZE,
- *	USER_STACK_SIZE, SAMPLE_STACKS, OWN_DIRECTORY, FOLLOW and the FILTER_* attributes.
+ *	USER_STACK_SIZE, SAMPLE_STACKS, SLOW, OWN_DIRECTORY, FOLLOW and the FILTER_* attributes.
  *	Sends the probes' events to the relay files samptrace/cpuN in debugfs or,
  *	with OWN_DIRECTORY, samptrace/PORT/cpuN, where PORT is the socket's,
  *	which only the sending process may open. A read returns whole records or
@@ -167,7 +170,8 @@ enum samptrace_probe {
  * @SAMPTRACE_CMD_SNAPSHOT: Takes, optionally, PROBES, BEGAN_AFTER and BEGAN_BY. Writes to
  *	the sending process's watch the lock waits, the system calls and the absences from the CPU
  *	that have not ended, as records with SAMPTRACE_RECORD_SNAPSHOT. They come again
- *	once they have.
+ *	once they have. Without BEGAN_BY, the threads that have been asleep since before the watch
+ *	come too, as they do when it is frozen.
  */
 enum samptrace_command {
 	SAMPTRACE_CMD_UNSPEC,
@@ -238,6 +242,7 @@ enum samptrace_attr {
 	SAMPTRACE_ATTR_RESET_TIME, /* u64: of the latest reset, or of the module's loading */
 	SAMPTRACE_ATTR_BEGAN_AFTER, /* u64: a time */
 	SAMPTRACE_ATTR_BEGAN_BY, /* u64: likewise */
+	SAMPTRACE_ATTR_SLOW, /* u32: ns, from which every call and absence is taken */
 	SAMPTRACE_ATTR_END
 };
 

@@ -25,6 +25,13 @@
 #define SAMPTRACE_SLOW_CALL_NS 10000000
 #define SAMPTRACE_LONG_ABSENCE_NS 100000000
 
+/*
+ * The oncpu probe looks at each CPU about once in as many of these as its rate, or as the finest rate if
+ * that is more. That number is a sample's weight. Its duration is the time that it stands for.
+ */
+#define SAMPTRACE_ONCPU_STEP_NS 80000
+#define SAMPTRACE_ONCPU_FINEST 12
+
 enum samptrace_record_type {
 	SAMPTRACE_RECORD_LOCK_TOTAL = 1, /* struct samptrace_lock_total */
 	SAMPTRACE_RECORD_MAP_TOTAL, /* struct samptrace_map_total */
@@ -51,6 +58,9 @@ enum samptrace_record_type {
 	SAMPTRACE_RECORD_CALL, /* struct samptrace_target_event: of a function that is a target */
 	SAMPTRACE_RECORD_CALL_TOTAL, /* struct samptrace_target_total */
 	SAMPTRACE_RECORD_CGROUP, /* struct samptrace_cgroup */
+	SAMPTRACE_RECORD_SLEEPER, /* struct samptrace_switch_event: asleep since before the watch */
+	SAMPTRACE_RECORD_WAKE, /* struct samptrace_wake_event */
+	SAMPTRACE_RECORD_ONCPU, /* struct samptrace_timed_event: see SAMPTRACE_ONCPU_STEP_NS */
 };
 
 /* The user stack was left out, since the buffer was nearly full. */
@@ -405,13 +415,17 @@ enum samptrace_cause {
 
 /* The task was still off the CPU, or in its call, when the watch ended or at a snapshot. */
 #define SAMPTRACE_SWITCH_UNFINISHED 0x1
+/* Most of its wait to run was for its cgroup's CPU quota. */
+#define SAMPTRACE_SWITCH_THROTTLED 0x2
+/* This kernel does not tell how long a task has waited to run. */
+#define SAMPTRACE_SWITCH_UNSPLIT 0x4
 
 /**
  * struct samptrace_timed_event - a system call, or the start of a switch event
  * @duration: of the call or of the time off the CPU, which ends at header.time
  * @error: the errno of a failed call
  * @cause: of a switch; enum samptrace_cause
- * @flags: SAMPTRACE_SWITCH_UNFINISHED
+ * @flags: SAMPTRACE_SWITCH_*
  */
 struct samptrace_timed_event {
 	struct samptrace_header header;
@@ -433,21 +447,58 @@ struct samptrace_waker {
 };
 
 /**
+ * struct samptrace_futex - what a task waits for, if its watch has the futex probe
+ * @address: in its process; of the first, with futex_waitv()
+ * @operation: FUTEX_WAIT, FUTEX_LOCK_PI and so on, without their flags; or SAMPTRACE_FUTEX_OTHER
+ * @value: that it expected there
+ */
+struct samptrace_futex {
+	__u64 address;
+	__u32 operation;
+	__u32 value;
+};
+
+#define SAMPTRACE_FUTEX_OTHER 0xffffffffu
+
+/**
  * struct samptrace_switch_event - a task left the CPU
  * @lock: for SAMPTRACE_CAUSE_LOCK
  * @slept_in: for SAMPTRACE_CAUSE_OTHER, the first return address outside the scheduler, or 0
+ * @queued: the last part of the duration, for which it was ready to run
+ * @ahead: the task whose place it then took; tid 0 if the CPU was idle
+ * @futex: for SAMPTRACE_CAUSE_FUTEX
+ * @switches: with SAMPTRACE_SWITCH_UNFINISHED, how many the task has had. Such a record's user
+ *	stack has the registers alone. The rest can be read from the process, for as long as the
+ *	task is asleep and has this count.
  */
 struct samptrace_switch_event {
 	struct samptrace_timed_event timed;
 	struct samptrace_waker waker;
 	struct samptrace_lock_key lock;
 	__u64 slept_in;
+	__u64 queued;
+	struct samptrace_waker ahead;
+	struct samptrace_futex futex;
+	__u64 switches;
+};
+
+/**
+ * struct samptrace_wake_event - @task wakes the thread @tid, whose switch event follows
+ * @in_interrupt: @task only happened to be running, unless the stack shows that it is the one
+ *	that raised a softirq
+ */
+struct samptrace_wake_event {
+	struct samptrace_header header;
+	struct samptrace_task task;
+	__u32 tid;
+	__u32 in_interrupt;
 };
 
 /**
  * struct samptrace_timed_total - as struct samptrace_map_total, for switches or for system calls
  * @slept_in: as in one of the row's switch events. If most of them agree, it is theirs.
  * @slept_in_lead: the module's own
+ * @queued: of switches; without any sample if the kernel does not tell
  */
 struct samptrace_timed_total {
 	struct samptrace_header header;
@@ -459,6 +510,7 @@ struct samptrace_timed_total {
 	__u64 time_max;
 	__u64 slept_in;
 	__u64 slept_in_lead;
+	struct samptrace_sum queued;
 };
 
 struct samptrace_func_key {

@@ -91,7 +91,7 @@ override CASE := $(value CASE)
 export KERNELS GUESTS CASE MINUTES TIER
 
 .PHONY: check test test-all lint test-unit test-host test-vm test-debug test-newest test-arm64 soak
-.PHONY: test-ibt test-kernels test-configs test-guide test-postgres demo shell for-guest for-other-guest $(GUEST_MODULES)
+.PHONY: test-ibt test-kernels test-configs test-guide test-postgres test-languages demo shell for-guest for-other-guest $(GUEST_MODULES)
 
 $(GUEST_MODULES): modules-%:
 	+@tests/vm/build-modules $* -s
@@ -119,7 +119,7 @@ test:
 
 test-all:
 	+@$(call prepare,all,$(TEST_PROGRAMS) for-other-guest)
-	@TIER=all KERNEL=$(KERNEL) tests/run lint debug soak newest kernels vm packages configs ibt guide postgres fuzz arm64 host checks unit
+	@TIER=all KERNEL=$(KERNEL) tests/run lint debug soak newest kernels vm packages configs ibt guide postgres languages fuzz arm64 host checks unit
 
 lint:
 	@scripts/install-packages test
@@ -151,6 +151,10 @@ test-guide:
 test-postgres:
 	+@$(call prepare,other-kernels,samptrace-ctl)
 	@KERNEL=$(KERNEL) tests/run postgres
+
+test-languages:
+	+@$(call prepare,other-kernels,samptrace-ctl)
+	@KERNEL=$(KERNEL) tests/run languages
 
 test-ibt:
 	+@$(call prepare,other-kernels,samptrace-ctl)

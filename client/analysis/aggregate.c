@@ -83,6 +83,10 @@ static void choose_keys(struct key_list *by, const struct view *view, const stru
 	/* An address says little without its name, and may have been several locks in turn. */
 	if (key_set(by) & BIT(KEY_ADDRESS))
 		key_append(by, KEY_LOCK);
+	/* A diff's rows are the same in every format, or its verdicts would not be. */
+	if (view->is_idle && query->for_people && query->grouping == GROUP_AS_ASKED &&
+	    !query->split_by_probes)
+		key_append(by, KEY_IDLE);
 }
 
 void aggregate_init(struct aggregate *aggregate, const struct view *view, struct query *query)
@@ -92,11 +96,13 @@ void aggregate_init(struct aggregate *aggregate, const struct view *view, struct
 		.query = query,
 		.context = { .interval =
 				     query->grouping == GROUP_TIME ? NS_PER_MS : query->interval,
+			     .is_idle = view->is_idle,
 			     .caller_for_stack = query->grouping == GROUP_STACKS,
 			     .thread_names = g_hash_table_new(NULL, NULL) },
 		.parts.value_size = sizeof(struct tally),
 	};
-	choose_keys(&aggregate->by, view, query);
+	if (view->columns)
+		choose_keys(&aggregate->by, view, query);
 	aggregate->keys = key_set(&aggregate->by);
 }
 
@@ -154,6 +160,7 @@ static uint32_t part_caller(const struct aggregate *aggregate, const struct even
 struct tally *aggregate_part(struct aggregate *aggregate, const struct event *event)
 {
 	uint64_t key[MAX_PART_WORDS];
+	struct tally *tally;
 	size_t count;
 
 	if (aggregate->query->grouping == GROUP_TIME)
@@ -165,7 +172,10 @@ struct tally *aggregate_part(struct aggregate *aggregate, const struct event *ev
 		key[count++] = aggregate->view->probes_of ? aggregate->view->probes_of(event) : 0;
 		key[count++] = aggregate->view->target_key ? event->name : 0;
 	}
-	return (void *)intern(&aggregate->parts, key, count * sizeof(*key), NULL)->value;
+	tally = (void *)intern(&aggregate->parts, key, count * sizeof(*key), NULL)->value;
+	if (aggregate->view->is_idle)
+		*(aggregate->view->is_idle(event) ? &tally->has_idle : &tally->has_other) = true;
+	return tally;
 }
 
 struct tally *aggregate_row(struct aggregate *aggregate, const struct event *event)
@@ -184,7 +194,7 @@ struct tally *aggregate_sample(struct aggregate *aggregate, const struct event *
 
 static uint64_t keys_in_use(const struct aggregate *aggregate)
 {
-	uint64_t keys = aggregate->keys;
+	uint64_t keys = aggregate->keys & ~BIT(KEY_IDLE);
 
 	for (size_t kind = 0; kind < FILTERS; kind++) {
 		if (aggregate->query->filter.given & BIT(kind))
@@ -255,6 +265,8 @@ static void merge_part(struct row *row, const struct tally *part, uint32_t calle
 	row->tally.probes |= part->probes;
 	row->tally.waits_only |= part->waits_only;
 	row->tally.overflow |= part->overflow;
+	row->tally.has_idle |= part->has_idle;
+	row->tally.has_other |= part->has_other;
 
 	if (first > row->top_rank[0] || (first == row->top_rank[0] && second >= row->top_rank[1])) {
 		row->top_caller = caller;

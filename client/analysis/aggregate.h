@@ -16,6 +16,7 @@ struct aggregate {
 	/* Tallies by the keys' values and then the caller, to find each row's top one. */
 	struct interner parts;
 	struct interner run_times; /* by host and by the thread or process key */
+	struct lists *lists; /* or NULL; the report frees it */
 	void *state; /* the view's own */
 };
 

@@ -36,6 +36,7 @@ uint64_t name_value(const struct event *event, const struct key_context *context
 
 VALUE(address_value, event->address)
 VALUE(cgroup_value, pair(task_get(event->task)->cgroup_name, task_get(event->task)->cgroup))
+VALUE(idle_value, context->is_idle(event))
 VALUE(cpu_value, event->cpu)
 VALUE(errno_value, event->error)
 VALUE(caller_value, event->caller)
@@ -51,7 +52,12 @@ void id_cells(uint64_t value, const struct key_context *context G_GNUC_UNUSED, s
 
 CELL(cgroup_cells, id_cell((uint32_t)value))
 CELL(caller_cells, id_cell(frame_label(value)))
-CELL(stack_cells, ((struct cell){ .known = true, .id = value }))
+
+void stack_cells(uint64_t value, const struct key_context *context G_GNUC_UNUSED,
+		 struct cell *cells)
+{
+	*cells = (struct cell){ .known = true, .id = value };
+}
 
 static uint64_t stack_value(const struct event *event, const struct key_context *context)
 {
@@ -209,6 +215,7 @@ struct key_kind key_kinds[KEYS] = {
 			 { { "caller", "CALLER" } },
 			 .match = MATCH_FRAME },
 	[KEY_STACK] = { "stack", stack_value, stack_cells, { { "stack", "STACK", UNIT_STACK } } },
+	[KEY_IDLE] = { "idle", idle_value, number_cells, { { "idle", "IDLE", UNIT_FLAG } } },
 	[KEY_PROGRAM] = { NULL, program_value, id_cells, { { "comm", "PROCESS" } } },
 };
 

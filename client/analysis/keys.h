@@ -27,6 +27,7 @@ enum key {
 	KEY_CALLER,
 	KEY_STACK,
 	KEY_PROGRAM, /* not for --by: a process without its pid */
+	KEY_IDLE = 23,
 	KEY_ARGUMENT = 32, /* from here on, numbers go to arguments as they are typed */
 	KEYS = 64 /* so that a set of them has 64 bits */
 };
@@ -41,6 +42,7 @@ struct key_context {
 	uint64_t interval;
 	uint32_t host; /* string */
 	GHashTable *thread_names; /* each thread's latest, by its key */
+	bool (*is_idle)(const struct event *event); /* the view's */
 	bool caller_for_stack; /* an event without a stack gets one of its caller alone */
 };
 
@@ -96,7 +98,7 @@ static inline struct cell cgroup_name_cell(uint64_t value)
 typedef uint64_t key_value_fn(const struct event *event, const struct key_context *context);
 typedef void key_cells_fn(uint64_t value, const struct key_context *context, struct cell *cells);
 key_value_fn name_value, subtype_value, other_thread_value;
-key_cells_fn id_cells, word_cells, other_thread_cells;
+key_cells_fn id_cells, word_cells, stack_cells, other_thread_cells;
 
 struct key_list {
 	enum key keys[KEYS];

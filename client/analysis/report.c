@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/report.h"
 
+#include "analysis/lists.h"
 #include "analysis/tabulate.h"
 #include "model/names.h"
 #include "util/parse.h"
@@ -60,6 +61,12 @@ static bool can_group_and_filter(const struct view *view, const struct query *qu
 	       check_key(view, query, KEY_TIME, "--interval, --from or --to", error);
 }
 
+void report_add_view(struct report *report, const struct view *view)
+{
+	aggregate_init(&report->aggregates[report->count], view, report->query);
+	report->aggregates[report->count++].source = &report->source;
+}
+
 bool report_init(struct report *report, const struct view *view, uint64_t probes,
 		 struct query *query, GError **error)
 {
@@ -68,14 +75,15 @@ bool report_init(struct report *report, const struct view *view, uint64_t probes
 
 	*report = (struct report){ .query = query };
 	report->document.tables = g_ptr_array_new_with_free_func(table_free);
-	for (size_t i = 0; i < view_count; i++) {
-		if (view ? views[i] != view : !(views[i]->probes & probes))
+	for (size_t i = 0; i < (view ? 1 : view_count); i++) {
+		const struct view *each = view ?: views[i];
+
+		if (!view && (!(each->probes & probes) || each->only_when_named))
 			continue;
-		if (!can_group_and_filter(views[i], query, first_refusal ? NULL : &first_refusal))
+		if (!can_group_and_filter(each, query, first_refusal ? NULL : &first_refusal))
 			continue;
-		sortable |= check_sort(views[i], query->sort, sort_refusal ? NULL : &sort_refusal);
-		aggregate_init(&report->aggregates[report->count], views[i], query);
-		report->aggregates[report->count++].source = &report->source;
+		sortable |= check_sort(each, query->sort, sort_refusal ? NULL : &sort_refusal);
+		report_add_view(report, each);
 	}
 	if (!sortable)
 		g_propagate_error(error,
@@ -83,10 +91,16 @@ bool report_init(struct report *report, const struct view *view, uint64_t probes
 	return sortable;
 }
 
+static void clear_view(struct aggregate *aggregate)
+{
+	g_clear_pointer(&aggregate->lists, lists_free);
+	aggregate_clear(aggregate);
+}
+
 void report_clear(struct report *report)
 {
 	for (size_t i = 0; i < report->count; i++)
-		aggregate_clear(&report->aggregates[i]);
+		clear_view(&report->aggregates[i]);
 	g_clear_pointer(&report->document.tables, g_ptr_array_unref);
 	run_clear(&report->document.run);
 	run_clear(&report->source);
@@ -109,7 +123,7 @@ void report_keep_view(struct report *report, const struct view *view)
 		if (report->aggregates[i].view == view)
 			report->aggregates[kept++] = report->aggregates[i];
 		else
-			aggregate_clear(&report->aggregates[i]);
+			clear_view(&report->aggregates[i]);
 	}
 	report->count = kept;
 }
@@ -120,6 +134,15 @@ uint64_t report_probes(const struct report *report)
 
 	for (size_t i = 0; i < report->count; i++)
 		probes |= report->aggregates[i].view->probes;
+	return probes;
+}
+
+uint64_t report_borrowed_probes(const struct report *report)
+{
+	uint64_t probes = 0;
+
+	for (size_t i = 0; i < report->count; i++)
+		probes |= report->aggregates[i].view->borrows;
 	return probes;
 }
 
@@ -144,7 +167,9 @@ bool report_uses_cgroups(const struct report *report)
 /* A source fills in its run before its first event. */
 static bool is_for(struct aggregate *aggregate, uint64_t probes)
 {
-	if (!(aggregate->view->probes & probes))
+	const struct view *view = aggregate->view;
+
+	if (!((view->probes | view->borrows | view->also_takes) & probes))
 		return false;
 	if (!aggregate->context.host)
 		aggregate->context.host = string_id(aggregate->source->host ?: "");
@@ -244,9 +269,37 @@ static void add_tables(struct report *report, struct aggregate *aggregate)
 	/* A run may go on long after its last event. */
 	if (query->grouping == GROUP_TIME && !query->several_runs)
 		aggregate_reach(aggregate, MIN(query->to ?: UINT64_MAX, run->duration));
-	tabulate(aggregate, run, report->document.tables);
-	if (aggregate->view->add_tables && !report->is_companion)
+	if (aggregate->view->columns)
+		tabulate(aggregate, run, report->document.tables);
+	if (report->is_companion)
+		return;
+	lists_add_tables(aggregate, report->document.tables);
+	if (aggregate->view->add_tables)
 		aggregate->view->add_tables(aggregate, report->document.tables);
+}
+
+static void warn_of_hunger(struct run *run, const struct view *view)
+{
+	g_autofree char *needed = list_probes(view->probes | view->borrows);
+
+	if (view->borrows)
+		run_warn(run, "the %s view needs the probes %s; name them with --probe", view->name,
+			 needed);
+	else
+		run_warn(run, "no probe for the %s view was on; name one with --probe", view->name);
+}
+
+static void warn_of_worst(struct report *report)
+{
+	for (size_t i = 0; i < report->count; i++) {
+		if (report->aggregates[i].view->worst.name)
+			return;
+	}
+	if (report->query->worst && report->count)
+		run_warn(
+			&report->document.run,
+			"--worst lists nothing, since the events of %s have no length; leave it out",
+			report->aggregates[0].view->name);
 }
 
 void report_finish(struct report *report, bool drop_unfed)
@@ -254,6 +307,7 @@ void report_finish(struct report *report, bool drop_unfed)
 	struct run *run = &report->document.run;
 
 	run_warn_of_losses(run);
+	warn_of_worst(report);
 	run_warn_of_machines(run, report_probes(report) & run_probes(run));
 	if (report->query->from && report->query->from >= run->duration)
 		run_warn(run, "--from is past the end, at %.3f s; give an earlier time",
@@ -261,13 +315,12 @@ void report_finish(struct report *report, bool drop_unfed)
 	for (size_t i = 0; i < report->count; i++) {
 		struct aggregate *aggregate = &report->aggregates[i];
 		const struct view *view = aggregate->view;
-		bool fed = view->probes & run_probes(run);
+		bool fed = view_is_fed(view, run_probes(run));
 
 		if (!fed && drop_unfed && (report_probes(report) & run_probes(run)))
 			continue;
 		if (!fed && !report->query->from_totals)
-			run_warn(run, "no probe for the %s view was on; name one with --probe",
-				 view->name);
+			warn_of_hunger(run, view);
 		if ((aggregate->keys & view->costly.keys) &&
 		    !(run_probes(run) & view->costly.probe))
 			run_warn(run, "%s", view->costly.warning);

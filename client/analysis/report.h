@@ -29,11 +29,15 @@ void report_clear(struct report *report);
  */
 void report_add_companion(struct report *report, struct report *companion);
 
+/* Before any event. It need not be one of the registered ones. */
+void report_add_view(struct report *report, const struct view *view);
+
 /* Drops all views but one. */
 void report_keep_view(struct report *report, const struct view *view);
 
 /* The probes that its views need. */
 uint64_t report_probes(const struct report *report);
+uint64_t report_borrowed_probes(const struct report *report);
 /* With its companions. */
 bool report_uses_cgroups(const struct report *report);
 bool report_has_key(const struct report *report, enum key key);

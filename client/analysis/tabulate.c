@@ -11,6 +11,7 @@
 #define MAX_EMPTY_INTERVALS 10000
 
 #define HISTOGRAMS_FOR_PEOPLE 3
+#define IDLE_ROWS 5 /* for people, unless they have asked for all */
 
 struct order {
 	const struct table *table;
@@ -184,6 +185,9 @@ static struct table *make_table(const char *name, const struct aggregate *aggreg
 	const struct view_column *columns = aggregate->view->columns;
 	int cgroup = find_cgroup_key(aggregate, key_count);
 	bool name_is_first = cgroup >= 0 && aggregate->query->for_people;
+	bool marks_idle = aggregate->view->is_idle && !(aggregate->keys & BIT(KEY_IDLE)) &&
+			  aggregate->query->grouping == GROUP_AS_ASKED &&
+			  key_count == aggregate->by.count;
 	struct table *table = table_new(name);
 
 	add_key_columns(table, aggregate->by.keys, key_count);
@@ -192,6 +196,8 @@ static struct table *make_table(const char *name, const struct aggregate *aggreg
 	add_value_columns(table, aggregate);
 	if (cgroup >= 0 && !name_is_first)
 		table_add_column(table, &cgroup_name_column);
+	if (marks_idle)
+		table_add_column(table, &key_kinds[KEY_IDLE].columns[0]);
 
 	for (size_t number = 0; number < interner_size(rows); number++) {
 		const struct interned *entry = interner_at(rows, number);
@@ -209,7 +215,9 @@ static struct table *make_table(const char *name, const struct aggregate *aggreg
 		for (size_t i = 0; columns[i].cell; i++)
 			*cells++ = columns[i].cell(&facts, columns[i].argument);
 		if (cgroup >= 0 && !name_is_first)
-			*cells = cgroup_name_cell(((const uint64_t *)entry->key)[cgroup]);
+			*cells++ = cgroup_name_cell(((const uint64_t *)entry->key)[cgroup]);
+		if (marks_idle)
+			*cells = number_cell(tally_is_idle(&row->tally));
 		if (sources)
 			g_hash_table_insert(sources, table->rows->pdata[number], (void *)entry);
 	}
@@ -294,6 +302,8 @@ static struct table *histograms_new(const struct aggregate *aggregate)
 	table->view = aggregate->view->name;
 	table->measure = of;
 	add_key_columns(table, aggregate->by.keys, aggregate->by.count);
+	if (aggregate->keys & ~key_set(&aggregate->query->by) & BIT(KEY_IDLE))
+		table_column(table, table_find_column(table, "idle"))->hidden = true;
 	stack = table_find_column(table, "stack");
 	if (stack >= 0)
 		table_column(table, stack)->hidden = true;
@@ -386,9 +396,62 @@ static const char *footnote_of(const struct view *view, const struct run *run)
 {
 	for (size_t id = 0; id < SAMPTRACE_PROBES; id++) {
 		if ((view->costly.probe & BIT(id)) && run->probes[id].max_rate > 1)
-			return view->costly.footnote;
+			return view->costly.footnote ?: view->footnote;
 	}
 	return view->footnote;
+}
+
+static int idle_last(gconstpointer a, gconstpointer b, gpointer column)
+{
+	return (int)((*(struct cell *const *)a)[*(int *)column].value -
+		     (*(struct cell *const *)b)[*(int *)column].value);
+}
+
+/* Moves the idle rows, which come last, to a new table. */
+static struct table *table_split_idle(struct table *table)
+{
+	int column = table_find_column(table, "idle");
+	g_autofree char *name = g_strconcat(table->name, "_idle", NULL);
+	struct table *idle = table_new(name);
+	size_t busy = 0;
+
+	while (busy < table->rows->len && !table_row(table, busy)[column].value)
+		busy++;
+	table_column(table, column)->hidden = true;
+	g_array_append_vals(idle->columns, table->columns->data, table->columns->len);
+	for (size_t row = busy; row < table->rows->len; row++)
+		g_ptr_array_add(idle->rows, g_steal_pointer(&table->rows->pdata[row]));
+	g_ptr_array_set_size(table->rows, (int)busy);
+	idle->role = ROLE_IDLE;
+	idle->view = table->view;
+	idle->view_title = table->view_title;
+	idle->measure = table->measure;
+	idle->is_extra = true;
+	table->is_extra = idle->rows->len;
+	return idle;
+}
+
+/* Returns a table with the idle rows, if they are to have one. */
+static struct table *set_idle_apart(struct table *table, const struct aggregate *aggregate)
+{
+	const struct query *query = aggregate->query;
+	int column = table_find_column(table, "idle");
+	struct table *idle;
+
+	if (column < 0 || (key_set(&query->by) & BIT(KEY_IDLE)))
+		return NULL;
+	if (query->for_people || aggregate->view->idle_comes_last)
+		g_ptr_array_sort_with_data(table->rows, idle_last, &column);
+	if (!query->for_people || query->in_one_table)
+		return NULL;
+	idle = table_split_idle(table);
+	idle->heading = g_strdup("Idle: waiting for work, a timer or a child");
+	/* With nothing else to show, they are what was asked for. */
+	table_keep_top(idle, table->rows->len ? MIN(query->top, IDLE_ROWS) : query->top);
+	if (query->interval)
+		table_sort(idle, "time_ns", NULL);
+	choose_visible(idle, aggregate);
+	return idle;
 }
 
 void tabulate(const struct aggregate *aggregate, const struct run *run, GPtrArray *tables)
@@ -396,7 +459,7 @@ void tabulate(const struct aggregate *aggregate, const struct run *run, GPtrArra
 	g_autoptr(GHashTable) sources = g_hash_table_new(NULL, NULL);
 	const struct view *view = aggregate->view;
 	struct interner rows = { 0 };
-	struct table *table;
+	struct table *table, *idle;
 
 	if (aggregate->context.interval)
 		g_ptr_array_add(tables, make_timeline(aggregate, run));
@@ -406,6 +469,7 @@ void tabulate(const struct aggregate *aggregate, const struct run *run, GPtrArra
 	aggregate_fold(aggregate, aggregate->by.count, &rows);
 	table = make_table(view->name, aggregate, run, &rows, aggregate->by.count, sources);
 	table_sort(table, sort_column(aggregate), view->sort[1]);
+	idle = set_idle_apart(table, aggregate);
 	keep_top_and_overflows(table, aggregate->query->top, sources);
 	if (aggregate->query->interval)
 		table_sort(table, "time_ns", NULL);
@@ -413,8 +477,12 @@ void tabulate(const struct aggregate *aggregate, const struct run *run, GPtrArra
 	table->footnote = footnote_of(view, run);
 	table->role = role_of(aggregate->query->grouping);
 	g_ptr_array_add(tables, table);
+	if (idle)
+		g_ptr_array_add(tables, idle);
 
 	if (aggregate->query->histogram && histogram_of(aggregate)->name)
-		g_ptr_array_add(tables, make_histograms(aggregate, table, sources));
+		g_ptr_array_add(tables,
+				make_histograms(aggregate, idle && !table->rows->len ? idle : table,
+						sources));
 	rows_clear(&rows);
 }

@@ -24,7 +24,7 @@ void view_register(struct view *view, uint64_t probes)
 		return;
 	view->keys = BIT(KEY_TIME) | key_set(&view->total_keys) | key_set(&view->event_keys);
 	view->keys |= view->target_key ? ARGUMENT_KEYS : 0;
-	for (const struct key_kind *key = view->own_keys; key && key->name; key++)
+	for (const struct key_kind *key = view->own_keys; key && key->cells; key++)
 		key_register(key);
 	g_assert(view_count < MAX_VIEWS);
 	views[view_count++] = view;
@@ -37,8 +37,8 @@ uint64_t view_wanted_probes(const struct view *view, uint64_t keys, const char *
 
 	if ((keys & view->costly.keys) ||
 	    (column && g_str_has_prefix(column->column.name, view->costly.column_prefix)))
-		return view->probes & ~view->only_by_name;
-	return view->probes & ~view->only_by_name & ~view->costly.probe;
+		return (view->probes & ~view->only_by_name) | view->borrows | view->costly.probe;
+	return (view->probes & ~view->only_by_name & ~view->costly.probe) | view->borrows;
 }
 
 uint64_t costly_probes(void)

@@ -19,6 +19,7 @@ struct tally {
 		waits_only; /* probes that gave it waits, from a source where they have no samples */
 	uint32_t target; /* string: the one tracepoint or function that the row is for, or 0 */
 	bool overflow;
+	bool has_idle, has_other; /* events that are idle waiting, and ones that are not */
 };
 
 /* What makes a row, where a format decides that. */
@@ -50,6 +51,10 @@ struct query {
 	uint32_t worst; /* how many of the longest waits to list */
 	bool for_people;
 	bool wide;
+	bool in_one_table; /* even for people, idle rows get no table of their own */
+	bool with_idle; /* for explain: idle waiting counts as a stall */
+	bool of_command; /* likewise: only the threads of the watch's CMD are chosen */
+	uint64_t slow; /* --slow, or 0 */
 	bool histogram;
 	uint32_t histogram_rows; /* how many rows get one; 0 for the usual number */
 	enum grouping grouping;
@@ -58,6 +63,11 @@ struct query {
 /* The keys of all the arguments that it needs, and of those that must be numbers. */
 uint64_t query_arguments(const struct query *query);
 uint64_t query_numbers(const struct query *query);
+
+static inline bool tally_is_idle(const struct tally *tally)
+{
+	return tally->has_idle && !tally->has_other;
+}
 
 /* A row, and all that its cells can depend on. */
 struct row_facts {
@@ -96,6 +106,15 @@ struct view_metric {
 	double most; /* if sampled by size: no sample of a smaller value stands for more */
 };
 
+/* A list of single events; see lists.h. */
+struct list_kind {
+	const char *name; /* or NULL, if the view has no such list */
+	const char *heading;
+	struct key_list keys;
+	const char *title; /* of their lengths, unless that is WAIT */
+	const char *uncounted; /* what one is called, if the view's rows do not have it */
+};
+
 struct aggregate;
 
 /* A probe makes its view with DEFINE_VIEW(), which leaves only the optional members to be named. */
@@ -103,6 +122,9 @@ struct view {
 	const char *name;
 	const char *title; /* for people */
 	uint64_t probes; /* whose events it gets; view_register() adds to them */
+	uint64_t borrows; /* it needs these too, and gets their events */
+	uint64_t also_takes; /* it gets the events of these, and can do without */
+	bool only_when_named; /* it repeats what other views show */
 	uint64_t only_by_name; /* those of them that are never armed unasked */
 	uint64_t keys; /* all that it has; view_register() fills this in */
 	struct key_list default_keys;
@@ -137,6 +159,13 @@ struct view {
 	 */
 	uint64_t (*probes_of)(const struct event *event);
 
+	struct list_kind waiting, worst;
+	/* Optional: whether an event that it counts is only a wait for work. */
+	bool (*is_idle)(const struct event *event);
+	bool idle_comes_last; /* for programs too */
+	/* Optional: which of the events that it gets can fire a trigger. */
+	bool (*is_stall)(const struct event *event);
+
 	/* Gets every event of its kinds, filtered or not; aggregate_row() decides. */
 	void (*take)(struct aggregate *aggregate, const struct event *event);
 	void (*add_total)(struct tally *tally, const struct samptrace_header *total);
@@ -158,6 +187,12 @@ extern size_t view_count;
 
 /* Has @probes feed @view, which is added to the views if it is new. */
 void view_register(struct view *view, uint64_t probes);
+
+/* Whether a run of @probes has all that @view needs. */
+static inline bool view_is_fed(const struct view *view, uint64_t probes)
+{
+	return (view->probes & probes) && !(view->borrows & ~probes);
+}
 
 /* The probes to arm for rows by @keys, sorted by the column @sort, which may be NULL. */
 uint64_t view_wanted_probes(const struct view *view, uint64_t keys, const char *sort);

@@ -20,6 +20,6 @@ struct command {
 
 extern const struct command set_rate_command, status_command, reset_command, report_command;
 extern const struct command record_command, diff_command, top_command, stop_command;
-extern const struct command selftest_command, list_command;
+extern const struct command selftest_command, list_command, explain_command;
 
 #endif

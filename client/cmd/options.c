@@ -18,7 +18,7 @@ struct option_info {
 	const char *name;
 	char letter;
 	const char *argument; /* its name in the help, or NULL if there is none */
-	enum option_group group;
+	unsigned int group; /* or several */
 	bool (*apply)(struct options *options, const struct option_info *info, const char *text,
 		      GError **error);
 	size_t detail; /* apply()'s own: a member's offset, a key or a filter */
@@ -52,6 +52,16 @@ APPLY(set_time)
 		return false;
 	return may_be_zero || MEMBER(uint64_t) >= NS_PER_MS ||
 	       fail_usage(error, "%s '%s' is too short; give 1ms or more", what, text);
+}
+
+APPLY(set_slow)
+{
+	if (!parse_duration("--slow", text, &options->query.slow, error))
+		return false;
+	options->request.slow = MIN(options->query.slow, UINT32_MAX);
+	return options->query.slow >= SAMPTRACE_MIN_SLOW_NS ||
+	       fail_usage(error, "--slow '%s' is too short; give 100us or more, or use --rate 1",
+			  text);
 }
 
 APPLY(add_key)
@@ -120,7 +130,7 @@ APPLY(set_format)
 {
 	static const struct format *const formats[] = {
 		&text_format,  &json_format, &csv_format,	 &folded_format,
-		&pprof_format, &html_format, &prometheus_format,
+		&pprof_format, &html_format, &prometheus_format, &trace_format,
 	};
 	const char *names[G_N_ELEMENTS(formats)];
 	int choice;
@@ -193,6 +203,8 @@ APPLY(use_debuginfod)
 	return user_store_use_debuginfod(options->debug_files, error);
 }
 
+#define SHOWING (OPTIONS_VIEW | OPTIONS_EXPLAIN)
+
 /* clang-format off */
 static const struct option_info infos[] = {
 	{ "duration", 'd', "SECS", OPTIONS_WATCH, set_time, AT(duration),
@@ -202,6 +214,8 @@ static const struct option_info infos[] = {
 	{ "rate", 0, "N", OPTIONS_WATCH, set_rate, 0,
 	  "sample 1 in N (default: as armed, or 128)" },
 	{ "probe", 0, "LIST", OPTIONS_WATCH, add_probes, 0, "the probes to use; see set-rate --help" },
+	{ "slow", 0, "TIME", OPTIONS_WATCH, set_slow, 0,
+	  "take every wait, sleep and call that is this long" },
 	{ "stacks", 0, NULL, OPTIONS_WATCH, set_flag, AT(request.sample_stacks),
 	  "take stacks for uncontended lock samples too" },
 	{ "user-stack", 0, "SIZE", OPTIONS_WATCH, set_user_stack, 0,
@@ -251,17 +265,22 @@ static const struct option_info infos[] = {
 	  "only events with such an argument: 'arg:len>100'" },
 	{ "interval", 0, "TIME", OPTIONS_VIEW, set_time, AT(query.interval),
 	  "make a timeline with steps of this length" },
-	{ "from", 0, "TIME", OPTIONS_VIEW, set_time, AT(query.from), "start this long into the run" },
-	{ "to", 0, "TIME", OPTIONS_VIEW, set_time, AT(query.to), "end this long into the run" },
+	{ "from", 0, "TIME", SHOWING, set_time, AT(query.from), "start this long into the run" },
+	{ "to", 0, "TIME", SHOWING, set_time, AT(query.to), "end this long into the run" },
 	{ "sort", 'k', "COLUMN", OPTIONS_VIEW, set_text, AT(query.sort),
 	  "by its title or its JSON name, largest first" },
+	{ "idle", 0, NULL, OPTIONS_EXPLAIN, set_flag, AT(query.with_idle),
+	  "count idle waiting as a stall too" },
+	{ "top", 'E', "N", OPTIONS_EXPLAIN, set_top, 0, "stalls to show (default 10 kinds; 0: all)" },
+	{ "wide", 'w', NULL, OPTIONS_EXPLAIN, set_flag, AT(query.wide), "show each step's stack" },
+	{ "format", 0, "FORMAT", OPTIONS_EXPLAIN, set_format, 0, "table, json, html or trace" },
 	{ "top", 'E', "N", OPTIONS_VIEW, set_top, 0, "rows to show (default 20 in tables; 0: all)" },
 	{ "wide", 'w', NULL, OPTIONS_VIEW, set_flag, AT(query.wide), "show every column, and cut no name" },
 	{ "histogram", 0, NULL, OPTIONS_VIEW, set_flag, AT(query.histogram),
 	  "add histograms of the top rows' times, or of --sum" },
-	{ "worst", 0, "N", OPTIONS_VIEW, set_worst, 0, "list the N longest waits, with their stacks" },
+	{ "worst", 0, "N", OPTIONS_VIEW, set_worst, 0, "list the N longest waits, sleeps or calls, with stacks" },
 	{ "format", 0, "FORMAT", OPTIONS_VIEW, set_format, 0,
-	  "table, json, csv, folded, pprof, html or prometheus" },
+	  "table, json, csv, folded, pprof, html, trace or prometheus" },
 	{ "json", 0, NULL, OPTIONS_JSON, set_format, 0, "write JSON" },
 	{ "output", 'o', "FILE", OPTIONS_OUTPUT, set_text, AT(output), "write to this file" },
 	{ "force", 'f', NULL, OPTIONS_RECORD, set_flag, AT(force), "replace the file if it exists" },
@@ -284,10 +303,11 @@ static bool is_in(const struct option_info *info, unsigned int groups)
 	return !info->group || (info->group & groups);
 }
 
-static const struct option_info *info_for(int code)
+static const struct option_info *info_for(int code, unsigned int groups)
 {
 	for (size_t i = 0; i < INFOS; i++) {
-		if (code && (code == infos[i].letter || code == FIRST_LONG_OPTION + (int)i))
+		if (code && is_in(&infos[i], groups) &&
+		    (code == infos[i].letter || code == FIRST_LONG_OPTION + (int)i))
 			return &infos[i];
 	}
 	return NULL;
@@ -296,7 +316,7 @@ static const struct option_info *info_for(int code)
 static bool refuse_option(int code, const char *word, unsigned int groups, const char *command,
 			  GError **error)
 {
-	const struct option_info *info = info_for(optopt);
+	const struct option_info *info = info_for(optopt, groups);
 	g_autofree char *name = g_strndup(word, strcspn(word, "="));
 	const char *names[INFOS], *nearest;
 
@@ -394,7 +414,7 @@ bool options_parse(struct options *options, unsigned int groups, char **argv, GE
 	optind = 0;
 	while (check_dashes(argv[MAX(optind, 1)], groups, error)) {
 		int code = getopt_long(argc, argv, letters->str, longs, NULL);
-		const struct option_info *info = info_for(code);
+		const struct option_info *info = info_for(code, groups);
 
 		if (code == -1)
 			return true;
@@ -406,7 +426,8 @@ bool options_parse(struct options *options, unsigned int groups, char **argv, GE
 			return refuse_option(code, argv[optind - 1], groups, argv[0], error);
 		else if (!apply_option(options, info, argv, error))
 			return false;
-		else if (info->group == OPTIONS_WATCH)
+		else if (info->group == OPTIONS_WATCH &&
+			 (info->apply != set_slow || !options->watch_option))
 			options->watch_option = info->name;
 	}
 	return false;

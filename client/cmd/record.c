@@ -3,6 +3,7 @@
 #include "cmd/watching.h"
 #include "output/destination.h"
 #include "output/units.h"
+#include "probes/switch/switch.h"
 #include "recording/recording.h"
 #include "source/naming.h"
 #include "util/text.h"
@@ -96,13 +97,21 @@ static void arm_triggers(struct options *options, uint64_t *probes, struct run *
 	for (size_t i = 0; i < triggers->len; i++) {
 		const struct trigger *trigger = &g_array_index(triggers, struct trigger, i);
 		uint64_t sure = trigger_sure_from(trigger);
-		g_autofree char *time = format_ns((double)sure);
+		g_autofree char *time = format_ns(SAMPTRACE_MIN_SLOW_NS);
 		const struct view *view = trigger->view;
 
 		if (!(*probes & view->probes & ~view->costly.probe))
 			*probes |= view_wanted_probes(view, 0, NULL);
 		options->query.latency |= !!view->target_key;
-		if (trigger->least < sure && options->request.rate != 1)
+		/* So that nothing that should fire it is passed over. */
+		if (trigger->least < sure && sure != ONLY_SAMPLED)
+			options->request.slow =
+				MAX(MIN(trigger->least,
+					MIN(options->request.slow ?: STALL_SLOW_NS, STALL_SLOW_NS)),
+				    SAMPTRACE_MIN_SLOW_NS);
+		if (trigger->least <
+			    (sure == ONLY_SAMPLED ? sure : MIN(sure, SAMPTRACE_MIN_SLOW_NS)) &&
+		    options->request.rate != 1)
 			run_warn(
 				run,
 				"the trigger of %s sees only samples%s%s; --rate 1 takes every event",
@@ -113,8 +122,9 @@ static void arm_triggers(struct options *options, uint64_t *probes, struct run *
 
 static bool keep_latest(struct options *options, GError **error)
 {
-	struct watch_plan plan = { .request.probes =
-					   options->request.probes ?: SAMPTRACE_DEFAULT_PROBES };
+	struct watch_plan plan = {
+		.request.probes = options->request.probes ?: SAMPTRACE_DEFAULT_PROBES | CHAIN_PROBES
+	};
 	struct flight_plan *sizes = &options->flight;
 	struct run run = { 0 };
 	struct flight *flight;
@@ -150,7 +160,8 @@ const struct command record_command = {
 	.usage = " [-o FILE] [OPTION...] [-d SECS | -- CMD...]",
 	.help = "It records until Ctrl-C unless told otherwise, with the lock and mmap probes\n"
 		"unless --probe names others. The file is " DEFAULT_FILE "; - is standard output.\n"
-		"With --keep it is a flight recorder, and writes nothing until there is cause.\n\n"
+		"With --keep it is a flight recorder, which also has the probes that explain needs,\n"
+		"and writes nothing until there is cause.\n\n"
 		"Examples:\n"
 		"  samptrace-ctl record -o before.data -d 30\n"
 		"  samptrace-ctl record --probe mmap --comm nginx\n"

@@ -2,12 +2,15 @@
 #include <sys/stat.h>
 
 #include "cmd/commands.h"
+#include "cmd/report.h"
 #include "cmd/targeting.h"
 #include "cmd/viewing.h"
 #include "cmd/watching.h"
+#include "explain/views.h"
 #include "model/arguments.h"
 #include "output/destination.h"
 #include "output/series.h"
+#include "probes/switch/switch.h"
 #include "source/totals.h"
 #include "targets/cgroups.h"
 
@@ -101,18 +104,32 @@ static uint64_t wanted_probes(const struct report *report)
 	const struct query *query = report->query;
 	uint64_t probes = 0;
 
-	for (size_t i = 0; i < report->count; i++)
+	for (size_t i = 0; i < report->count && report->aggregates[i].view->columns; i++)
 		probes |= view_wanted_probes(report->aggregates[i].view, key_set(&query->by),
 					     query->sort);
 	return probes;
 }
 
+static uint64_t probes_to_arm(const struct report *report, const struct options *options)
+{
+	const struct view *first = report->aggregates[0].view;
+	uint64_t given = options->request.probes;
+
+	if (first == &stalls_view)
+		return given | STALL_PROBES;
+	if (options->format->form == FORM_EVENTS)
+		return given ?: first->probes == ALL_PROBES ? STALL_PROBES : first->probes;
+	return given ? given | (wanted_probes(report) & costly_probes()) |
+			       report_borrowed_probes(report) :
+		       wanted_probes(report);
+}
+
 static bool read_from_watch(struct report *report, const struct options *options, GError **error)
 {
-	uint64_t given = options->request.probes, wanted = wanted_probes(report);
 	g_autoptr(naming_t) naming = naming_for_report(report, options->debug_files);
 	struct watch_plan plan = {
-		.request.probes = given ? given | (wanted & costly_probes()) : wanted,
+		.request.probes = probes_to_arm(report, options),
+		.sees_all = report->aggregates[0].view == &stalls_view,
 		.spare_stdout = !options->format->for_people && is_stdout(options->output),
 		.sink = { naming_take, naming },
 	};
@@ -186,26 +203,49 @@ static bool make_report(struct report *report, struct options *options, GError *
 	return output_write(options->output, options->format, &report->document, error);
 }
 
-static bool run(struct options *options, GError **error)
+/* A page has the chains too, if its source can have what they take. */
+static void add_stalls(struct report *report, const struct options *options,
+		       const struct view *view)
+{
+	if (options->format->form == FORM_PAGE && !options->query.from_totals &&
+	    (!view || (view->columns && view->is_idle)) &&
+	    (options->inputs->len || (probes_to_arm(report, options) & page_stalls_view.probes)))
+		report_add_view(report, &page_stalls_view);
+}
+
+bool report_on(struct options *options, const struct view *view, GError **error)
 {
 	struct companions companions = { 0 };
-	const struct view *view = NULL;
 	struct report report;
 	uint64_t probes;
 	bool ok;
 
-	if (!take_words(options, &view, error) || !complete_query(options, error) ||
-	    !check_sources(options, error) || !check_format(options, error))
+	if (!complete_query(options, error) || !check_sources(options, error) ||
+	    !check_format(options, error))
 		return false;
 	probes = possible_probes(options);
 	shape_query(options);
+	if (options->format->form == FORM_EVENTS)
+		view = timeline_view(view && view != &stalls_view ?
+					     view_wanted_probes(view, 0, NULL) :
+					     ALL_PROBES);
 	ok = report_init(&report, view, probes, &options->query, error) &&
 	     check_measure(&report, options->format, error) &&
-	     companions_init(&companions, &report, view, probes, options->format, error) &&
-	     output_check(options->output, error) && make_report(&report, options, error);
+	     (view == &stalls_view ||
+	      companions_init(&companions, &report, view, probes, options->format, error));
+	if (ok)
+		add_stalls(&report, options, view);
+	ok = ok && output_check(options->output, error) && make_report(&report, options, error);
 	companions_clear(&companions);
 	report_clear(&report);
 	return ok;
+}
+
+static bool run(struct options *options, GError **error)
+{
+	const struct view *view = NULL;
+
+	return take_words(options, &view, error) && report_on(options, view, error);
 }
 
 /* Returns the column that it ends in. */

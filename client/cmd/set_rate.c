@@ -173,6 +173,13 @@ static bool run(struct options *options, GError **error)
 			error,
 			"the %s probe is for chosen processes and has no totals; use 'report %s -- CMD', or --pid with -d",
 			probe_names[watch_only], probe_table[watch_only]->view->name);
+	for (size_t id = 0; id < SAMPTRACE_PROBES; id++) {
+		if ((asked.at_all & BIT(id)) && probe_table[id]->only_in_watch)
+			return fail_usage(
+				error,
+				"the %s probe has no totals; use 'report %s -d SECS', or record",
+				probe_names[id], probe_table[id]->view->name);
+	}
 	module = module_open(error);
 	ok = module && (rate ? arm(module, rate, asked, options, &notes, error) :
 			       disarm(module, asked.at_all, &options->request, &notes, error));
@@ -209,7 +216,8 @@ static void print_probes(void)
 			family = probe_table[id]->family ?: "";
 		}
 	}
-	putchar('\n');
+	printf("  %-15s %s\n\n", "stall",
+	       "switch, futex, oncpu and wait, for explain; in a watch only");
 }
 
 const struct command set_rate_command = {

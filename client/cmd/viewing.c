@@ -46,7 +46,8 @@ static enum shown shown_by_report(void *context, const struct event *event)
 {
 	struct report *report = context;
 
-	if (!(report_probes(report) & event_kinds[event->kind].probes) ||
+	if (!((report_probes(report) | report_borrowed_probes(report)) &
+	      event_kinds[event->kind].probes) ||
 	    !filter_matches_task(&report->query->filter, event->task))
 		return SHOWN_NOTHING;
 	for (; report; report = report->companion)
@@ -130,6 +131,17 @@ bool check_format(const struct options *options, GError **error)
 			error,
 			"--format %s holds sums alone; drop %s, or use --format html or json",
 			options->format->name, query->worst ? "--worst" : "--histogram");
+	if (form == FORM_EVENTS && query->from_totals)
+		return fail_usage(
+			error,
+			"the totals keep no single events; give --format trace with -d SECS, -- CMD or -i");
+	if (form == FORM_EVENTS && query->several_runs)
+		return fail_usage(error, "a trace has the times of one recording; give -i one");
+	if (form == FORM_EVENTS &&
+	    (query->by.count || query->sort || query->interval || query->worst || query->histogram))
+		return fail_usage(
+			error,
+			"--format trace has events and no rows; drop --by, --sort, --interval, --worst and --histogram");
 	return check_terminal(options, error) &&
 	       (form != FORM_COUNTERS || check_counters(options, error));
 }
@@ -157,6 +169,10 @@ bool check_diff_format(const struct options *options, char **metrics, GError **e
 		return fail_usage(
 			error,
 			"a diff is no counter, so it has no --format prometheus; use --format json or csv");
+	if (options->format->form == FORM_EVENTS)
+		return fail_usage(
+			error,
+			"a diff has no events, and so no --format trace; use report -i for each side");
 	if (options->format == &folded_format && metrics && metrics[1])
 		return fail_usage(
 			error,
@@ -254,7 +270,7 @@ void keep_one_view(struct report *report, const struct options *options, uint64_
 		if (sort && !view_find_column(view, sort))
 			continue;
 		first = first ?: view;
-		if (view->probes & probes)
+		if (view_is_fed(view, probes))
 			fed[count++] = view;
 	}
 	warn_of_views(&report->document.run, options->format, fed, count);
@@ -338,7 +354,7 @@ void warn_of_omissions(struct document *document, const struct format *format)
 	for (size_t i = 0; i < document->tables->len; i++) {
 		const struct table *table = document->tables->pdata[i];
 
-		if (table->role == ROLE_WAITING)
+		if (table->role == ROLE_WAITING && table->subject)
 			warn_of_waiting(&document->run, table);
 		if (table->role != ROLE_ROWS && table->role != ROLE_STACKS)
 			continue;

@@ -10,6 +10,7 @@
 #include "cmd/targeting.h"
 #include "model/names.h"
 #include "output/units.h"
+#include "probes/switch/switch.h"
 #include "targets/allocators.h"
 #include "targets/cgroups.h"
 #include "util/proc.h"
@@ -168,10 +169,15 @@ bool watch_with_options(const struct options *options, struct watch_plan *plan, 
 
 	full.request = options->request;
 	full.request.probes = with_needed_probes(plan->request.probes);
-	full.request.pids = filter->numbers[FILTER_PID];
-	full.request.tids = filter->numbers[FILTER_TID];
-	full.request.comms = filter->texts[FILTER_COMM];
-	full.request.cgroups = cgroups;
+	if (!plan->sees_all) {
+		full.request.pids = filter->numbers[FILTER_PID];
+		full.request.tids = filter->numbers[FILTER_TID];
+		full.request.comms = filter->texts[FILTER_COMM];
+		full.request.cgroups = cgroups;
+	}
+	/* A chain has to have every step of a stall, and those are shorter than it is. */
+	if (!full.request.slow && (full.request.probes & CHAIN_PROBES) == CHAIN_PROBES)
+		full.request.slow = STALL_SLOW_NS;
 	full.request.targets = targets;
 	full.queue_size = options->queue_size;
 	full.duration = options->duration;

@@ -11,6 +11,7 @@ struct diff_row {
 	const struct diff_view *view;
 	const struct diff_part *parts, *end; /* by caller */
 	struct tally tallies[SIDES];
+	bool has_other; /* than idle waiting */
 };
 
 static struct sum metric_sum(const struct view_metric *metric, const struct tally *tally)
@@ -126,6 +127,7 @@ static void compare_metric(const struct diff_row *row, const struct diff_metric 
 	struct change change = { .key = interner_at(&row->view->rows, row->parts->row)->key };
 	struct evidence sides[SIDES] = {};
 
+	change.is_idle = row->view->view->is_idle && !row->has_other;
 	weigh(row, metric->about, sides);
 	for (enum side side = OLD; side < SIDES; side++) {
 		change.amounts[side] = amount_of(row, metric->column, side, sides[side].exposure);
@@ -152,6 +154,7 @@ static void compare_row(struct diff_row *row)
 		/* A side without a sample was subject to the same probes. */
 		row->tallies[OLD].probes |= part->tally.probes;
 		row->tallies[NEW].probes |= part->tally.probes;
+		row->has_other |= part->tally.has_other;
 		row->tallies[OLD].target = row->tallies[NEW].target = part->tally.target;
 	}
 	for (size_t i = 0; i < row->view->metric_count; i++)
@@ -272,7 +275,7 @@ bool diff_compare(struct diff *diff, GError **error)
 		if (!view->metric_count)
 			continue;
 		g_string_append_printf(wanted, "%s%s", wanted->len ? " or " : "", view->view->name);
-		if (view->view->probes & diff->probes) {
+		if (view_is_fed(view->view, diff->probes)) {
 			compare_view(diff, view);
 			any = true;
 		}

@@ -160,6 +160,7 @@ static void gather(struct diff *diff, struct diff_view *view, const struct aggre
 			.target = rest[2],
 			.tally.probes = tally->probes,
 			.tally.target = tally->target,
+			.tally.has_other = tally->has_other,
 		};
 
 		memcpy(part.tally.sums, tally->sums, sizeof(tally->sums));

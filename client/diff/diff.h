@@ -50,6 +50,7 @@ struct change {
 	double p_sampling; /* against sampling noise alone */
 	double p_value; /* against run-to-run variation too */
 	bool significant;
+	bool is_idle;
 	bool unsure; /* it would be significant by p_sampling */
 };
 

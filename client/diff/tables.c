@@ -3,6 +3,15 @@
 
 #include "diff/diff.h"
 
+#define IDLE_ROWS 5
+
+/* People get the idle rows in tables of their own. */
+enum part {
+	ALL_ROWS,
+	BUSY_ROWS,
+	IDLE_ROWS_ONLY
+};
+
 enum {
 	VIEW,
 	METRIC,
@@ -52,13 +61,27 @@ static const char *per(const struct diff *diff)
 	return diff->request.totals ? "recording" : "second";
 }
 
-static size_t count_significant(const struct diff_metric *metric, size_t from)
+static bool is_in(const struct change *change, enum part part)
+{
+	return part == ALL_ROWS || change->is_idle == (part == IDLE_ROWS_ONLY);
+}
+
+/* Among the rows of @part, but for the first @skipped. */
+static size_t count_significant(const struct diff_metric *metric, enum part part, size_t skipped)
 {
 	size_t count = 0;
 
-	for (size_t i = from; i < metric->changes->len; i++)
-		count += change_at(metric, i)->significant;
+	for (size_t i = 0, seen = 0; i < metric->changes->len; i++) {
+		if (is_in(change_at(metric, i), part) && seen++ >= skipped)
+			count += change_at(metric, i)->significant;
+	}
 	return count;
+}
+
+static bool marks_idle(const struct diff *diff, const struct diff_view *view)
+{
+	return view->view->is_idle && !diff->request.query->for_people &&
+	       !(view->keys & BIT(KEY_IDLE)) && diff->request.query->grouping != GROUP_STACKS;
 }
 
 /* People get the metric's own unit, and programs every figure of a rate. */
@@ -84,6 +107,8 @@ static void add_columns(struct table *table, const struct diff *diff, const stru
 		column.hidden |= i == TOP_CALLER && !has_caller;
 		table_add_column(table, &column);
 	}
+	if (marks_idle(diff, view))
+		table_add_column(table, &key_kinds[KEY_IDLE].columns[0]);
 }
 
 static void set_change_cells(struct cell *cells, const struct change *change, double all_movement)
@@ -108,35 +133,48 @@ static void set_change_cells(struct cell *cells, const struct change *change, do
 }
 
 static void add_rows(struct table *table, const struct diff *diff, const struct diff_view *view,
-		     const struct diff_metric *metric)
+		     const struct diff_metric *metric, enum part part)
 {
-	size_t count = metric->changes->len, shown = MIN(diff->request.query->top ?: count, count);
+	size_t top = diff->request.query->top;
 	double all_movement = 0;
 
-	for (size_t i = 0; i < count; i++)
-		all_movement += fabs(change_difference(change_at(metric, i)));
-	for (size_t i = 0; i < shown; i++) {
+	top = part == IDLE_ROWS_ONLY ? MIN(top, IDLE_ROWS) : top;
+	for (size_t i = 0; i < metric->changes->len; i++) {
+		if (is_in(change_at(metric, i), part))
+			all_movement += fabs(change_difference(change_at(metric, i)));
+	}
+	for (size_t i = 0; i < metric->changes->len; i++) {
 		const struct change *change = change_at(metric, i);
-		struct cell *cells = table_add_row(table);
+		struct cell *cells;
 
+		if (!is_in(change, part))
+			continue;
+		if (top && table->rows->len == top) {
+			table->left_out++;
+			continue;
+		}
+		cells = table_add_row(table);
 		for (size_t j = 0; j < view->column_count; j++)
 			*cells++ = match_cell(view->columns[j], change->key[j]);
 		cells[VIEW] = text_cell(view->view->name);
 		cells[METRIC] = text_cell(metric->about->column);
 		cells[PER] = text_cell(per(diff));
 		set_change_cells(cells, change, all_movement);
+		if (marks_idle(diff, view))
+			cells[COLUMNS] = number_cell(change->is_idle);
 	}
-	table->left_out = count - shown;
 }
 
 static char *describe(const struct table *table, const struct diff *diff,
-		      const struct diff_view *view, const struct diff_metric *metric)
+		      const struct diff_view *view, const struct diff_metric *metric,
+		      enum part part)
 {
-	size_t significant = count_significant(metric, 0);
-	size_t hidden = count_significant(metric, table->rows->len);
+	size_t significant = count_significant(metric, part, 0);
+	size_t hidden = count_significant(metric, part, table->rows->len);
 	GString *text = g_string_new(NULL);
 
-	g_string_printf(text, "%s: %s per %s, ", view->view->name, metric->about->column,
+	g_string_printf(text, "%s%s: %s per %s, ", view->view->name,
+			part == IDLE_ROWS_ONLY ? ", idle waiting" : "", metric->about->column,
 			per(diff));
 	if (significant)
 		g_string_append_printf(text, "%zu significant change%s", significant,
@@ -148,36 +186,48 @@ static char *describe(const struct table *table, const struct diff *diff,
 	return g_string_free(text, FALSE);
 }
 
-static void add_tables(const struct diff *diff, bool significant, GPtrArray *tables)
+static void add_table(const struct diff *diff, const struct diff_view *view,
+		      const struct diff_metric *metric, enum part part, GPtrArray *tables)
+{
+	struct table *table = table_new("diff");
+
+	table->role = diff->request.query->grouping == GROUP_STACKS ? ROLE_STACKS :
+		      part == IDLE_ROWS_ONLY			    ? ROLE_IDLE :
+								      ROLE_ROWS;
+	table->view = view->view->name;
+	table->view_title = view->view->title;
+	table->measure = &metric->column->column;
+	table->is_main = g_str_equal(table->measure->name, view->view->sort[0]);
+	add_columns(table, diff, view, metric);
+	add_rows(table, diff, view, metric, part);
+	table->heading = describe(table, diff, view, metric, part);
+	if (table->rows->len)
+		g_ptr_array_add(tables, table);
+	else
+		table_free(table);
+}
+
+static void add_tables(const struct diff *diff, enum part part, bool significant, GPtrArray *tables)
 {
 	for (const struct diff_view *view = diff->views; view < diff->views + diff->view_count;
 	     view++) {
 		for (size_t i = 0; i < view->metric_count; i++) {
-			const struct diff_metric *metric = &view->metrics[i];
-			struct table *table;
-
-			if (!metric->changes->len ||
-			    (count_significant(metric, 0) > 0) != significant)
-				continue;
-			table = table_new("diff");
-			table->role = diff->request.query->grouping == GROUP_STACKS ? ROLE_STACKS :
-										      ROLE_ROWS;
-			table->view = view->view->name;
-			table->view_title = view->view->title;
-			table->measure = &metric->column->column;
-			table->is_main = g_str_equal(table->measure->name, view->view->sort[0]);
-			add_columns(table, diff, view, metric);
-			add_rows(table, diff, view, metric);
-			table->heading = describe(table, diff, view, metric);
-			g_ptr_array_add(tables, table);
+			if ((count_significant(&view->metrics[i], part, 0) > 0) == significant)
+				add_table(diff, view, &view->metrics[i], part, tables);
 		}
 	}
 }
 
 void diff_tabulate(const struct diff *diff, GPtrArray *tables)
 {
-	add_tables(diff, true, tables);
-	add_tables(diff, false, tables);
+	const struct query *query = diff->request.query;
+	bool splits = query->for_people && query->grouping != GROUP_STACKS;
+
+	for (enum part part = splits ? BUSY_ROWS : ALL_ROWS;
+	     part <= (splits ? IDLE_ROWS_ONLY : ALL_ROWS); part++) {
+		add_tables(diff, part, true, tables);
+		add_tables(diff, part, false, tables);
+	}
 	if (!diff->tests)
 		g_ptr_array_add(tables, table_new("diff"));
 }

@@ -85,7 +85,7 @@ static void on_stall(struct flight *flight, const struct trigger *trigger,
 			.time = event->time,
 			.began = began,
 			.tid = tid,
-			.probes = event->flags & EVENT_SNAPSHOT ? trigger->view->probes : 0,
+			.probes = event->flags & EVENT_SNAPSHOT ? trigger_probes(trigger) : 0,
 			.reason = trigger_describe(trigger, event),
 		};
 	} else {
@@ -211,7 +211,7 @@ static bool poll_stalls(struct flight *flight, struct watcher *watcher, GError *
 		const struct trigger *trigger = &g_array_index(triggers, struct trigger, i);
 		int64_t least = (int64_t)trigger->least + JITTER;
 
-		if (!watcher_snapshot(watcher, trigger->view->probes,
+		if (!watcher_snapshot(watcher, trigger_probes(trigger),
 				      flight->polled ? (int64_t)flight->polled - least - JITTER :
 						       INT64_MIN,
 				      (int64_t)now - least, error))

@@ -5,12 +5,22 @@
 
 #include "output/units.h"
 
+static uint64_t triggering_probes(const struct view *view)
+{
+	return view->probes | (view->is_stall ? view->borrows : 0);
+}
+
+uint64_t trigger_probes(const struct trigger *trigger)
+{
+	return triggering_probes(trigger->view);
+}
+
 static uint64_t stalls_from(const struct view *view)
 {
 	uint64_t from = 0;
 
 	for (size_t kind = 0; kind < MAX_EVENT_KINDS; kind++) {
-		if (event_kinds[kind].probes & view->probes)
+		if (event_kinds[kind].probes & triggering_probes(view))
 			from = MAX(from, event_kinds[kind].stall_from);
 	}
 	return from;
@@ -78,10 +88,14 @@ const struct trigger *triggers_match(const GArray *triggers, const struct event 
 {
 	const struct event_kind *kind = &event_kinds[event->kind];
 
+	/* What began before the watch has no weight. */
+	if (kind->unfinished && !event->weight)
+		return NULL;
 	for (size_t i = 0; kind->stall_from && i < triggers->len; i++) {
 		const struct trigger *trigger = &g_array_index(triggers, struct trigger, i);
 
-		if (event->duration >= trigger->least && (kind->probes & trigger->view->probes))
+		if (event->duration >= trigger->least && (kind->probes & trigger_probes(trigger)) &&
+		    (!trigger->view->is_stall || trigger->view->is_stall(event)))
 			return trigger;
 	}
 	return NULL;

@@ -13,6 +13,9 @@ struct trigger {
 /* Appends those in a list. A view keeps the shorter of two times. */
 bool triggers_add(GArray *triggers, const char *text, GError **error);
 
+/* Those whose events can fire it. */
+uint64_t trigger_probes(const struct trigger *trigger);
+
 /* From this length, every event of its view is taken; it may be ONLY_SAMPLED. */
 uint64_t trigger_sure_from(const struct trigger *trigger);
 

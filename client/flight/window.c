@@ -128,6 +128,8 @@ static void put_unfinished(gpointer key G_GNUC_UNUSED, gpointer data, gpointer c
 	struct event *event = data;
 
 	event->duration += cut->to - event->time;
+	if (event_kinds[event->kind].unfinished)
+		event->age += cut->to - event->time;
 	event->time = cut->to;
 	put_event(context, event);
 }

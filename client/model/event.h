@@ -31,6 +31,11 @@ struct event {
 			uint64_t space;
 			uint64_t spun; /* of the duration of a wait that slept */
 		};
+		struct {
+			uint64_t futex; /* the same as address */
+			uint64_t queued; /* of the duration of a switch */
+			uint64_t age; /* of one that is unfinished, and may be older than the run */
+		};
 		uint64_t numbers[6]; /* of its arguments */
 	};
 	uint32_t kind; /* an index of event_kinds */
@@ -48,6 +53,8 @@ struct event {
 	uint32_t other_caller; /* frame: where the holder held it */
 	uint32_t syscall; /* string */
 	uint32_t arguments; /* string: see arguments.h */
+	uint32_t other_stack; /* of the waker */
+	uint32_t third_task;
 };
 
 enum event_span {
@@ -68,6 +75,7 @@ struct event_kind {
 	const char *(*type_of)(const struct event *event);
 	const char *(*syscall_of)(const struct event *event);
 	enum event_span span;
+	bool is_made_up; /* by a view, of other events; no source has it */
 	/* Not 0 if its duration holds a task up: the length from which every one is taken. */
 	uint64_t stall_from;
 	uint32_t unfinished; /* the flag of one that is still going on, if it can be */
@@ -88,7 +96,9 @@ void event_kind_register(const struct event_kind *kind, uint64_t probe);
 
 static inline bool event_is_known(const struct event *event)
 {
-	return event->kind < MAX_EVENT_KINDS && event->subtype < event_kinds[event->kind].subtypes;
+	return event->kind < MAX_EVENT_KINDS &&
+	       event->subtype < event_kinds[event->kind].subtypes &&
+	       !event_kinds[event->kind].is_made_up;
 }
 
 /* Takes events in the order of their times. */

@@ -17,6 +17,7 @@ void table_free(void *data)
 {
 	struct table *table = data;
 
+	g_clear_pointer(&table->nested, table_free);
 	g_free(table->name);
 	g_free(table->heading);
 	g_array_unref(table->columns);

@@ -53,6 +53,8 @@ enum role {
 	ROLE_HISTOGRAM,
 	ROLE_WAITING,
 	ROLE_WORST,
+	ROLE_IDLE, /* for people, the rows of a view that are idle waiting */
+	ROLE_CHAIN, /* for people, one stall: each row has a time, a sentence, a place and a stack */
 };
 
 /* On a busy machine someone is always waiting; people are shown only who is held up. */
@@ -82,10 +84,11 @@ struct table {
 	const char *view; /* its name, or NULL */
 	const char *view_title; /* for a tab of the HTML page */
 	const struct counter *counters; /* the view's; they end with an empty one */
-	const char *subject; /* with ROLE_WAITING, what a row is: "lock wait" */
+	const char *subject; /* with ROLE_WAITING, what a row is, if no other table counts it */
 	const struct column *measure; /* what a view is sorted by, or what a diff compares */
 	bool is_main; /* of a diff: the measure is the one that its view is sorted by */
 	uint64_t interval; /* of a timeline, in ns */
+	struct table *nested; /* or NULL; its first column has the numbers of our rows, in order */
 	bool has_overflow; /* one of the rows is for what found no room in the totals */
 };
 

@@ -13,6 +13,7 @@ enum form {
 	FORM_SHEET, /* rows alone */
 	FORM_PROFILE, /* one view's rows, as paths from a root */
 	FORM_PAGE, /* rows, stacks, timelines and histograms */
+	FORM_EVENTS, /* single events; see trace.h */
 	FORM_COUNTERS, /* rows and leaders that only grow, for another user's program to read */
 };
 
@@ -24,6 +25,6 @@ struct format {
 };
 
 extern const struct format text_format, json_format, csv_format, folded_format, pprof_format;
-extern const struct format html_format, prometheus_format;
+extern const struct format html_format, prometheus_format, trace_format;
 
 #endif

@@ -32,7 +32,8 @@ static const char *const unit_names[] = {
 static const char *const role_names[] = {
 	[ROLE_OTHER] = "other",	    [ROLE_ROWS] = "rows",	  [ROLE_STACKS] = "stacks",
 	[ROLE_LEADERS] = "leaders", [ROLE_TIMELINE] = "timeline", [ROLE_HISTOGRAM] = "histogram",
-	[ROLE_WAITING] = "waiting", [ROLE_WORST] = "worst",
+	[ROLE_WAITING] = "waiting", [ROLE_WORST] = "worst",	  [ROLE_IDLE] = "idle",
+	[ROLE_CHAIN] = "chain",
 };
 
 static json_object *new_text(const char *text)

@@ -75,6 +75,26 @@ static json_object *new_row(const struct table *table, const struct cell *cells)
 	return row;
 }
 
+/* @next is the first of the nested rows that has not been written. */
+static json_object *new_row_with_nested(const struct table *table, size_t number, size_t *next)
+{
+	json_object *row = new_row(table, table_row(table, number)), *array;
+	const struct table *nested = table->nested;
+
+	if (!nested)
+		return row;
+	array = json_object_new_array();
+	for (; *next < nested->rows->len && table_row(nested, *next)->value == (double)number;
+	     ++*next) {
+		json_object *inner = new_row(nested, table_row(nested, *next));
+
+		json_object_object_del(inner, table_column(nested, 0)->name);
+		json_object_array_add(array, inner);
+	}
+	json_object_object_add(row, nested->name, array);
+	return row;
+}
+
 static json_object *new_rates(const struct run *run)
 {
 	json_object *rates = json_object_new_object();
@@ -163,6 +183,7 @@ static void write_json(const struct document *document, FILE *out)
 	put(out, ",\n  \"records\": ", new_losses(run));
 	for (size_t i = 0, written = 0; i < document->tables->len; i++) {
 		const struct table *table = document->tables->pdata[i];
+		size_t nested = 0;
 
 		if (!continues(document->tables, i)) {
 			put(out, ",\n  ", new_text(table->name));
@@ -171,7 +192,7 @@ static void write_json(const struct document *document, FILE *out)
 		}
 		for (size_t row = 0; row < table->rows->len; row++)
 			put(out, written++ ? ",\n    " : "\n    ",
-			    new_row(table, table->rows->pdata[row]));
+			    new_row_with_nested(table, row, &nested));
 		if (!continues(document->tables, i + 1))
 			fputs(written ? "\n  ]" : "]", out);
 	}

@@ -119,7 +119,7 @@ static void put_waiting(const struct table *table, FILE *out)
 
 static void put_table(const struct table *table, FILE *out)
 {
-	if (table->role == ROLE_WAITING)
+	if (table->role == ROLE_WAITING && table->subject)
 		put_waiting(table, out);
 	if (!table_has_counters(table))
 		return;

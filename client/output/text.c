@@ -11,6 +11,7 @@
 #define BAR_WIDTH 30
 #define SHORTEST_BAR 10
 #define STACK_INDENT 8
+#define STEP_INDENT 17
 
 /* A table's visible text, heading first, and what it takes to line it up. */
 struct layout {
@@ -18,7 +19,7 @@ struct layout {
 	const struct terminal *terminal;
 	GPtrArray *texts; /* row after row; NULL for a column that is not shown */
 	size_t *widths; /* 0 for that, and for one without room */
-	int bar_column, stack_column;
+	int bar_column;
 	double bar_scale;
 	size_t bar_width;
 };
@@ -45,8 +46,6 @@ static void measure(struct layout *layout)
 		add_text(layout, i, is_shown(column) ? g_strdup(column->title) : NULL);
 		if (column->has_bar)
 			layout->bar_column = (int)i;
-		if (column->unit == UNIT_STACK && !column->hidden)
-			layout->stack_column = (int)i;
 	}
 	for (size_t row = 0; row < table->rows->len; row++) {
 		const struct cell *cells = table->rows->pdata[row];
@@ -123,16 +122,34 @@ static void write_line(const struct layout *layout, size_t number)
 	fprintf(layout->terminal->out, "%s\n", g_strchomp(line->str));
 }
 
-static void write_stack(uint32_t stack, const struct terminal *terminal)
+static void write_stack(uint32_t stack, const struct terminal *terminal, size_t indent)
 {
 	size_t count;
 	const uint32_t *frames = stack_get(stack, &count);
 
 	for (size_t i = 0; i < count; i++) {
 		g_autofree char *label = text_printable(string_get(frame_label(frames[i])) ?: "");
-		g_autofree char *text = shorten_name(label, room_after(terminal, STACK_INDENT));
+		g_autofree char *text = shorten_name(label, room_after(terminal, indent));
 
-		fprintf(terminal->out, "%*s%s\n", STACK_INDENT, "", text);
+		fprintf(terminal->out, "%*s%s\n", (int)indent, "", text);
+	}
+}
+
+/* Where a row has two, each has its title. */
+static void write_stacks(const struct table *table, const struct cell *cells,
+			 const struct terminal *terminal)
+{
+	bool is_first = true;
+
+	for (size_t i = 0; i < table->columns->len; i++) {
+		const struct column *column = table_column(table, i);
+
+		if (column->unit != UNIT_STACK || column->hidden)
+			continue;
+		if (!is_first || strcmp(column->name, "stack"))
+			fprintf(terminal->out, "%*s%s\n", STACK_INDENT / 2, "", column->title);
+		write_stack(cells[i].id, terminal, STACK_INDENT);
+		is_first = false;
 	}
 }
 
@@ -156,17 +173,46 @@ static void write_rows(const struct table *table, const struct terminal *termina
 {
 	g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
 	g_autofree size_t *widths = g_new0(size_t, table->columns->len);
-	struct layout layout = { table, terminal, texts, widths, -1, -1 };
+	struct layout layout = { table, terminal, texts, widths, -1 };
 
 	measure(&layout);
 	fit(&layout);
 	write_line(&layout, 0);
 	for (size_t row = 0; row < table->rows->len; row++) {
 		write_line(&layout, row + 1);
-		if (layout.stack_column >= 0)
-			write_stack(table_row(table, row)[layout.stack_column].id, terminal);
+		write_stacks(table, table_row(table, row), terminal);
 	}
 	say_what_had_no_room(&layout);
+}
+
+/* Each step is further in than the one that it explains. */
+static void write_chain(const struct table *table, const struct terminal *terminal)
+{
+	g_autofree char *more = g_strdup_printf(
+		"... and %zu more kind%s of stall; --top N shows more, and --top 0 all",
+		table->left_out, table->left_out == 1 ? "" : "s");
+	g_autofree char *footnote =
+		table->footnote ? g_strconcat("   ", table->footnote, NULL) : NULL;
+
+	fputc('\n', terminal->out);
+	terminal_say(terminal, STYLE_STRONG, table->heading);
+	for (size_t row = 0; row < table->rows->len; row++) {
+		const struct cell *cells = table_row(table, row);
+		g_autofree char *time = format_cell(&cells[0], UNIT_NS);
+		g_autofree char *place = text_printable(string_get(cells[2].id) ?: "");
+		g_autoptr(GString) line = g_string_new(NULL);
+
+		g_string_printf(line, "   %8s  %*s%s%s", time, 2 * (int)row, "",
+				string_get(cells[1].id), *place ? "  in " : "");
+		terminal_append(terminal, line, STYLE_NAME, place);
+		fprintf(terminal->out, "%s\n", line->str);
+		if (!table_column(table, 3)->hidden)
+			write_stack(cells[3].id, terminal, STEP_INDENT + 2 * row);
+	}
+	if (footnote)
+		fprintf(terminal->out, "%s\n", footnote);
+	if (table->left_out)
+		terminal_say(terminal, STYLE_FAINT, more);
 }
 
 static void write_table(const struct table *table, const struct terminal *terminal)
@@ -202,8 +248,11 @@ static void write_text(const struct document *document, FILE *out)
 	else
 		terminal_say(&terminal, run_is_incomplete(&document->run) ? STYLE_BAD : NULL,
 			     summary);
-	for (size_t i = 0; i < document->tables->len; i++)
-		write_table(document->tables->pdata[i], &terminal);
+	for (size_t i = 0; i < document->tables->len; i++) {
+		const struct table *table = document->tables->pdata[i];
+
+		(table->role == ROLE_CHAIN ? write_chain : write_table)(table, &terminal);
+	}
 }
 
 const struct format text_format = { "table", true, write_text };

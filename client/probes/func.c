@@ -56,6 +56,7 @@ static const struct key_kind own_keys[] = {
 static void take(struct aggregate *aggregate, const struct event *event)
 {
 	take_targeted(aggregate, event);
+	lists_take_ended(aggregate, event);
 }
 
 static void add_total(struct tally *tally, const struct samptrace_header *record)
@@ -136,7 +137,7 @@ DEFINE_VIEW(funcs, "Functions", "calls", KEY_LIST(KEY_FUNCTION, KEY_CALLER),
 	    KEY_LIST(KEY_STACK, KEY_ERRNO, KEY_PROCESS, KEY_THREAD), .own_keys = own_keys,
 	    .kind_keys = KEY_LIST(KEY_FUNCTION), .sort[1] = "samples",
 	    .rank = { FROM_ZERO, EVENTS }, .histogram_of = { "latency", "LATENCY", UNIT_NS },
-	    TARGETED(KEY_FUNCTION));
+	    .worst = SLOWEST_CALLS("funcs", KEY_FUNCTION), TARGETED(KEY_FUNCTION));
 
 DEFINE_PROBE(func, funcs, "calls of a kernel function, or func:MODULE:NAME; they share one rate",
 	     .target = TARGET_FUNCTIONS, .user_stacks = true);

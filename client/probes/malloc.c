@@ -95,4 +95,4 @@ DEFINE_VIEW(
 DEFINE_PROBE(malloc, malloc,
 	     "allocator calls of chosen processes, in a watch only. Every call\n"
 	     "traps, at " ALLOCATOR_COST ".",
-	     .user_stacks = true, .target = TARGET_ALLOCATORS);
+	     .user_stacks = true, .only_in_watch = true, .target = TARGET_ALLOCATORS);

@@ -137,8 +137,10 @@ static void take(struct aggregate *aggregate, const struct event *event)
 	}
 
 	tally = aggregate_sample(aggregate, event);
-	if (tally)
+	if (tally) {
 		add_call(tally, event);
+		lists_take_ended(aggregate, event);
+	}
 	if (tally && event->size > event->old_size)
 		add_growth(tally, event);
 	live_follow(aggregate->state, event,
@@ -241,6 +243,7 @@ DEFINE_VIEW(
 	.rank = { MAPPED, CALLS }, .histogram_of = { "latency", "LATENCY", UNIT_NS },
 	.footnote =
 		"Calls are mmap, munmap, mremap and brk. Bytes are address space, not resident memory.",
-	.end_source = end_source, .free_state = live_free);
+	.worst = SLOWEST_CALLS("mmap", KEY_SYSCALL), .end_source = end_source,
+	.free_state = live_free);
 
 DEFINE_PROBE(mmap, mmap, "mmap, munmap, mremap and brk", .user_stacks = true);

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "probes/switch/switch.h"
+
 /* A probe that is listed and has no DEFINE_PROBE() does not link. */
 #define DECLARE(number, name) extern const struct probe name##_probe;
 #define ENTRY(number, name) [number] = &name##_probe,
@@ -10,7 +12,7 @@
 SAMPTRACE_EACH_PROBE(DECLARE)
 const struct probe *const probe_table[] = { SAMPTRACE_EACH_PROBE(ENTRY) };
 
-static struct name_group families[SAMPTRACE_PROBES + 1];
+static struct name_group families[SAMPTRACE_PROBES + 2] = { { "stall", STALL_PROBES } };
 
 void probes_register(void)
 {
@@ -23,6 +25,8 @@ void probes_register(void)
 		for (const struct decoder *decoder = probe->decoders; decoder->type; decoder++)
 			decoder_register(decoder);
 		view_register(probe->view, BIT(id));
+		if (probe->joint_view)
+			view_register(probe->joint_view, BIT(id));
 
 		while (family->name && g_strcmp0(family->name, probe->family))
 			family++;

@@ -38,6 +38,7 @@ static void take(struct aggregate *aggregate, const struct event *event)
 
 	if (!tally)
 		return;
+	lists_take_ended(aggregate, event);
 	sum_add(&tally->sums[CALLS], event->weight, 1);
 	sum_add(&tally->sums[TIME], event->weight, (double)event->duration);
 	if (event->error)
@@ -100,6 +101,7 @@ DEFINE_VIEW(syscalls, "System calls", "calls", KEY_LIST(KEY_PROCESS, KEY_SYSCALL
 	    KEY_LIST(KEY_STACK, KEY_CALLER, KEY_ERRNO, KEY_THREAD),
 	    .kind_keys = KEY_LIST(KEY_SYSCALL), .name_keys = KEY_LIST(KEY_PROGRAM),
 	    .cgroups_lack_kinds = true, .sort[1] = "time_total_ns", .rank = { CALLS, TIME },
+	    .worst = SLOWEST_CALLS("syscalls", KEY_SYSCALL),
 	    .histogram_of = { "latency", "LATENCY", UNIT_NS });
 
 DEFINE_PROBE(syscall, syscalls, "system calls and their latency", .user_stacks = true);

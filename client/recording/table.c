@@ -30,7 +30,8 @@ static const struct field event_fields[] = {
 	FIELD(event, 17, caller, FIELD_FRAME),	      FIELD(event, 18, stack, FIELD_STACK),
 	FIELD(event, 19, other_task, FIELD_TASK),     FIELD(event, 20, other_caller, FIELD_FRAME),
 	FIELD(event, 21, syscall, FIELD_STRING),      FIELD(event, 22, spun, FIELD_NUMBER),
-	FIELD(event, 23, arguments, FIELD_STRING),
+	FIELD(event, 23, arguments, FIELD_STRING),    FIELD(event, 24, other_stack, FIELD_STACK),
+	FIELD(event, 25, third_task, FIELD_TASK),
 };
 
 static const struct field frame_fields[] = {

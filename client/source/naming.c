@@ -256,7 +256,7 @@ static void note(struct naming *naming, struct outcome *outcome, const struct ev
 	size_t depth;
 	const uint32_t *frames = stack_get(outcome->named, &depth);
 
-	if (shown == SHOWN_NOTHING)
+	if (shown == SHOWN_NOTHING || !event->weight)
 		return;
 	outcome->is_done = true;
 	note_frame(naming, naming->callers, outcome->named_caller);
@@ -265,24 +265,33 @@ static void note(struct naming *naming, struct outcome *outcome, const struct ev
 			note_frame(naming, naming->others, frames[i]);
 }
 
+static struct outcome *decided(struct naming *naming, uint32_t stack)
+{
+	struct outcome *outcome = outcome_of(naming, stack);
+
+	if (!outcome->is_decided)
+		decide(naming, stack, outcome);
+	return outcome;
+}
+
 static void deliver(void *context, const struct event *event)
 {
 	struct naming *naming = context;
 	const struct event_sink *sink = &naming->plan.sink;
-	struct outcome *outcome = outcome_of(naming, event->stack);
+	uint32_t other_stack = event->other_stack ? decided(naming, event->other_stack)->stack : 0;
+	struct outcome *outcome = decided(naming, event->stack);
 	struct event named;
 
-	if (!outcome->is_decided)
-		decide(naming, event->stack, outcome);
-	if (!outcome->named) {
+	if (!outcome->named && !other_stack) {
 		sink->take(sink->context, event);
 		return;
 	}
 	named = *event;
-	named.stack = outcome->stack;
-	if (!(frame_get(event->caller)->flags & FRAME_KERNEL))
+	named.other_stack = other_stack ?: event->other_stack;
+	named.stack = outcome->stack ?: event->stack;
+	if (outcome->named && !(frame_get(event->caller)->flags & FRAME_KERNEL))
 		named.caller = outcome->caller;
-	if (!outcome->is_done)
+	if (outcome->named && !outcome->is_done)
 		note(naming, outcome, &named);
 	sink->take(sink->context, &named);
 }

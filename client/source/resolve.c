@@ -40,7 +40,7 @@ static GHashTable *cgroups_new(void)
 	return g_hash_table_new_full(NULL, NULL, NULL, g_free);
 }
 
-struct resolver *resolver_new(struct module *module, struct run *run, bool user_stacks)
+struct resolver *resolver_new(struct module *module, struct run *run, uint32_t user_stack_size)
 {
 	struct resolver *resolver = g_new0(struct resolver, 1);
 
@@ -54,7 +54,8 @@ struct resolver *resolver_new(struct module *module, struct run *run, bool user_
 		run_warn(
 			run,
 			"kernel.kptr_restrict is 2, so lock addresses are disguised; set it to 1 for real ones");
-	if (user_stacks)
+	resolver->user_stack_size = user_stack_size;
+	if (user_stack_size)
 		resolver->user = user_stacks_open(run);
 	return resolver;
 }

@@ -20,6 +20,7 @@ struct resolver {
 	GHashTable *cgroups, *older_cgroups; /* an id -> its path */
 	GHashTable *targets; /* see targets.h; or NULL */
 	uint64_t secret; /* for addresses that are not to be shown */
+	uint32_t user_stack_size;
 	bool hides_addresses;
 };
 
@@ -38,8 +39,8 @@ struct decoder {
 /* Aborts if another decoder has the type. Several probes may register the same @decoder. */
 void decoder_register(const struct decoder *decoder);
 
-/* With @user_stacks it starts to follow what processes map, so make it before the watch. */
-struct resolver *resolver_new(struct module *module, struct run *run, bool user_stacks);
+/* With a @user_stack_size it starts to follow what processes map, so make it before the watch. */
+struct resolver *resolver_new(struct module *module, struct run *run, uint32_t user_stack_size);
 void resolver_free(struct resolver *resolver);
 
 /* Learns the names of the cgroups that there are, which may be gone before their events are read. */

@@ -203,7 +203,7 @@ bool read_totals(const struct totals_request *request, struct run *run, GError *
 	if (request->by_pid && has_own_pid_namespace())
 		run_warn(run,
 			 "pids, here and in --pid, are the host's and not this pid namespace's");
-	resolver = resolver_new(module, run, false);
+	resolver = resolver_new(module, run, 0);
 	ok = learn_targets(resolver, module, run_probes(run), false, error);
 	if (ok)
 		deliver(records, resolver, request, run);

@@ -348,7 +348,7 @@ static bool begin(struct watcher *watcher, GError **error)
 	if (plan->command &&
 	    !child_prepare(&watcher->child, plan->command, plan->spare_stdout, error))
 		return false;
-	request.follow = plan->whole_system ? 0 : watcher->child.pid;
+	request.follow = plan->whole_system || plan->sees_all ? 0 : watcher->child.pid;
 	watcher->queries = module_open(error);
 	collector->watch = watcher->queries ? module_open(error) : NULL;
 	if (!collector->watch || !relay_locate(&collector->relay, collector->watch, error))
@@ -360,6 +360,8 @@ static bool begin(struct watcher *watcher, GError **error)
 	watcher->run->sample_stacks = request.sample_stacks;
 	watcher->resolver = resolver_new(watcher->queries, watcher->run, request.user_stack_size);
 	resolver_note_cgroups(watcher->resolver);
+	if (plan->sees_all && plan->command && watcher->resolver->user)
+		user_stacks_follow(watcher->resolver->user, watcher->child.pid);
 	if (!module_watch(collector->watch, &request, error) ||
 	    !module_status(collector->watch, &status, error))
 		return false;

@@ -36,6 +36,7 @@ struct watch_plan {
 	uint64_t duration; /* 0: until the command ends, or a signal comes */
 	char **command; /* or NULL */
 	bool whole_system; /* even with a command */
+	bool sees_all; /* no filter applies; the command's switches are only marked */
 	bool spare_stdout; /* the command's output goes to standard error */
 	struct watch_controls *controls; /* or NULL */
 	struct follower *follower; /* with the malloc probe */

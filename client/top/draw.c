@@ -83,39 +83,46 @@ static char *describe_state(struct top *top)
 			     g_strdup_printf("now 1 in %u to %u", low, high);
 }
 
-/* How much of the other views' names there is room for; 0 if that would tell nothing. */
-static int fit_tabs(const struct top *top, int width)
+static int tab_width(const struct top *top, size_t index, int longest)
 {
-	for (int longest = LONGEST_TAB; longest >= SHORTEST_TAB; longest--) {
-		int needed = 0;
+	int length = (int)strlen(views[index]->name);
 
-		for (size_t i = 0; i < view_count; i++) {
-			int length = (int)strlen(views[i]->name);
-
-			needed += (views[i] == top->view ? length : MIN(length, longest)) +
-				  (int)strlen(" 1  ");
-		}
-		if (needed <= width)
-			return longest;
-	}
-	return 0;
+	return (views[index] == top->view ? length : MIN(length, longest)) + (int)strlen(" 1  ");
 }
 
+/* Of the tabs from @first up to that of @last, or to the end. */
+static int tabs_width(const struct top *top, size_t first, const struct view *last, int longest)
+{
+	int width = 0;
+
+	for (size_t i = first; i < view_count && (i == first || views[i - 1] != last); i++)
+		width += tab_width(top, i, longest);
+	return width;
+}
+
+/* The other views' names are cut to fit. If that is not enough, the tabs scroll. */
 static void draw_tabs(struct top *top, struct room *room)
 {
 	g_autofree char *state = describe_state(top);
-	int x = 0, right = room->canvas->width - (int)strlen(state), longest = fit_tabs(top, right);
+	int x = 0, right = room->canvas->width - (int)strlen(state), longest = LONGEST_TAB;
+	size_t next = 0;
 
-	for (size_t i = 0; i < view_count; i++) {
-		bool chosen = views[i] == top->view;
+	while (longest > SHORTEST_TAB && tabs_width(top, 0, NULL, longest) > right)
+		longest--;
+	while (views[next] != top->view && tabs_width(top, next, top->view, longest) >= right)
+		next++;
+	for (; next < view_count; next++) {
+		bool chosen = views[next] == top->view;
 		g_autofree char *tab =
-			g_strdup_printf(" %zu %.*s ", i < NUMBERED_VIEWS ? i + 1 : 0,
-					chosen ? LONGEST_TAB : longest, views[i]->name);
+			g_strdup_printf(" %zu %.*s ", next < NUMBERED_VIEWS ? next + 1 : 0,
+					chosen ? LONGEST_TAB : longest, views[next]->name);
 
-		if (chosen || longest)
-			x = canvas_put(room->canvas, 0, x, chosen ? STYLE_CHOSEN : STYLE_PLAIN,
-				       tab);
+		if (!chosen && x + tab_width(top, next, longest) + (next + 1 < view_count) > right)
+			break;
+		x = canvas_put(room->canvas, 0, x, chosen ? STYLE_CHOSEN : STYLE_PLAIN, tab);
 	}
+	if (next < view_count)
+		x = canvas_put(room->canvas, 0, x, STYLE_PLAIN, ">");
 	canvas_put(room->canvas, 0, MAX(x, right), top->paused ? STYLE_WARNING : STYLE_STRONG,
 		   state);
 	room->top++;

@@ -143,7 +143,8 @@ uint64_t top_wanted_probes(struct top *top)
 					     top_sort_column(top)->column.name);
 	uint64_t probes = top->request->probes;
 
-	probes |= probes & top->view->probes ? wanted & costly_probes() : wanted;
+	probes |= probes & top->view->probes ? (wanted & costly_probes()) | top->view->borrows :
+					       wanted;
 	return with_needed_probes(probes);
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "analysis/lists.h"
 #include "analysis/report.h"
 #include "analysis/tabulate.h"
 #include "model/names.h"
@@ -219,6 +220,7 @@ static void make_tables(struct snapshot *snapshot, struct report *report)
 	GPtrArray *tables = report->document.tables;
 
 	tabulate(aggregate, &report->document.run, tables);
+	lists_add_tables(aggregate, tables);
 	if (aggregate->view->add_tables)
 		aggregate->view->add_tables(aggregate, tables);
 	snapshot->table = steal_table(tables, aggregate->view->name);
@@ -236,6 +238,7 @@ bool snapshot_take(struct snapshot *snapshot, const struct history *history,
 
 	/* The top rows are those that are left after narrowing. */
 	query.top = 0;
+	query.in_one_table = true;
 	for (;; span /= 2) {
 		if (!report_init(&report, request->view, 0, &query, error)) {
 			report_clear(&report);

@@ -572,6 +572,7 @@ bool module_watch(struct module *module, const struct watch_request *watch, GErr
 	put_unless_zero(request, SAMPTRACE_ATTR_RATE, watch->rate);
 	put_unless_zero(request, SAMPTRACE_ATTR_BUFFER_SIZE, watch->buffer_size);
 	put_unless_zero(request, SAMPTRACE_ATTR_USER_STACK_SIZE, watch->user_stack_size);
+	put_unless_zero(request, SAMPTRACE_ATTR_SLOW, watch->slow);
 	put_unless_zero(request, SAMPTRACE_ATTR_FOLLOW, watch->follow);
 	if (watch->sample_stacks)
 		nla_put_flag(request, SAMPTRACE_ATTR_SAMPLE_STACKS);

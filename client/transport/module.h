@@ -67,6 +67,7 @@ struct watch_request {
 	uint64_t probes;
 	uint32_t rate;
 	uint32_t buffer_size, user_stack_size;
+	uint32_t slow; /* ns, or 0 */
 	bool sample_stacks;
 	uint32_t follow;
 	GArray *pids, *tids; /* uint32_t */

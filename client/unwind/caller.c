@@ -31,6 +31,48 @@ static const char *const runtime_functions[] = {
 	"x_cgo_", "_cgo_",    NULL,
 };
 
+/* What C++, Rust and the JVM put between a program and its waits. */
+static const char *const lock_functions[] = {
+	"__gthread_",
+	"std::mutex::",
+	"std::recursive_mutex::",
+	"std::timed_mutex::",
+	"std::shared_mutex::",
+	"std::__shared_mutex_pthread::",
+	"std::__glibcxx_rwlock",
+	"std::lock_guard<",
+	"std::unique_lock<",
+	"std::shared_lock<",
+	"std::scoped_lock<",
+	"std::condition_variable::",
+	"void std::condition_variable::",
+	"std::__condvar::",
+	"std::thread::join",
+	"std::sys::unix::futex::",
+	"std::sys::unix::locks::",
+	"std::sys::pal::unix::futex::",
+	"std::sys::sync::",
+	"std::sys_common::mutex::",
+	"std::sys_common::rwlock::",
+	"std::sys_common::condvar::",
+	"std::sync::",
+	"parking_lot",
+	"os::PlatformEvent::park",
+	"PlatformEvent::park",
+	"ObjectMonitor::",
+	"ObjectSynchronizer::",
+	"InterpreterRuntime::monitorenter",
+	"SharedRuntime::monitor_enter",
+	"SharedRuntime::complete_monitor_locking",
+	"Runtime1::monitorenter",
+	"monitorenter_",
+	"_complete_monitor_locking_Java",
+	"std::sys::unix::thread::Thread::sleep",
+	"std::thread::sleep",
+	"void std::this_thread::sleep",
+	NULL,
+};
+
 static const char *const start_functions[] = {
 	"runtime.goexit",      "runtime.main",
 	"runtime.rt0_go",      "runtime.mstart",
@@ -145,7 +187,8 @@ static enum role decide_role(const struct frame *frame)
 		return ROLE_LOADER;
 	if (g_strv_contains(start_functions, function))
 		return ROLE_START;
-	if (user_is_runtime(frame) || has_any_prefix(function, runtime_functions))
+	if (user_is_runtime(frame) || has_any_prefix(function, runtime_functions) ||
+	    has_any_prefix(function, lock_functions))
 		return ROLE_RUNTIME;
 	return ROLE_PROGRAM;
 }

@@ -20,6 +20,7 @@ struct user_image {
 	struct user_elf binary;
 	struct user_debug debug;
 	GArray *extents; /* NULL until an address has no name */
+	GArray *variables; /* NULL until one is asked for */
 	GHashTable *sites;
 };
 
@@ -42,6 +43,7 @@ static void image_free(gpointer data)
 	struct user_image *image = data;
 
 	g_clear_pointer(&image->sites, g_hash_table_unref);
+	g_clear_pointer(&image->variables, g_array_unref);
 	g_clear_pointer(&image->extents, g_array_unref);
 	user_debug_clear(&image->debug);
 	user_elf_clear(&image->binary);
@@ -302,4 +304,44 @@ const struct user_site *user_image_site(struct user_image *image, uint64_t offse
 		g_hash_table_add(image->sites, site);
 	}
 	return site;
+}
+
+/* A mapping starts at a page, which may be before its segment does. */
+static bool find_data(const struct user_image *image, uint64_t offset, uint64_t distance,
+		      uint64_t *address)
+{
+	bool has_code = false;
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(image->binary.elf, i, &segment); i++) {
+		if (segment.p_type != PT_LOAD)
+			continue;
+		if (!has_code && (segment.p_flags & PF_X) &&
+		    offset < segment.p_offset + segment.p_filesz) {
+			*address = segment.p_vaddr - segment.p_offset + offset + distance;
+			has_code = true;
+		}
+		if (has_code && (segment.p_flags & PF_W) &&
+		    *address - segment.p_vaddr < segment.p_memsz)
+			return true;
+	}
+	return false;
+}
+
+bool user_image_variable(struct user_image *image, uint64_t offset, uint64_t distance,
+			 struct user_variable *variable)
+{
+	const struct user_symbol *symbol;
+	uint64_t address = 0;
+
+	if (!find_data(image, offset, distance, &address))
+		return false;
+	if (!image->variables)
+		image->variables = user_variables_read(image->binary.elf, image->debug.file.elf);
+	symbol = user_symbols_find(image->variables, address);
+	*variable = symbol ? (struct user_variable){ user_function_id(symbol->name),
+						     address - symbol->start,
+						     symbol->end - symbol->start } :
+			     (struct user_variable){ string_id(image->name), address };
+	return true;
 }

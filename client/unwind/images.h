@@ -5,6 +5,7 @@
 
 #include "unwind/files.h"
 #include "unwind/rules.h"
+#include "unwind/stacks.h"
 
 struct user_site {
 	uint64_t offset; /* in the file */
@@ -27,6 +28,10 @@ struct user_image *user_images_get(struct user_images *images, struct user_file 
 void user_images_forget_names(struct user_images *images);
 
 const struct user_site *user_image_site(struct user_image *image, uint64_t offset);
+
+/* Of the static data that is @distance past the code that was mapped from @offset. */
+bool user_image_variable(struct user_image *image, uint64_t offset, uint64_t distance,
+			 struct user_variable *variable);
 
 /* The frame id of "object+0xoffset". */
 uint32_t user_raw_frame(const char *object, uint64_t offset);

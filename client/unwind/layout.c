@@ -47,6 +47,13 @@ const struct user_mapping *user_layout_find(const GArray *layout, uint64_t addre
 	return i < layout->len && AT(layout, i)->start <= address ? AT(layout, i) : NULL;
 }
 
+const struct user_mapping *user_layout_find_below(const GArray *layout, uint64_t address)
+{
+	guint i = first_ending_after(layout, address);
+
+	return i && AT(layout, i - 1)->file ? AT(layout, i - 1) : NULL;
+}
+
 static void insert_part(GArray *layout, guint i, const struct user_mapping *whole, uint64_t start,
 			uint64_t end)
 {

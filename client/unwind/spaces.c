@@ -39,6 +39,7 @@ struct space {
 struct user_spaces {
 	GMutex lock;
 	GHashTable *newest; /* by pid */
+	GHashTable *followed; /* a set of pids, or NULL */
 	GQueue ended;
 	size_t ended_weight;
 	size_t count;
@@ -162,6 +163,7 @@ void user_spaces_free(struct user_spaces *spaces)
 		while ((space = g_hash_table_lookup(spaces->newest, pid->data)))
 			space_free(spaces, space);
 	g_hash_table_unref(spaces->newest);
+	g_clear_pointer(&spaces->followed, g_hash_table_unref);
 	g_mutex_clear(&spaces->lock);
 	g_free(spaces);
 }
@@ -256,6 +258,11 @@ static struct space *apply_fork(struct user_spaces *spaces, const struct user_ch
 	struct space *parent = current_or_old(spaces, change->parent);
 
 	inherit(start_program(spaces, change), parent);
+	if (spaces->followed &&
+	    g_hash_table_contains(spaces->followed, GUINT_TO_POINTER(change->parent)))
+		g_hash_table_add(spaces->followed, GUINT_TO_POINTER(change->pid));
+	else if (spaces->followed)
+		g_hash_table_remove(spaces->followed, GUINT_TO_POINTER(change->pid));
 	return parent;
 }
 
@@ -413,4 +420,46 @@ enum user_answer user_spaces_find(struct user_spaces *spaces, uint32_t pid, uint
 	answer = find(spaces, pid, time, address, mapping, jit);
 	g_mutex_unlock(&spaces->lock);
 	return answer;
+}
+
+bool user_spaces_find_below(struct user_spaces *spaces, uint32_t pid, uint64_t time,
+			    uint64_t address, struct user_mapping *mapping)
+{
+	const struct user_mapping *found = NULL, *older = NULL;
+	const struct space *space;
+
+	g_mutex_lock(&spaces->lock);
+	for (space = newest(spaces, pid); space && space->since > time;)
+		space = space->older;
+	if (space && time < space->until) {
+		found = user_layout_find_below(space->layout, address);
+		if (space->base && space->base->layout)
+			older = user_layout_find_below(space->base->layout, address);
+	}
+	if (older && (!found || older->start > found->start))
+		found = older;
+	if (found) {
+		*mapping = *found;
+		user_file_ref(mapping->file);
+	}
+	g_mutex_unlock(&spaces->lock);
+	return found;
+}
+
+void user_spaces_follow(struct user_spaces *spaces, uint32_t pid)
+{
+	g_mutex_lock(&spaces->lock);
+	spaces->followed = spaces->followed ?: g_hash_table_new(NULL, NULL);
+	g_hash_table_add(spaces->followed, GUINT_TO_POINTER(pid));
+	g_mutex_unlock(&spaces->lock);
+}
+
+bool user_spaces_is_followed(struct user_spaces *spaces, uint32_t pid)
+{
+	bool found;
+
+	g_mutex_lock(&spaces->lock);
+	found = spaces->followed && g_hash_table_contains(spaces->followed, GUINT_TO_POINTER(pid));
+	g_mutex_unlock(&spaces->lock);
+	return found;
 }

@@ -56,4 +56,12 @@ enum user_answer user_spaces_find(struct user_spaces *spaces, uint32_t pid, uint
 				  uint64_t address, struct user_mapping *mapping,
 				  struct user_jit **jit);
 
+/* Likewise for the code that is nearest below @address. It never has a base read. */
+bool user_spaces_find_below(struct user_spaces *spaces, uint32_t pid, uint64_t time,
+			    uint64_t address, struct user_mapping *mapping);
+
+/* From now on, keeps track of the processes that descend from @pid, which is one of them. */
+void user_spaces_follow(struct user_spaces *spaces, uint32_t pid);
+bool user_spaces_is_followed(struct user_spaces *spaces, uint32_t pid);
+
 #endif

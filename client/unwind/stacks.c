@@ -260,3 +260,29 @@ uint32_t user_stack(struct user_stacks *stacks, uint32_t pid, uint64_t time,
 	settle_ended(stacks, time);
 	return stack_id(frames, walk.count);
 }
+
+void user_stacks_follow(struct user_stacks *stacks, uint32_t pid)
+{
+	user_spaces_follow(stacks->spaces, pid);
+}
+
+bool user_stacks_is_followed(struct user_stacks *stacks, uint32_t pid)
+{
+	return user_spaces_is_followed(stacks->spaces, pid);
+}
+
+/* Only code is tracked, but a binary's data lies at a fixed distance after that. */
+bool user_variable_at(struct user_stacks *stacks, uint32_t pid, uint64_t time, uint64_t address,
+		      struct user_variable *variable)
+{
+	struct user_mapping code;
+	struct user_image *image;
+	bool found;
+
+	if (!user_spaces_find_below(stacks->spaces, pid, time, address, &code))
+		return false;
+	image = user_images_get(stacks->images, code.file, pid);
+	found = image && user_image_variable(image, code.offset, address - code.start, variable);
+	user_file_unref(code.file);
+	return found;
+}

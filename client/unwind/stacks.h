@@ -36,6 +36,20 @@ void user_stacks_forget_names(struct user_stacks *stacks);
 uint32_t user_stack(struct user_stacks *stacks, uint32_t pid, uint64_t time,
 		    const struct samptrace_user_stack *sample);
 
+/* As user_spaces_follow(). */
+void user_stacks_follow(struct user_stacks *stacks, uint32_t pid);
+bool user_stacks_is_followed(struct user_stacks *stacks, uint32_t pid);
+
+struct user_variable {
+	uint32_t name; /* string: of its symbol or, without one, of its binary */
+	uint64_t offset; /* from the start of that */
+	uint64_t size; /* of the symbol, or 0 */
+};
+
+/* Whether @address is in a binary's static data. Call it after user_stack() for the same @time. */
+bool user_variable_at(struct user_stacks *stacks, uint32_t pid, uint64_t time, uint64_t address,
+		      struct user_variable *variable);
+
 /*
  * The frame id of the first user frame outside libc, the loader, the allocators and Go's
  * runtime; else "[dynamic loader]" or the outermost user frame; else 0.

@@ -17,7 +17,8 @@
 #include "model/names.h"
 #include "unwind/split.h"
 
-static void add_table(GArray *symbols, Elf *elf, Elf_Data *table, size_t strings)
+static void add_table(GArray *symbols, Elf *elf, Elf_Data *table, size_t strings,
+		      unsigned int types)
 {
 	GElf_Sym entry;
 
@@ -28,7 +29,7 @@ static void add_table(GArray *symbols, Elf *elf, Elf_Data *table, size_t strings
 		int type = GELF_ST_TYPE(entry.st_info);
 
 		/* Labels have no size, and nor have arm64's mapping symbols, $x and $d. */
-		if ((type != STT_FUNC && type != STT_NOTYPE) || entry.st_shndx == SHN_UNDEF ||
+		if (!(types & 1u << type) || entry.st_shndx == SHN_UNDEF ||
 		    symbol.end <= symbol.start)
 			continue;
 		symbol.name = elf_strptr(elf, strings, entry.st_name);
@@ -37,14 +38,14 @@ static void add_table(GArray *symbols, Elf *elf, Elf_Data *table, size_t strings
 	}
 }
 
-static void add_file(GArray *symbols, Elf *elf)
+static void add_file(GArray *symbols, Elf *elf, unsigned int types)
 {
 	GElf_Shdr header;
 
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
 		if (gelf_getshdr(section, &header) &&
 		    (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
-			add_table(symbols, elf, elf_getdata(section, NULL), header.sh_link);
+			add_table(symbols, elf, elf_getdata(section, NULL), header.sh_link, types);
 }
 
 static gint by_start(gconstpointer a, gconstpointer b)
@@ -66,14 +67,24 @@ void user_symbols_sort(GArray *symbols)
 	}
 }
 
-GArray *user_symbols_read(Elf *binary, Elf *debug)
+static GArray *read_symbols(Elf *binary, Elf *debug, unsigned int types)
 {
 	GArray *symbols = g_array_new(FALSE, FALSE, sizeof(struct user_symbol));
 
-	add_file(symbols, binary);
-	add_file(symbols, debug);
+	add_file(symbols, binary, types);
+	add_file(symbols, debug, types);
 	user_symbols_sort(symbols);
 	return symbols;
+}
+
+GArray *user_symbols_read(Elf *binary, Elf *debug)
+{
+	return read_symbols(binary, debug, 1u << STT_FUNC | 1u << STT_NOTYPE);
+}
+
+GArray *user_variables_read(Elf *binary, Elf *debug)
+{
+	return read_symbols(binary, debug, 1u << STT_OBJECT);
 }
 
 /* Among aliases, the public one is exported, has the fewest underscores and is the shortest. */

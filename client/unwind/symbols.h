@@ -24,6 +24,9 @@ struct user_symbol {
 /* Returns an array that points into the files. @debug may be NULL. */
 GArray *user_symbols_read(Elf *binary, Elf *debug);
 
+/* Likewise, of data. */
+GArray *user_variables_read(Elf *binary, Elf *debug);
+
 /* Makes an array ready for user_symbols_find(). */
 void user_symbols_sort(GArray *symbols);
 

@@ -12,7 +12,7 @@
  * ST_COMPAT_EXECS		32-bit execve and execveat, if an exec changes the call's number
  * ST_SYSCALL_NUMBER_MASK	the bits of a system call's number that index its table
  * ST_EACH_COMPAT_MAP_CALL(X)	X(function, call) for those that only 32-bit tasks map with
- * ST_OWN_SYSCALL_CAUSES	entries for switch_cause.c, of calls that not every architecture has
+ * ST_OWN_SYSCALL_CAUSES	entries for switch/cause.c, of calls that not every architecture has
  * st_arch_cpu_read(variable)	the cheapest per-CPU read that preemption cannot split
  * ST_SITE_OFFSETS		how far a function's ftrace site may be from where its kprobe goes
  * ST_EARLY_PERCPU_VARIABLE	an exported one, linked ahead of as many locks as can be

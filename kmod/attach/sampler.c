@@ -41,13 +41,22 @@ void st_sampler_set_rate(enum samptrace_probe probe, u32 rate)
 	WRITE_ONCE(st_sieves[probe].floor, floor);
 }
 
-void st_sieve_init(enum samptrace_probe probe, u64 large_ns)
+void st_sieve_pass_from(enum samptrace_probe probe, u64 slow_ns)
 {
 	/* A tick is a cycle or a nanosecond, and this must suit the longer. */
 	u64 khz = min_not_zero(st_arch_cycles_khz(), (u32)NSEC_PER_MSEC);
+	u64 large_ns = min(st_sieves[probe].large_ns, slow_ns);
 
 	/* A weight is rounded down, which can nearly double an event's chance. */
-	st_sieves[probe].per_tick = BIT_ULL(33) / (large_ns * khz / NSEC_PER_MSEC) + 1;
+	if (large_ns)
+		WRITE_ONCE(st_sieves[probe].per_tick,
+			   BIT_ULL(33) / (large_ns * khz / NSEC_PER_MSEC ?: 1) + 1);
+}
+
+void st_sieve_init(enum samptrace_probe probe, u64 large_ns)
+{
+	st_sieves[probe].large_ns = large_ns;
+	st_sieve_pass_from(probe, U64_MAX);
 }
 
 void __init st_sampler_init(void)

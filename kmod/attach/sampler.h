@@ -91,6 +91,7 @@ static __always_inline u32 st_most_weight(u64 size, u32 large)
 struct st_sieve {
 	u64 per_tick; /* what each tick adds to the floor */
 	u64 floor; /* of the draws that pass */
+	u64 large_ns;
 };
 
 extern struct st_sieve st_sieves[SAMPTRACE_PROBES];
@@ -100,6 +101,9 @@ extern struct st_sieve st_sieves[SAMPTRACE_PROBES];
 
 /* For events that are always taken from @large_ns up. */
 void st_sieve_init(enum samptrace_probe probe, u64 large_ns);
+
+/* And for the time being from @slow_ns, if that is less. It does nothing for a probe without a sieve. */
+void st_sieve_pass_from(enum samptrace_probe probe, u64 slow_ns);
 
 /*
  * Steele and Vigna's 32-bit generator, of this CPU. Two tasks may come by the same draw, which

@@ -25,6 +25,7 @@ static struct netlink_range_validation watch_rate_range = { 1, SAMPTRACE_MAX_RAT
 static struct netlink_range_validation buffer_range = { SAMPTRACE_MIN_BUFFER,
 							SAMPTRACE_MAX_BUFFER };
 static struct netlink_range_validation user_stack_range = { .max = SAMPTRACE_MAX_USER_STACK };
+static struct netlink_range_validation slow_range = { SAMPTRACE_MIN_SLOW_NS, U32_MAX };
 static struct netlink_range_validation count_range = { 1, SAMPTRACE_MAX_TAKES };
 
 #define FILTER_POLICY(item_size)                                               \
@@ -83,6 +84,7 @@ static const struct nla_policy watch_policy[] = {
 	[SAMPTRACE_ATTR_TARGET] = NLA_POLICY_VALIDATE_FN(NLA_BINARY, st_target_check),
 	[SAMPTRACE_ATTR_MAPPED_PORT] = { .type = NLA_U32 },
 	[SAMPTRACE_ATTR_OWN_DIRECTORY] = { .type = NLA_FLAG },
+	[SAMPTRACE_ATTR_SLOW] = NLA_POLICY_FULL_RANGE(NLA_U32, &slow_range),
 };
 
 static const struct nla_policy snapshot_policy[] = {

@@ -498,6 +498,8 @@ int st_session_watch(const struct genl_info *info)
 	watch->has_own_directory = info->attrs[SAMPTRACE_ATTR_OWN_DIRECTORY];
 	watch->probes = probes;
 	watch->rate = get_u32(info->attrs[SAMPTRACE_ATTR_RATE], 0);
+	WRITE_ONCE(st_slow[st_index_of(output)],
+		   get_u32(info->attrs[SAMPTRACE_ATTR_SLOW], ST_NEVER_SLOW));
 	watch->missed = missed_by(probes);
 	watch->started = st_now();
 	WRITE_ONCE(watch->port, info->snd_portid);

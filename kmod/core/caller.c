@@ -352,7 +352,7 @@ unsigned int st_stack_at_tracepoint(unsigned long loop, unsigned long loop_end, 
 }
 
 /* A task that is merely preempted can run, and exit, without a wake-up. */
-static bool needs_waking(const struct task_struct *task)
+bool st_needs_waking(const struct task_struct *task)
 {
 	unsigned int state = st_run_state(task);
 
@@ -382,7 +382,7 @@ unsigned int st_sleeper_stack_from(pid_t tid, unsigned long first, u64 *frames)
 	task = pid_task(find_pid_ns(tid, &init_pid_ns), PIDTYPE_PID);
 	if (task) {
 		raw_spin_lock_irqsave(&task->pi_lock, flags);
-		if (needs_waking(task))
+		if (st_needs_waking(task))
 			st_arch_walk_sleeper(task, copy_frame, &copy);
 		raw_spin_unlock_irqrestore(&task->pi_lock, flags);
 	}

@@ -93,7 +93,10 @@ unsigned int st_stack_from(const struct st_call *call, unsigned long first, u64 
 unsigned int st_stack_at_tracepoint(unsigned long loop, unsigned long loop_end, u64 *frames,
 				    unsigned int room);
 
-/* Likewise for a thread that is asleep; @first may be 0 for all. No lock may be held. */
+/* Whether @task is off its CPU, and stays so while the caller holds its pi_lock. */
+bool st_needs_waking(const struct task_struct *task);
+
+/* As st_stack_from(), for a thread that is asleep; @first may be 0 for all. No lock may be held. */
 unsigned int st_sleeper_stack_from(pid_t tid, unsigned long first, u64 *frames);
 
 #endif

@@ -3,12 +3,14 @@
 #include "core/route.h"
 
 struct st_route st_routes[SAMPTRACE_PROBES] __read_mostly;
+u32 st_slow[ST_OUTPUTS] __read_mostly = { [0 ... ST_OUTPUTS - 1] = ST_NEVER_SLOW };
 
 void st_route_set(enum samptrace_probe probe, unsigned int outputs, const u32 *rates, u32 finest,
 		  u64 now)
 {
 	struct st_route *route = &st_routes[probe];
 	unsigned int output;
+	u32 slow = ST_NEVER_SLOW;
 
 	lockdep_assert_held(&st_control_lock);
 	/* No event of the old rate goes to a new output, nor the other way round. */
@@ -20,6 +22,11 @@ void st_route_set(enum samptrace_probe probe, unsigned int outputs, const u32 *r
 		if (rates[i])
 			WRITE_ONCE(route->rates[i], rates[i]);
 	}
+
+	st_for_each_output(output, outputs)
+		slow = min(slow, st_slow[st_index_of(output)]);
+	st_sieve_pass_from(probe, slow);
+	WRITE_ONCE(route->slow, slow);
 
 	if (!route->outputs)
 		WRITE_ONCE(route->active_since, now);

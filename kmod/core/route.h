@@ -15,14 +15,20 @@
 #include "core/filter.h"
 #include "core/stream.h"
 
+#define ST_NEVER_SLOW U32_MAX
+
 struct st_route {
 	unsigned int outputs;
 	u32 rates[ST_OUTPUTS];
+	u32 slow; /* the least of its outputs' st_slow */
 	u64 active_since; /* outputs has not been 0 since */
 	u64 since[ST_OUTPUTS]; /* when each output came */
 } __aligned(64);
 
 extern struct st_route st_routes[SAMPTRACE_PROBES];
+
+/* The length from which an output wants every event that takes time. */
+extern u32 st_slow[ST_OUTPUTS];
 
 /* Every hook of the probe must be in place. A @finest of 0 leaves the sampler as it is. */
 void st_route_set(enum samptrace_probe probe, unsigned int outputs, const u32 *rates, u32 finest,
@@ -75,15 +81,25 @@ struct st_share {
 	unsigned int rest;
 };
 
+/* An event is also taken the more often the nearer it comes to being @slow. */
+static __always_inline u32 st_most_if_slow(u32 most, u64 length, u32 slow)
+{
+	return likely(slow == ST_NEVER_SLOW) ? most : min(most, st_most_weight(length, slow));
+}
+
 static __always_inline bool st_next_share(struct st_share *share, enum samptrace_probe probe,
-					  u32 weight, u32 most)
+					  u32 weight, u32 most, u64 length)
 {
 	do {
 		if (!share->rest)
 			return false;
 		share->output = share->rest & -share->rest;
 		share->rest &= share->rest - 1;
-		share->weight = st_weight_for(probe, share->output, weight, most);
+		share->weight = st_weight_for(
+			probe, share->output, weight,
+			length ? st_most_if_slow(most, length,
+						 READ_ONCE(st_slow[st_index_of(share->output)])) :
+				 most);
 	} while (unlikely(!share->weight));
 	return true;
 }
@@ -100,9 +116,20 @@ static __always_inline struct st_share st_share_out(enum samptrace_probe probe,
  * @share declared. @most is from st_most_weight(), or ST_ANY_WEIGHT. The body must leave the
  * variables behind @weight and @most alone.
  */
-#define st_for_each_share(share, probe, outputs, weight, most)     \
-	for (struct st_share share = st_share_out(probe, outputs); \
-	     st_next_share(&share, probe, weight, most);)
+#define st_for_each_share(share, probe, outputs, weight, most) \
+	st_for_each_timed_share(share, probe, outputs, weight, most, 0)
+
+/* Likewise for an event that has a @length, and was taken by st_timed_weight(). */
+#define st_for_each_timed_share(share, probe, outputs, weight, most, length) \
+	for (struct st_share share = st_share_out(probe, outputs);           \
+	     st_next_share(&share, probe, weight, most, length);)
+
+/* The weight at which to try for an event of @length. */
+static __always_inline u32 st_timed_weight(enum samptrace_probe probe, u32 most, u64 length)
+{
+	return min(st_sampler(probe)->rate,
+		   st_most_if_slow(most, length, READ_ONCE(st_routes[probe].slow)));
+}
 
 /* At the latest: NTP may slow the clock against the ticks, by less than a thousandth. */
 static __always_inline u64 st_start_of(u64 end, u64 length)

@@ -152,7 +152,9 @@ static void write_to(const struct st_stream *stream, const struct samptrace_head
 	struct rchan *chan = smp_load_acquire(&stream->writable); /* pairs with st_stream_open() */
 	unsigned int frames = stacks ? stacks->count : 0;
 	bool user = stacks && stacks->user && has_user_stack(stream);
-	size_t total = size + frames * sizeof(u64), room;
+	const struct samptrace_user_stack *registers =
+		stacks && stream->options.user_stack_size ? stacks->registers : NULL;
+	size_t total = size + frames * sizeof(u64) + (registers ? sizeof(*registers) : 0), room;
 	struct samptrace_header *header;
 	struct rchan_buf *buf;
 
@@ -172,6 +174,8 @@ static void write_to(const struct st_stream *stream, const struct samptrace_head
 	memcpy(header + 1, record + 1, size - sizeof(*header));
 	if (frames)
 		memcpy((void *)header + size, stacks->frames, frames * sizeof(u64));
+	if (registers)
+		memcpy((void *)header + total - sizeof(*registers), registers, sizeof(*registers));
 	if (room)
 		total += append_user_stack(stream, (void *)header + total);
 	take_room(stream, buf, header, total);

@@ -52,6 +52,8 @@ struct st_stacks {
 	const u64 *frames;
 	unsigned int count;
 	bool user; /* the current task's, if the watcher wants them and there is room */
+	const struct samptrace_user_stack
+		*registers; /* or else these, of another task, and no stack */
 };
 
 /*

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/delay.h>
 #include <linux/cpu.h>
 #include <linux/cpuhotplug.h>
 #include <linux/module.h>
 #include <linux/vmalloc.h>
 
+#include "base/ask.h"
 #include "base/context.h"
 #include "base/symbols.h"
 #include "core/totals.h"
@@ -16,8 +16,6 @@ static u64 version = 1; /* changes when rows go */
 static int hotplug_state;
 
 #define READERS_PATIENCE (2 * HZ)
-#define CPU_PATIENCE (HZ / 5)
-#define QUICK_TRIES 50
 #define MOVED_AT_ONCE 16
 
 static atomic_t readers;
@@ -263,15 +261,6 @@ struct move {
 	unsigned int next; /* row */
 };
 
-/* Whichever of a CPU and its asker takes the move away has it; so the asker need not wait for good. */
-struct request {
-	call_single_data_t call;
-	struct move *move;
-	bool is_pending; /* until its interrupt has ended */
-};
-
-static DEFINE_PER_CPU(struct request, requests);
-
 static u64 destination_of(const struct move *move, const struct st_row *row)
 {
 	u64 cgroup = data_race(row->cgroup);
@@ -279,8 +268,10 @@ static u64 destination_of(const struct move *move, const struct st_row *row)
 	return cgroup & ~ST_CGROUP_ALONE ? move->destination(cgroup) : 0;
 }
 
-static void move_some(struct move *move)
+/* In an interrupt, since a worker on this CPU could be starved while it holds the lock. */
+static void move_some(void *data)
 {
+	struct move *move = data;
 	struct st_cpu_table *local = __this_cpu_read(*move->table->cpus);
 	unsigned int end = move->next + MOVED_AT_ONCE;
 	unsigned long flags;
@@ -298,45 +289,6 @@ static void move_some(struct move *move)
 	move->next = end;
 }
 
-/* In an interrupt, since a worker on this CPU could be starved while it holds the lock. */
-static void on_request(void *data)
-{
-	struct request *request = data;
-	struct move *move = xchg(&request->move, NULL); /* pairs with the one in ask() */
-
-	if (move)
-		move_some(move);
-	smp_store_release(&request->is_pending, false); /* pairs with ask() */
-}
-
-/* Returns false for a CPU that is gone or stuck. */
-static bool ask(unsigned int cpu, struct move *move)
-{
-	struct request *request = per_cpu_ptr(&requests, cpu);
-	unsigned long deadline = jiffies + CPU_PATIENCE;
-
-	if (smp_load_acquire(&request->is_pending)) /* pairs with on_request() */
-		return false;
-	request->call.func = on_request;
-	request->call.info = request;
-	request->move = move;
-	request->is_pending = true;
-	if (smp_call_function_single_async(cpu, &request->call)) {
-		request->move = NULL;
-		request->is_pending = false;
-		return false;
-	}
-	for (unsigned int tries = 0; smp_load_acquire(&request->is_pending); tries++) {
-		if (time_after(jiffies, deadline) && xchg(&request->move, NULL))
-			return false;
-		if (tries < QUICK_TRIES)
-			udelay(1);
-		else
-			usleep_range(100, 1000);
-	}
-	return true;
-}
-
 /* Returns whether @cpu has any to move. It is interrupted only for those, and only if @for_real. */
 static bool move_on(unsigned int cpu, struct move *move, bool for_real)
 {
@@ -349,7 +301,7 @@ static bool move_on(unsigned int cpu, struct move *move, bool for_real)
 			continue;
 		}
 		any = true;
-		if (!for_real || !ask(cpu, move))
+		if (!for_real || !st_ask_cpu(cpu, move_some, move))
 			break;
 		cond_resched();
 	}
@@ -431,14 +383,8 @@ int __init st_totals_init(void)
 void st_totals_exit(void)
 {
 	struct st_table *table;
-	unsigned int cpu;
 
-	/* A CPU that was stuck may still have an interrupt to take, and then to return from. */
-	for_each_possible_cpu(cpu) {
-		while (READ_ONCE(per_cpu(requests, cpu).is_pending))
-			msleep(20);
-	}
-	st_wait_for_handlers();
+	st_ask_exit();
 	unregister_module_notifier(&module_notifier);
 	list_for_each_entry(table, &tables, in_use) {
 		cpuhp_state_remove_instance_nocalls(hotplug_state, &table->hotplug);

@@ -5,6 +5,7 @@
 
 #include "arch.h"
 #include "base/compat.h"
+#include "core/caller.h"
 #include "core/user.h"
 
 /* So that a chain that goes in a circle ends. */
@@ -103,4 +104,31 @@ u32 st_syscall_of_other(struct task_struct *task)
 		syscall = st_syscall_of(task);
 	raw_spin_unlock(&task->pi_lock);
 	return syscall;
+}
+
+void st_user_call_of(struct task_struct *task, struct st_user_call *call)
+{
+	*call = (struct st_user_call){ st_syscall_of(task) };
+	if (call->syscall != SAMPTRACE_NO_SYSCALL)
+		syscall_get_arguments(task, task_pt_regs(task), call->arguments);
+}
+
+/* Only the task itself can give up its mm, and it cannot wake meanwhile. */
+bool st_user_state_of_other(struct task_struct *task, struct st_user_call *call,
+			    struct samptrace_user_stack *registers)
+{
+	bool has_registers;
+
+	*call = (struct st_user_call){ SAMPTRACE_NO_SYSCALL };
+	raw_spin_lock(&task->pi_lock);
+	if (!(st_run_state(task) & TASK_DEAD))
+		st_user_call_of(task, call);
+	has_registers = st_needs_waking(task) && !(task->flags & (PF_KTHREAD | PF_IO_WORKER)) &&
+			task->mm && !rwsem_is_locked(&task->mm->mmap_lock);
+	if (has_registers) {
+		st_arch_user_registers(registers, task_pt_regs(task));
+		registers->size = 0;
+	}
+	raw_spin_unlock(&task->pi_lock);
+	return has_registers;
 }

@@ -16,6 +16,21 @@ u32 st_syscall_of(struct task_struct *task);
 /* Likewise for any task, under RCU. It takes the pi_lock, and needs interrupts off. */
 u32 st_syscall_of_other(struct task_struct *task);
 
+struct st_user_call {
+	u32 syscall;
+	unsigned long arguments[6];
+};
+
+/* As st_syscall_of(), with its arguments. */
+void st_user_call_of(struct task_struct *task, struct st_user_call *call);
+
+/*
+ * As st_syscall_of_other(), with its arguments. Returns whether it has filled in @registers too,
+ * which it does for a sleeper whose stack can be read without waiting for its mmap_lock.
+ */
+bool st_user_state_of_other(struct task_struct *task, struct st_user_call *call,
+			    struct samptrace_user_stack *registers);
+
 /* For handlers. Returns false unless all of it was in memory. */
 bool st_read_user(void *to, unsigned long from, size_t size);
 

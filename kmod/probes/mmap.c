@@ -257,7 +257,8 @@ static void end_call(struct st_call *call, u64 ticks, u32 draw)
 
 	if (st_event_length(SAMPTRACE_PROBE_MMAP, ticks, event.header.time, &event.duration)) {
 		most = most_weight(map, event.duration);
-		weight = st_sample_drawn(sampler, draw, min(sampler->rate, most));
+		weight = st_sample_drawn(
+			sampler, draw, st_timed_weight(SAMPTRACE_PROBE_MMAP, most, event.duration));
 	} else {
 		event.duration = 0;
 	}
@@ -268,7 +269,9 @@ static void end_call(struct st_call *call, u64 ticks, u32 draw)
 	st_describe_task(&event.task, current);
 	set_outcome(&event, map, call->result);
 
-	st_for_each_share(share, SAMPTRACE_PROBE_MMAP, weight ? outputs : 0, weight, most) {
+	st_for_each_timed_share(share, SAMPTRACE_PROBE_MMAP, weight ? outputs : 0, weight, most,
+				event.duration)
+	{
 		event.weight = share.weight;
 		taken_for |= share.output;
 		if (st_totals_in(share.output))

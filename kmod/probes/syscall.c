@@ -129,10 +129,11 @@ static void report(u32 call, long result, u64 now, u64 duration, u32 weight, u32
 	};
 
 	st_describe_task(&event.task, current);
-	st_for_each_share(share, SAMPTRACE_PROBE_SYSCALL, outputs, weight, most) {
+	st_for_each_timed_share(share, SAMPTRACE_PROBE_SYSCALL, outputs, weight, most, duration)
+	{
 		event.weight = share.weight;
 		if (st_totals_in(share.output))
-			st_timed_total_add(&table, SAMPTRACE_PROBE_SYSCALL, &event, 0);
+			st_timed_total_add(&table, SAMPTRACE_PROBE_SYSCALL, &event, NULL);
 		else
 			st_stream_write(share.output, &event.header, sizeof(event),
 					&(struct st_stacks){ .user = true });
@@ -149,7 +150,7 @@ static void end_call(struct pt_regs *regs, u32 draw, u64 ticks)
 	if (!st_event_length(SAMPTRACE_PROBE_SYSCALL, ticks, now, &duration))
 		return;
 	most = st_most_weight(duration, SAMPTRACE_SLOW_CALL_NS);
-	weight = min(sampler->rate, most);
+	weight = st_timed_weight(SAMPTRACE_PROBE_SYSCALL, most, duration);
 	if (st_sample_drawn(sampler, draw, weight))
 		report(id_of_running(), syscall_get_return_value(current, regs), now, duration,
 		       weight, most);

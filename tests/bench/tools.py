@@ -90,7 +90,8 @@ def recording(rate, probes, *words, path="samptrace.data", buffer="256M"):
     stop(tool.reader, signal.SIGINT)
     source = "-i", path
     result = tool.take_report(*source) if "lock" in probes else report(*source)
-    assert result["lost"] == 0 and result["warnings"] == [], result["warnings"]
+    warnings = [each for each in result["warnings"] if "have no names" not in each]
+    assert result["lost"] == 0 and not warnings, warnings
     assert result["records"]["read"] > 10 or rate > 1000
     os.remove(path)
 

@@ -167,6 +167,51 @@ static void crowd_step(size_t step)
 	}
 }
 
+static void wait_until(uint64_t end, uint64_t length, uint32_t caller, struct event event)
+{
+	event.kind = EVENT_SWITCH;
+	event.time = now + end * NS_PER_MS;
+	event.duration = length * NS_PER_MS;
+	event.queued = NS_PER_MS;
+	event.flags |= SWITCH_SPLIT;
+	event.weight = event.stack_weight = 1;
+	event.task = task;
+	event.caller = caller;
+	event.stack = STACK(kernel("schedule"), caller);
+	recording_write(writer, &event);
+}
+
+/* Twice, a worker waits for a mutex, whose holder waits for a pipe, whose writer waits for the disk. */
+static void stall_step(size_t step)
+{
+	uint32_t before;
+
+	if (step % (STEPS / 2) != STEPS / 4)
+		return;
+	become(300, "logd", "/");
+	wait_until(
+		1, 305, user("rotate", "logd.c", 130),
+		(struct event){ .subtype = SAMPTRACE_CAUSE_DISK, .syscall = string_id("fsync") });
+	before = task;
+	become(200, awkward_names[3], "/");
+	wait_until(3, 309, user("send_batch", "log.c", 41),
+		   (struct event){ .subtype = SAMPTRACE_CAUSE_PIPE, .other_task = before });
+	before = task;
+	become(100, "shop", "/");
+	wait_until(5, 312, user("add_item", "cart.c", 88),
+		   (struct event){ .subtype = SAMPTRACE_CAUSE_FUTEX,
+				   .flags = (FUTEX_MUTEX + 1) << SWITCH_FUTEX_SHIFT,
+				   .name = string_id("cart_lock"),
+				   .other_task = before });
+	emit(1, STACK(user("main", "main.c", 7)),
+	     (struct event){ .kind = EVENT_SYSCALL,
+			     .weight = 1,
+			     .duration = NS_PER_MS,
+			     .syscall = string_id("read") });
+	emit(1, STACK(user("main", "main.c", 7)),
+	     (struct event){ .kind = EVENT_ONCPU, .weight = 12, .duration = NS_PER_MS });
+}
+
 static void write_events(const char *kind, struct run *run)
 {
 	bool is_new = g_str_equal(kind, "new");
@@ -176,6 +221,8 @@ static void write_events(const char *kind, struct run *run)
 		now = step * STEP_NS + STEP_NS / 2;
 		if (g_str_equal(kind, "crowd"))
 			crowd_step(step);
+		else if (g_str_equal(kind, "stall"))
+			stall_step(step);
 		else if (!g_str_equal(kind, "awkward"))
 			usual_step(is_new);
 		else if (step == STEPS / 2)
@@ -191,11 +238,13 @@ int main(int argc, char **argv)
 	g_autoptr(GError) error = NULL;
 
 	if (argc != 3) {
-		fprintf(stderr, "usage: make-example old|new|awkward|crowd FILE\n");
+		fprintf(stderr, "usage: make-example old|new|awkward|crowd|stall FILE\n");
 		return 2;
 	}
 	for (size_t id = 0; id < SAMPTRACE_PROBES; id++) {
-		if (id != SAMPTRACE_PROBE_HOLD)
+		if (id != SAMPTRACE_PROBE_HOLD &&
+		    (g_str_equal(argv[1], "stall") ||
+		     !(BIT(id) & CHAIN_PROBES & ~BIT(SAMPTRACE_PROBE_SWITCH))))
 			run.probes[id] = (struct run_probe){ RATE, RATE };
 	}
 	run_add_target(&run, &target);

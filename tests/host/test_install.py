@@ -186,7 +186,7 @@ def test_completion_misses_nothing():
             "report --format ": choices("report", "--format", "?"),
             "report -Y ": choices("report", "--type", "?"),
             "record --probe ": probes,
-            "set-rate 128 ": probes - {"malloc"},
+            "set-rate 128 ": probes - {"malloc", "futex", "oncpu", "stall"},
             **{f"{command} --": options(command) for command in choices("?")},
         }
     )
@@ -216,7 +216,7 @@ def test_completion_follows_the_line():
         "record -o o": "record -o one.data ",
         "record o": "record o",
         "record --trigger lo": "record --trigger locks:",
-        "record --probe mmap,fu": "record --probe mmap,func:",
+        "record --probe mmap,fun": "record --probe mmap,func:",
         "record -- samptrace-c": "record -- samptrace-ctl ",
         "record -- samptrace-ctl stat": "record -- samptrace-ctl status ",
         "nonsense --": "nonsense --",

@@ -5,19 +5,19 @@
 
 #include "probes/lock/lock.h"
 #include "probes/probes.h"
+#include "probes/switch/switch.h"
 
 /* As docs/recording-format.md fixes them. */
 enum {
 	EVENT_MAP = 4,
 	EVENT_SPACE_END,
 	EVENT_MALLOC,
-	EVENT_SWITCH = 10,
-	EVENT_SYSCALL,
+	EVENT_SYSCALL = 11,
 	EVENT_FUNC,
 	EVENT_TRACEPOINT
 };
 
-extern struct view mmap_view, malloc_view, switches_view, syscalls_view, funcs_view;
+extern struct view mmap_view, malloc_view, syscalls_view, funcs_view;
 
 __attribute__((constructor)) static void register_probes(void)
 {

@@ -43,7 +43,8 @@ static uint32_t random_kind(GRand *random, const struct view *view)
 
 	do
 		kind = random_below(random, kind_count());
-	while (!(view->probes & event_kinds[kind].probes) || (others & BIT(kind)));
+	while (!((view->probes | view->borrows) & event_kinds[kind].probes) ||
+	       (others & BIT(kind)) || event_kinds[kind].is_made_up);
 	return kind;
 }
 
@@ -61,6 +62,10 @@ static struct event random_event(GRand *random, const struct view *view, uint64_
 	event.time = random_below(random, DURATION / NS_PER_MS) * NS_PER_MS;
 	event.duration = random_bits(random, random_below(random, 15));
 	event.weight = event.kind == EVENT_LOCK_WAIT ? 1 : random_item(random, weights);
+	if (view == &futexes_view)
+		event.subtype = SAMPTRACE_CAUSE_FUTEX;
+	if (event.kind == EVENT_ONCPU)
+		event.duration *= event.weight;
 	event.stack_weight = event.weight;
 	event.flags = random_below(random, 4);
 	event.cpu = random_below(random, 4);
@@ -280,7 +285,7 @@ static void assert_partition(const struct sample *sample, const char *const *par
 {
 	double totals[MAX_SUMS] = { 0 };
 
-	add_totals(totals, 1, sample, sample->view->name, "--by host");
+	add_totals(totals, 1, sample, sample->view->name, "--by host --json");
 	assert_true(totals[1] > 0 || totals[0] > 0);
 	for (; *parts; parts++)
 		add_totals(totals, -1, sample, sample->line->str, *parts);
@@ -319,7 +324,11 @@ PROPERTY(the_main_count_is_the_sum_of_the_weights)
 				 event->subtype < SAMPTRACE_LOCK_RTMUTEX &&
 				 !(event->flags & SAMPTRACE_LOCK_ABORTED));
 
-		if (sample->view != &locks_view || (acquires && !(sample->keys & HOLDER_KEYS)))
+		if (event->kind == EVENT_ONCPU)
+			truth += (double)event->duration;
+		else if (sample->view == &wall_view || sample->view == &futexes_view)
+			truth += (double)event->duration * event->weight;
+		else if (sample->view != &locks_view || (acquires && !(sample->keys & HOLDER_KEYS)))
 			truth += event->weight;
 	}
 	add_totals(totals, 1, sample, sample->line->str, "");

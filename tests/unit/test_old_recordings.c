@@ -36,8 +36,8 @@ static void format_1_opens_whole(void **state)
 	check("mmap --caller site_reserve", "exit_bytes", "368640");
 	check("mmap --caller site_grow --by type", "type", "remap");
 	check("malloc --caller site_calloc", "requested_bytes", "900");
-	check("switches --caller site_sleep --by cause,syscall --top 1", "switches", "4");
-	check("switches --caller site_sleep --by waker --top 1", "waker", "(interrupt)");
+	check("switches --caller site_sleep --by cause,syscall --top 1 --json", "switches", "4");
+	check("switches --caller site_sleep --by waker --top 1 --json", "waker", "(interrupt)");
 	check("syscalls --caller site_calls --by errno --sort failed", "errno", "EBADF null");
 	check("funcs", "calls", "40");
 }

@@ -83,12 +83,12 @@ static void every_probe_is_whole(void **state)
 		const struct probe *probe = probe_table[id];
 		g_auto(GStrv) lines = g_strsplit(probe->help, "\n", -1);
 
-		assert_true(*lines && probe->kinds->number && probe->decoders->type);
+		assert_true(*lines && probe->kinds->number &&
+			    (probe->decoders->type || probe->view->borrows));
 		for (char **line = lines; *line; line++)
 			assert_in_range(strlen(*line), 1, HELP_COLUMNS);
 		/* The completion goes by these words. */
-		assert_int_equal(!!strstr(*lines, "in a watch only"),
-				 probe->target == TARGET_ALLOCATORS);
+		assert_int_equal(!!strstr(*lines, "in a watch only"), probe->only_in_watch);
 		for (const struct event_kind *kind = probe->kinds; kind->number; kind++)
 			assert_in_range(kind->number, 1, kind_count() - 1);
 		for (const struct decoder *each = probe->decoders; each->type; each++) {

@@ -135,10 +135,13 @@ static void the_help_fits_80x24(void **state)
 
 	desk_begin(&desk, "top", 1000000);
 	assert_shows(&desk,
-		     "1 locks 2 mmap 3 mallo 4 switc 5 sysca 6 funcs 7 trace now 1 in 1000000\n");
+		     "1 locks 2 mma 3 mal 4 swi 5 sys 6 fun 7 tra 8 fut > now 1 in 1000000\n");
+	desk_type(&desk, "0");
+	assert_shows(&desk, " 9 onc 0 wall attaching\n");
+	desk_type(&desk, "1");
 	assert_shows(&desk, " q quit\n");
 	desk_type(&desk, "?");
-	assert_shows(&desk, "\nKeys\n1 to 7");
+	assert_shows(&desk, "\nKeys\n1 to 9, 0");
 	assert_shows(&desk, "where it ends.\n");
 	desk_type(&desk, "G");
 	assert_contains(desk_screen(&desk, 8, 80), "where it ends.\n");

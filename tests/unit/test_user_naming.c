@@ -40,6 +40,7 @@ static void take(struct frame frame, uint64_t time)
 	uint32_t id = frame_id(&frame);
 
 	naming_take(the.naming, &(struct event){ .time = time,
+						 .weight = 1,
 						 .size = time * time * 0x9e3779b97f4a7c15,
 						 .caller = id,
 						 .stack = stack_id(&id, 1) });

@@ -101,9 +101,10 @@ def needs_spinlock_samples():
         skip("this kernel inlines spinlocks and rwlocks, so only their waits are seen")
 
 
-def needs(option):
-    if not configured(option):
-        skip(f"this kernel lacks CONFIG_{option}")
+def needs(*options):
+    for option in options:
+        if not configured(option):
+            skip(f"this kernel lacks CONFIG_{option}")
 
 
 @contextlib.contextmanager

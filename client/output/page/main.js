@@ -25,13 +25,16 @@ function panel(view) {
 		table.view === view && roles.includes(table.role) && table.rows.length);
 	const cards = [
 		...tables("timeline").map(timelineCard),
-		...tables("rows", "waiting", "worst").map((table) =>
+		...tables("rows", "idle", "waiting", "worst").map((table) =>
 			new SortableTable(table, table.heading ?? viewTitle(view)).node),
 		flameCard(tables("stacks")),
 		...tables("histogram").map(histogramCard),
 	];
+	const chains = report.tables.filter((table) => table.view === view && table.role === "chain");
 
-	return element("div", "panel", ...tables("rows", "waiting").length ? cards :
+	if (chains.length)
+		return element("div", "panel", ...chains.map(chainCard));
+	return element("div", "panel", ...tables("rows", "idle", "waiting").length ? cards :
 		[card("", `Nothing to show for ${view}.`, [])]);
 }
 

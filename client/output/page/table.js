@@ -132,3 +132,19 @@ class SortableTable {
 			this.footer.append(button("Show more", () => this.change({ limit: this.limit + MORE_ROWS })));
 	}
 }
+
+// One stall, a step on each line, each further in than the one that it explains.
+function chainCard(table) {
+	const whole = table.rows[0]?.[0][1];
+	const line = (row, depth) => {
+		const cells = row.map((cell, i) => tableCell(cell, table.columns[i], i === 0 && whole));
+
+		cells[1].style.paddingLeft = `${0.6 + depth}em`;
+		return element("tr", "", ...cells);
+	};
+
+	return card("rows chain", table.heading, [],
+		element("div", "scroll", element("table", "", element("tbody", "", ...table.rows.map(line)))),
+		element("footer", "", table.footnote,
+			table.leftOut ? ` ${table.leftOut} more kinds of stall are left out.` : null));
+}

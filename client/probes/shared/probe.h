@@ -8,7 +8,7 @@
 #ifndef PROBES_SHARED_PROBE_H
 #define PROBES_SHARED_PROBE_H
 
-#include "analysis/aggregate.h"
+#include "analysis/lists.h"
 #include "source/resolve.h"
 
 /* What the module has to be told, beside the probe's number. */
@@ -27,11 +27,21 @@ struct probe {
 
 	/* The rest is optional. */
 	bool user_stacks; /* its records can have them */
+	bool only_in_watch; /* it has no totals */
+	struct view *joint_view; /* a second one, which borrows from other probes */
 	enum probe_target target;
 	const char *family; /* a name for several in a row, which share their help */
 	uint64_t needs; /* these are armed with it, unless one of them is */
 	const char *blind_spots; /* lines for status */
 };
+
+/* For a view's worst: its longest calls. @what is the key that tells them apart. */
+#define SLOWEST_CALLS(name, what)                                                               \
+	{                                                                                       \
+		name "_worst", "The slowest calls",                                             \
+			KEY_LIST(KEY_HOST, what, KEY_ERRNO, KEY_THREAD, KEY_CALLER, KEY_STACK), \
+			"TOOK"                                                                  \
+	}
 
 static inline bool takes_names(const struct probe *probe)
 {

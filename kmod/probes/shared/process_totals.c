@@ -58,7 +58,8 @@ static void vote(struct samptrace_timed_total *row, u64 slept_in, u64 weight)
 }
 
 void st_timed_total_add(struct st_table *table, enum samptrace_probe id,
-			const struct samptrace_timed_event *event, u64 slept_in)
+			const struct samptrace_timed_event *event,
+			const struct samptrace_switch_event *absence)
 {
 	u64 since = min(st_totals_since(id), event->header.time);
 	u64 duration = min(event->duration, event->header.time - since);
@@ -70,8 +71,10 @@ void st_timed_total_add(struct st_table *table, enum samptrace_probe id,
 	if (event->error)
 		st_sum_count(&row->failed, event->weight);
 	row->time_max = max(row->time_max, duration);
-	if (slept_in)
-		vote(row, slept_in, event->weight);
+	if (absence && absence->slept_in)
+		vote(row, absence->slept_in, event->weight);
+	if (absence && !(event->flags & SAMPTRACE_SWITCH_UNSPLIT))
+		st_sum_add(&row->queued, event->weight, min(absence->queued, duration));
 	st_row_end(table, row);
 }
 
@@ -83,6 +86,7 @@ void st_timed_total_merge(void *to, const void *from)
 	st_sum_merge(&row->count, &other->count);
 	st_sum_merge(&row->failed, &other->failed);
 	st_sum_merge(&row->time, &other->time);
+	st_sum_merge(&row->queued, &other->queued);
 	row->time_max = max(row->time_max, other->time_max);
 	if (other->slept_in)
 		vote(row, other->slept_in, other->slept_in_lead);

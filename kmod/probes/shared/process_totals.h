@@ -15,9 +15,10 @@ void *st_process_row_begin(struct st_table *table, const struct samptrace_task *
  */
 bool st_event_length(enum samptrace_probe id, u64 ticks, u64 now, u64 *length);
 
-/* For a table of struct samptrace_timed_total. @slept_in may be 0. */
+/* For a table of struct samptrace_timed_total. @absence is NULL, or else what @event is the start of. */
 void st_timed_total_add(struct st_table *table, enum samptrace_probe id,
-			const struct samptrace_timed_event *event, u64 slept_in);
+			const struct samptrace_timed_event *event,
+			const struct samptrace_switch_event *absence);
 void st_timed_key_overflow(void *key);
 void st_timed_total_merge(void *row, const void *other);
 void st_timed_total_forget(void *key, const struct module *module, bool only_init);

@@ -26,9 +26,12 @@ struct st_task_state {
 
 	const struct task_struct *switcher;
 	u64 off_since; /* in ticks; 0 on a CPU */
+	u64 woken_at; /* likewise; it holds while waker.tid is set */
 	u64 back_at; /* likewise, from the sieve to the handler */
 	unsigned long preemptions; /* the task's count when it last came back */
+	u64 run_delay; /* likewise, its time on runqueues */
 	struct samptrace_waker waker;
+	u32 draw; /* that decides whether this absence is taken */
 	unsigned int left_as; /* its run state, unless it was being woken by then */
 	u64 streamed; /* stands for the absence that was last reported as a watch ended */
 } __aligned(32);

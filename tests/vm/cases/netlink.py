@@ -93,7 +93,7 @@ TAKEN = {command: set() for command in COMMANDS} | {
     Cmd.SET_RATE: {Attr.RATE, Attr.PROBES, Attr.FUNCTION},
     Cmd.WATCH: {Attr.RATE, Attr.PROBES, Attr.FUNCTION, Attr.BUFFER_SIZE, Attr.USER_STACK_SIZE}
     | {Attr.SAMPLE_STACKS, Attr.FOLLOW, Attr.ALLOCATOR, Attr.MAPPED_PORT, *FILTERS}
-    | {Attr.OWN_DIRECTORY},
+    | {Attr.OWN_DIRECTORY, Attr.SLOW},
     Cmd.SNAPSHOT: {Attr.PROBES, Attr.BEGAN_AFTER, Attr.BEGAN_BY},
     Cmd.ADD_ALLOCATORS: {Attr.ALLOCATOR, Attr.TICKET},
     Cmd.GET_SYMBOL: {Attr.ADDRESS},

@@ -3,7 +3,7 @@
 
 #include "attach/hook_set.h"
 #include "core/caller.h"
-#include "probes/shared/switch_cause.h"
+#include "probes/switch/cause.h"
 
 static_assert(!SAMPTRACE_CAUSE_OTHER);
 
