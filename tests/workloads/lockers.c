@@ -198,6 +198,8 @@ static void *live(void *unused)
 	pthread_t other;
 
 	prctl(PR_SET_NAME, "subject");
+	/* So that it queues behind its rival when it wakes, and does not preempt it. */
+	check(!sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){}));
 	compute(NULL);
 	other = spawn(rival, NULL);
 	for (int i = 0; i < 5; i++)

@@ -315,11 +315,6 @@ static bool enter(struct st_call *call)
 	return true;
 }
 
-static bool is_futex_wait(const struct samptrace_switch_event *event)
-{
-	return event->timed.cause == SAMPTRACE_CAUSE_FUTEX && st_all_outputs(SAMPTRACE_PROBE_FUTEX);
-}
-
 static noinline void describe_for_watches(struct samptrace_switch_event *event)
 {
 	struct st_user_call call;
@@ -327,7 +322,7 @@ static noinline void describe_for_watches(struct samptrace_switch_event *event)
 	event->ahead = *this_cpu_ptr(&ahead);
 	if (event->queued && st_was_throttled_until(st_now() - event->queued / 2))
 		event->timed.flags |= SAMPTRACE_SWITCH_THROTTLED;
-	if (is_futex_wait(event)) {
+	if (event->timed.cause == SAMPTRACE_CAUSE_FUTEX && st_all_outputs(SAMPTRACE_PROBE_FUTEX)) {
 		st_user_call_of(current, &call);
 		st_describe_futex(&event->futex, current, &call);
 	}
@@ -366,7 +361,7 @@ static void describe_other(struct samptrace_switch_event *event, struct task_str
 	absence->waker.tid = 0;
 	absence->syscall = call.syscall;
 	describe(event, task, absence, stacks);
-	if (is_futex_wait(event))
+	if (event->timed.cause == SAMPTRACE_CAUSE_FUTEX)
 		st_describe_futex(&event->futex, task, &call);
 	event->switches = switches;
 	event->timed.flags |= SAMPTRACE_SWITCH_UNFINISHED;

@@ -159,7 +159,7 @@ def test_its_module_can_be_unloaded():
     load()
     run("insmod", f"{BUILD}/emitter.ko")
     ctl("set-rate", 1, EMITTER)
-    with Watch("--probe", EMITTER, "--by", "stack") as watch:
+    with Watch("--probe", EMITTER, "--by", "stack", "--buffer", "32M") as watch:
         emit(500)
         until(lambda: select(status()["targets"], output="watch", samples=500))
         run("rmmod", "emitter")
