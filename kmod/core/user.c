@@ -88,7 +88,8 @@ u32 st_syscall_id(int number, bool is_32bit)
 
 u32 st_syscall_of(struct task_struct *task)
 {
-	if (task->flags & (PF_KTHREAD | PF_IO_WORKER))
+	/* The registers of a task that a signal is killing still name the call that it has left. */
+	if (task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_SIGNALED))
 		return SAMPTRACE_NO_SYSCALL;
 	return st_syscall_id(syscall_get_nr(task, task_pt_regs(task)),
 			     st_arch_in_32bit_syscall(task));
