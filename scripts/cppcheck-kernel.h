@@ -46,3 +46,4 @@
 #define list_for_each_entry_safe hlist_for_each_entry_safe
 #define nla_for_each_attr(item, ...) ANY_LOOP(item)
 #define nlmsg_for_each_attr(item, ...) ANY_LOOP(item)
+#define xa_for_each(array, index, item) ANY_LOOP(item)

@@ -5,7 +5,7 @@
 
 #include "unwind/files.h"
 #include "unwind/rules.h"
-#include "unwind/stacks.h"
+#include "unwind/variable.h"
 
 struct user_site {
 	uint64_t offset; /* in the file */

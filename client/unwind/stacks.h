@@ -8,6 +8,7 @@
 #include "model/names.h"
 #include "model/run.h"
 #include "samptrace_record.h"
+#include "unwind/variable.h"
 
 /* The most frames in a stack, "[cut]" included. */
 #define USER_MAX_FRAMES 256
@@ -39,12 +40,6 @@ uint32_t user_stack(struct user_stacks *stacks, uint32_t pid, uint64_t time,
 /* As user_spaces_follow(). */
 void user_stacks_follow(struct user_stacks *stacks, uint32_t pid);
 bool user_stacks_is_followed(struct user_stacks *stacks, uint32_t pid);
-
-struct user_variable {
-	uint32_t name; /* string: of its symbol or, without one, of its binary */
-	uint64_t offset; /* from the start of that */
-	uint64_t size; /* of the symbol, or 0 */
-};
 
 /* Whether @address is in a binary's static data. Call it after user_stack() for the same @time. */
 bool user_variable_at(struct user_stacks *stacks, uint32_t pid, uint64_t time, uint64_t address,

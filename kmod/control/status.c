@@ -107,7 +107,7 @@ static int put_probe(struct sk_buff *message, enum samptrace_probe id, const str
 	const struct st_probe_state *state = &st_session.probes[id];
 	struct nlattr *nest = nla_nest_start(message, SAMPTRACE_ATTR_PROBE);
 	struct st_counts counts = st_session_counts(id);
-	u32 own_rate = is_own ? state->rates[st_index_of(watch->output)] : 0;
+	u32 own_rate = watch && is_own ? state->rates[st_index_of(watch->output)] : 0;
 
 	if (!nest || nla_put_u32(message, SAMPTRACE_PROBE_ATTR_ID, id) ||
 	    nla_put_u32(message, SAMPTRACE_PROBE_ATTR_RATE, state->rate) ||
