@@ -75,7 +75,9 @@ static struct event *random_events(GRand *random, size_t count)
 	for (size_t i = 0; i < event_layout.count; i++)
 		fill_field(random, &event_layout.fields[i], events, count);
 	for (size_t i = 0; i < count; i++) {
-		events[i].kind = g_rand_int_range(random, 1, kind_count());
+		do
+			events[i].kind = g_rand_int_range(random, 1, kind_count());
+		while (event_kinds[events[i].kind].is_made_up);
 		/* A kind that is missing from the table would never be recorded. */
 		assert_true(event_kinds[events[i].kind].subtypes > 0);
 		events[i].subtype =
