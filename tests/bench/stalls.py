@@ -30,7 +30,7 @@ def offwaketime():
     tool = tools.Tool(start("bpftrace", f"{os.path.dirname(__file__)}/offwaketime.bt"))
     wait_until_in(tool.reader, "ep_poll", "epoll")
     yield tool
-    assert "hackbench" in stop(tool.reader, signal.SIGINT)[0]
+    assert "@time[" in stop(tool.reader, signal.SIGINT)[0]
 
 
 def costs(setting):

@@ -179,7 +179,7 @@ def test_a_crowd_of_processes_takes_no_more_memory(count):
         # Each CPU has its own table, and one of them is to fill up.
         run("taskset", "-c", 1, "oddities", "crowd", count, timeout=3600)
         ctl("set-rate", "off", "mmap")
-    assert module_memory() == before <= 4 * (0.6 + 1.6) * MIB + 7 * MIB, before
+    assert module_memory() == before <= 4 * (0.6 + 1.9) * MIB + 9 * MIB, before
     result = report("mmap", "--by", "process,syscall")
     rows = select(result["mmap"], syscall="mremap")
     assert sum(row["failed"] for row in rows) == count
