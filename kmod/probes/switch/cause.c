@@ -99,6 +99,9 @@ static struct st_hook by_sleeper[] = {
 	{ "io_sq_thread", .kind = SAMPTRACE_CAUSE_IDLE },
 };
 
+/* Where the last of by_function ends. The scheduler's frames, which come first, lie past that. */
+static unsigned long functions_end __read_mostly;
+
 int st_switch_causes_resolve(void)
 {
 	struct st_hook_set sets[] = { ST_HOOK_SET(by_function), ST_HOOK_SET(by_rare_function),
@@ -109,6 +112,8 @@ int st_switch_causes_resolve(void)
 	lockdep_assert_held(&st_control_lock);
 	for (unsigned int i = 0; i < ARRAY_SIZE(sets) && !resolved && !error; i++)
 		error = st_hooks_resolve(&sets[i], SAMPTRACE_PROBE_SWITCH);
+	for (unsigned int i = 0; i < ARRAY_SIZE(by_function); i++)
+		WRITE_ONCE(functions_end, max(functions_end, by_function[i].end));
 	resolved = !error;
 	return error;
 }
@@ -126,6 +131,8 @@ static __always_inline enum samptrace_cause
 cause_of_stack(const struct st_stacks *stacks, const struct st_hook *functions, unsigned int count)
 {
 	for (unsigned int frame = 0; frame < stacks->count; frame++) {
+		if (functions == by_function && stacks->frames[frame] > READ_ONCE(functions_end))
+			continue;
 		for (unsigned int i = 0; i < count; i++) {
 			if (st_hook_contains(&functions[i], stacks->frames[frame]))
 				return functions[i].kind;
