@@ -39,6 +39,7 @@
 #define for_each_process_thread(process, thread) ANY_LOOP(thread)
 #define for_each_set_bit(bit, ...) ANY_LOOP(bit)
 #define for_each_thread(process, thread) ANY_LOOP(thread)
+#define hash_for_each_possible(table, item, ...) ANY_LOOP(item)
 #define hlist_for_each_entry_rcu_notrace(item, ...) ANY_LOOP(item)
 #define hlist_for_each_entry_safe(item, after, ...) \
 	for (item = after = first(); item; item = after = next_item())
@@ -46,4 +47,6 @@
 #define list_for_each_entry_safe hlist_for_each_entry_safe
 #define nla_for_each_attr(item, ...) ANY_LOOP(item)
 #define nlmsg_for_each_attr(item, ...) ANY_LOOP(item)
-#define xa_for_each(array, index, item) ANY_LOOP(item)
+#define xa_for_each(array, index, item) xa_for_each_start(array, index, item, 0)
+#define xa_for_each_start(array, index, item, start) \
+	for (index = start, item = first(); item; index++, item = next_item())
