@@ -18,6 +18,7 @@ struct aggregate {
 	struct interner run_times; /* by host and by the thread or process key */
 	struct lists *lists; /* or NULL; the report frees it */
 	void *state; /* the view's own */
+	bool knows_better_sort; /* set by the view, once a row has its sort_if_known */
 };
 
 void aggregate_init(struct aggregate *aggregate, const struct view *view, struct query *query);

@@ -129,7 +129,11 @@ static const char *sort_column(const struct aggregate *aggregate)
 	const char *asked = aggregate->query->sort;
 	const struct view_column *column = asked ? view_find_column(aggregate->view, asked) : NULL;
 
-	return column ? column->column.name : view_default_sort(aggregate->view, aggregate->query);
+	if (column)
+		return column->column.name;
+	if (aggregate->knows_better_sort && aggregate->query->for_people)
+		return aggregate->view->sort_if_known;
+	return view_default_sort(aggregate->view, aggregate->query);
 }
 
 static void choose_visible(struct table *table, const struct aggregate *aggregate)

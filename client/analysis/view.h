@@ -7,7 +7,7 @@
 #include "analysis/estimate.h"
 #include "analysis/filter.h"
 
-#define MAX_SUMS 10
+#define MAX_SUMS 12
 #define MAX_DISTRIBUTIONS 2
 
 /* What a row adds up. Each view has its own use for the slots. */
@@ -52,6 +52,7 @@ struct query {
 	bool for_people;
 	bool wide;
 	bool in_one_table; /* even for people, idle rows get no table of their own */
+	bool with_own; /* tables for people have samptrace's own threads and locks too */
 	bool with_idle; /* for explain: idle waiting counts as a stall */
 	bool of_command; /* likewise: only the threads of the watch's CMD are chosen */
 	uint64_t slow; /* --slow, or 0 */
@@ -138,6 +139,7 @@ struct view {
 	const struct counter *counters; /* ends with an empty one */
 	const struct view_column *columns; /* likewise */
 	const char *sort[2]; /* by default, and among equals */
+	const char *sort_if_known; /* optional: for people, it comes before those if a row has it */
 	unsigned int rank[2]; /* the sums that make a caller a row's top one, likewise */
 	struct column histogram_of; /* what times[0] holds; no name if nothing */
 	unsigned int histogram_negatives; /* if not 0, the sum that counts what is below 0 */

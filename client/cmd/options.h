@@ -41,7 +41,7 @@ struct options {
 
 	GPtrArray *old_files, *new_files, *metrics;
 	GPtrArray *open_list; /* takes the words up to the next option, or NULL */
-	const char *threshold;
+	const char *threshold, *per;
 	bool totals, same_build, check;
 
 	const char *watch_option; /* one that was given and needs a watch, or NULL */
@@ -50,7 +50,7 @@ struct options {
 	struct watch_request
 		request; /* without the filters and the targets that follow from them */
 	uint64_t named_probes; /* of the request's, those that were named singly */
-	bool whole_system;
+	bool whole_system, preload;
 };
 
 /* @argv starts with the command's name. Clear @options whatever the result. */

@@ -63,6 +63,12 @@ struct run {
 	uint64_t dropped; /* records that found a buffer full */
 	uint64_t missed; /* events that the module could not take */
 	bool unseen; /* it lacks events in a number that is not known; a warning says which */
+	bool cut_short; /* its recording ends before the run did */
+	bool stacks_shed; /* some samples lack their user stacks, for want of room */
+	bool command_failed; /* CMD ended with an error, or by a signal */
+	bool has_usage; /* the next two were measured */
+	uint64_t tasks_started; /* processes and threads, by CMD or else on the whole system */
+	uint64_t cpu_time; /* ns, likewise */
 	bool sample_stacks; /* uncontended lock samples have stacks */
 	bool slow_maps; /* the mmap probe took calls by their length too */
 	uint64_t waits_only; /* lock probes that have waits, but no samples or too few */

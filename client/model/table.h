@@ -31,6 +31,8 @@ struct column {
 	bool is_vital; /* a narrow terminal keeps it, as it does the keys */
 	bool is_detail; /* and gives this up early */
 	bool adds_up; /* the sum of its rows means something */
+	bool is_level; /* an amount at a moment, which does not add up over time and is no rate */
+	const char *heap_type; /* or NULL; its name in a heap profile, such as inuse_space */
 };
 
 /* Zeroed, it is "not measured". */

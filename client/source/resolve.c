@@ -74,6 +74,14 @@ static void clear_numbers(struct resolver *resolver)
 	interner_clear(&resolver->cgroup_names);
 }
 
+void resolver_finish(struct resolver *resolver)
+{
+	for (size_t type = 0; type < G_N_ELEMENTS(decoders); type++) {
+		if (decoders[type] && decoders[type]->finish)
+			decoders[type]->finish(resolver);
+	}
+}
+
 void resolver_free(struct resolver *resolver)
 {
 	clear_numbers(resolver);
@@ -239,6 +247,7 @@ static uint32_t user_stack_of(struct resolver *resolver, const struct samptrace_
 		return user_stack(resolver->user, pid, record->time, stack);
 	if (!(record->flags & SAMPTRACE_RECORD_STACK_SHED))
 		return 0;
+	resolver->run->stacks_shed = true;
 	run_warn(
 		resolver->run,
 		"some user stacks were left out to keep the counts whole; give a larger --buffer or --rate");

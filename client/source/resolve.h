@@ -34,6 +34,7 @@ struct decoder {
 	 */
 	void (*decode)(struct resolver *resolver, const void *record, struct event *event);
 	void (*forget)(void); /* optional: frees what decode() keeps from record to record */
+	void (*finish)(struct resolver *resolver); /* optional: after the last record of a watch */
 };
 
 /* Aborts if another decoder has the type. Several probes may register the same @decoder. */
@@ -41,6 +42,7 @@ void decoder_register(const struct decoder *decoder);
 
 /* With a @user_stack_size it starts to follow what processes map, so make it before the watch. */
 struct resolver *resolver_new(struct module *module, struct run *run, uint32_t user_stack_size);
+void resolver_finish(struct resolver *resolver);
 void resolver_free(struct resolver *resolver);
 
 /* Learns the names of the cgroups that there are, which may be gone before their events are read. */

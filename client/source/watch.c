@@ -38,7 +38,7 @@ struct child {
 #define GRACE_MS 2000
 
 /* The channel carries the word to start one way, and the errno of a failed exec the other. */
-static G_GNUC_NORETURN void run_child(int channel, char **argv, bool spare_stdout)
+static G_GNUC_NORETURN void run_child(int channel, const struct watch_plan *plan)
 {
 	int errnum;
 	char go;
@@ -47,17 +47,18 @@ static G_GNUC_NORETURN void run_child(int channel, char **argv, bool spare_stdou
 		_exit(127);
 	signal(SIGPIPE, SIG_DFL);
 	signal(SIGXFSZ, SIG_DFL);
-	if (spare_stdout)
+	if (plan->spare_stdout)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
-	execvp(argv[0], argv);
+	execvpe(plan->command[0], plan->command, plan->environment ?: environ);
 	errnum = errno;
 	send(channel, &errnum, sizeof(errnum), MSG_NOSIGNAL);
 	_exit(127);
 }
 
-/* With @spare_stdout, its output goes to standard error. Call it before any thread is made. */
-static bool child_prepare(struct child *child, char **argv, bool spare_stdout, GError **error)
+/* Call it before any thread is made. */
+static bool child_prepare(struct child *child, const struct watch_plan *plan, GError **error)
 {
+	char **argv = plan->command;
 	g_autofree char *program = g_find_program_in_path(argv[0]);
 	int ends[2];
 
@@ -73,7 +74,7 @@ static bool child_prepare(struct child *child, char **argv, bool spare_stdout, G
 	*child = (struct child){ .pid = fork(), .channel = ends[0], .name = argv[0] };
 	if (!child->pid) {
 		close(ends[0]);
-		run_child(ends[1], argv, spare_stdout);
+		run_child(ends[1], plan);
 	}
 	child->pidfd = child->pid > 0 ? (int)syscall(__NR_pidfd_open, child->pid, 0) : -1;
 	if (child->pidfd < 0) {
@@ -345,8 +346,7 @@ static bool begin(struct watcher *watcher, GError **error)
 	struct module_status status;
 
 	/* The child comes first, so that it has none of our files, limits or signal masks. */
-	if (plan->command &&
-	    !child_prepare(&watcher->child, plan->command, plan->spare_stdout, error))
+	if (plan->command && !child_prepare(&watcher->child, plan, error))
 		return false;
 	request.follow = plan->whole_system || plan->sees_all ? 0 : watcher->child.pid;
 	watcher->queries = module_open(error);
@@ -386,6 +386,7 @@ static void conclude(struct watcher *watcher)
 	struct run *run = watcher->run;
 
 	deliver_all(watcher, watcher->collector.waits);
+	resolver_finish(watcher->resolver);
 	note_counts(watcher, status);
 	take_targets(watcher->resolver, watcher->collector.targets, watcher->plan->request.probes,
 		     true);

@@ -35,6 +35,7 @@ struct watch_plan {
 	uint32_t queue_size; /* bytes of records that have been read, and wait for their names */
 	uint64_t duration; /* 0: until the command ends, or a signal comes */
 	char **command; /* or NULL */
+	char **environment; /* the command's, or NULL for ours */
 	bool whole_system; /* even with a command */
 	bool sees_all; /* no filter applies; the command's switches are only marked */
 	bool spare_stdout; /* the command's output goes to standard error */
