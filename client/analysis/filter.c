@@ -98,6 +98,7 @@ bool filter_add(struct filter *filter, enum filter_kind kind, const char *text, 
 	}
 	if (!(filter->given & BIT(kind))) {
 		filter->given |= BIT(kind);
+		filter->matched = filter->matched ?: g_new0(uint32_t, 1);
 		filter->numbers[kind] = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 		filter->texts[kind] = g_ptr_array_new_with_free_func(g_free);
 		filter->verdicts[kind] = g_byte_array_new();
@@ -121,6 +122,7 @@ void filter_clear(struct filter *filter)
 		g_byte_array_unref(filter->verdicts[kind]);
 	}
 	g_clear_pointer(&filter->conditions, g_ptr_array_unref);
+	g_free(filter->matched);
 	*filter = (struct filter){ 0 };
 }
 
@@ -266,11 +268,15 @@ static bool passes(struct filter *filter, enum filter_kind kind, const struct ev
 
 static bool passes_all(struct filter *filter, uint32_t kinds, const struct event *event)
 {
+	bool all = true;
+
 	for (uint32_t left = filter->given & kinds; left; left &= left - 1) {
-		if (!passes(filter, __builtin_ctz(left), event))
-			return false;
+		if (passes(filter, __builtin_ctz(left), event))
+			*filter->matched |= left & -left;
+		else
+			all = false;
 	}
-	return true;
+	return all;
 }
 
 bool filter_matches(struct filter *filter, const struct event *event)
@@ -286,6 +292,20 @@ bool filter_matches_task(struct filter *filter, uint32_t task)
 bool filter_matches_cgroup(struct filter *filter, uint32_t task)
 {
 	return passes_all(filter, BIT(FILTER_CGROUP), &(struct event){ .task = task });
+}
+
+bool filter_has_unmatched(const struct filter *filter)
+{
+	return filter->given && (filter->given & ~*filter->matched);
+}
+
+void filter_warn_of_unmatched(const struct filter *filter, struct run *run)
+{
+	for (size_t kind = 0; filter->given && kind < FILTERS; kind++) {
+		if (filter->given & ~*filter->matched & BIT(kind))
+			run_warn(run, "%s matches nothing; check it against a report without it",
+				 filter_infos[kind].option);
+	}
 }
 
 void filter_describe(const struct filter *filter, GString *text)

@@ -4,6 +4,7 @@
 #define ANALYSIS_FILTER_H
 
 #include "analysis/keys.h"
+#include "model/run.h"
 #include "util/error.h"
 
 enum filter_kind {
@@ -36,6 +37,7 @@ struct filter {
 	GPtrArray *conditions; /* of --where */
 	uint64_t subtypes[MAX_EVENT_KINDS]; /* those that --type chose, for each kind of event */
 	GByteArray *verdicts[FILTERS]; /* by the number of a name, so that each is matched once */
+	uint32_t *matched; /* a bit for each kind that has let an event in; copies share it */
 };
 
 /* Adds the values in an option's argument. */
@@ -51,6 +53,13 @@ bool filter_matches(struct filter *filter, const struct event *event);
 /* By the filters on tasks alone. */
 bool filter_matches_cgroup(struct filter *filter, uint32_t task);
 bool filter_matches_task(struct filter *filter, uint32_t task);
+
+/*
+ * Whether a value that was given, and not negated, has matched no event so far, in any of the
+ * sources and reports that have shared @filter or a copy of it.
+ */
+bool filter_has_unmatched(const struct filter *filter);
+void filter_warn_of_unmatched(const struct filter *filter, struct run *run);
 
 /* As options, "--pid 12 --comm nginx", added to @text. */
 void filter_describe(const struct filter *filter, GString *text);
