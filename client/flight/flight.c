@@ -51,6 +51,7 @@ struct flight {
 	uint64_t skipped; /* stalls that are in no file, since the last one */
 	uint64_t span; /* that the window holds */
 	uint64_t polled, renewed; /* when */
+	int64_t origin; /* the run's start by the wall clock as it is now, since that may be set */
 	size_t name_bytes; /* after that renewal */
 	guint warnings_told;
 	bool has_begun, has_failed;
@@ -119,7 +120,6 @@ static void record(struct flight *flight, uint64_t end)
 	struct save *save = &flight->save;
 	uint64_t wanted = MAX(save->began - (int64_t)flight->plan.keep, 0);
 	uint64_t from = MIN(MAX(wanted, flight->window.whole_from), end);
-	int64_t now = clock_ns(CLOCK_REALTIME) / (int64_t)NS_PER_SECOND;
 	g_autofree char *trigger = describe(flight), *summary = NULL;
 	g_autoptr(GError) error = NULL;
 	struct run part = *flight->run;
@@ -128,7 +128,7 @@ static void record(struct flight *flight, uint64_t end)
 	part.warnings = copy_warnings(flight->run);
 	part.trigger = trigger;
 	part.trigger_time = MAX(MIN(save->time, end), from) - from;
-	part.started = now - (int64_t)((end - from + AFTERMATH / 2) / NS_PER_SECOND);
+	run_set_start(&part, (flight->origin ?: flight->run->started_ns) + (int64_t)from);
 	if (from > wanted && part.trigger_time < flight->plan.keep)
 		run_warn(
 			&part,
@@ -138,7 +138,8 @@ static void record(struct flight *flight, uint64_t end)
 	summary = format_run_and_scope(&part);
 	if (fd >= 0)
 		shelf_put(flight->shelf, fd,
-			  part.started + (int64_t)(part.trigger_time / NS_PER_SECOND), summary);
+			  (part.started_ns + (int64_t)part.trigger_time) / (int64_t)NS_PER_SECOND,
+			  summary);
 	else
 		complain("warning: a recording is lost (%s): %s", summary, error->message);
 	flight->has_failed |= fd < 0;
@@ -261,6 +262,7 @@ static bool tend(void *context, struct watcher *watcher, GError **error)
 	struct save *save = &flight->save;
 	uint64_t now = watcher_now(watcher), reached = flight->run->duration;
 
+	flight->origin = clock_ns(CLOCK_REALTIME) - (int64_t)now;
 	if (save->end && reached >= save->end)
 		record(flight, save->end);
 	note_signal(flight, now);
@@ -329,6 +331,7 @@ bool flight_finish(struct flight *flight, GError **error)
 	uint64_t end = flight->run->duration;
 	bool ok;
 
+	window_tick(&flight->window, flight->run, end, 0);
 	if (flight->save.end)
 		record(flight, MIN(flight->save.end, end));
 	note_signal(flight, end);

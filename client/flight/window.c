@@ -7,11 +7,17 @@
 
 #include "model/names.h"
 #include "recording/recording.h"
+#include "source/usage.h"
+#include "util/clock.h"
 #include "util/error.h"
+
+/* Further apart than this, two marks say too little of the time between them. */
+#define LONGEST_GAP (2 * NS_PER_SECOND)
 
 struct mark {
 	uint64_t time, dropped, missed;
 	guint late_frames; /* how many there were; no later event needs those */
+	uint64_t tasks_started, cpu_time;
 };
 
 struct cut {
@@ -64,8 +70,12 @@ void window_add(struct window *window, const struct event *event)
 
 void window_tick(struct window *window, const struct run *run, uint64_t now, uint64_t before)
 {
-	struct mark mark = { now, run->dropped, run->missed,
-			     run->late_frames ? run->late_frames->len : 0 };
+	struct mark mark = { now,
+			     run->dropped,
+			     run->missed,
+			     run->late_frames ? run->late_frames->len : 0,
+			     run->tasks_started,
+			     run->cpu_time };
 	const struct mark *second;
 
 	g_queue_push_tail(&window->marks, g_memdup(&mark, sizeof(mark)));
@@ -91,6 +101,29 @@ static struct mark mark_at(const struct window *window, uint64_t time)
 	     link && ((struct mark *)link->data)->time <= time; link = link->next)
 		found = *(struct mark *)link->data;
 	return found;
+}
+
+static uint64_t part_way(uint64_t from, uint64_t to, double share)
+{
+	return from + (uint64_t)((double)(to - from) * share + 0.5);
+}
+
+/* The usage at @time, on a line between the marks around it. */
+static struct usage usage_at(const struct window *window, uint64_t time)
+{
+	const GList *link = window->marks.head;
+	struct mark before = mark_at(window, time);
+	const struct mark *after;
+	double share;
+
+	while (link && ((struct mark *)link->data)->time < time)
+		link = link->next;
+	after = link ? link->data : NULL;
+	if (!after || after->time - before.time > LONGEST_GAP)
+		return (struct usage){ 0 };
+	share = (double)(time - before.time) / (double)MAX(after->time - before.time, 1);
+	return (struct usage){ true, part_way(before.tasks_started, after->tasks_started, share),
+			       part_way(before.cpu_time, after->cpu_time, share) };
 }
 
 static GArray *late_frames_since(const struct run *run, guint first)
@@ -169,6 +202,10 @@ int window_record(struct window *window, struct run *part, uint64_t from, uint64
 	part->duration = cut.to - cut.from;
 	part->dropped -= before.dropped;
 	part->missed -= before.missed;
+	if (part->has_usage)
+		run_note_usage(part, usage_at(window, cut.from), usage_at(window, cut.to));
+	/* A part of a command's run is not the same work as another. */
+	part->command_hash = 0;
 	part->late_frames = NULL;
 	/* So that the events go to the file as they come. A failure shows at the end. */
 	recording_checkpoint(cut.writer, part, NULL);

@@ -11,7 +11,7 @@ struct window {
 	size_t most_bytes;
 	struct backlog events;
 	uint64_t whole_from;
-	GQueue marks; /* what the run had lost at each tick */
+	GQueue marks; /* what the run had lost and used at each tick */
 	GHashTable
 		*unfinished; /* from a snapshot, by probes and thread; NULL unless one is awaited */
 	uint64_t snapshot_from, snapshot_to;

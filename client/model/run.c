@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "util/clock.h"
+
 #define PROBE_NAME(number, name) #name,
 const char *const probe_names[] = { SAMPTRACE_EACH_PROBE(PROBE_NAME) };
 
@@ -189,6 +191,102 @@ void run_add_unsampled(struct run *run, uint64_t probes, const char *reason)
 	run_add_waits_only(run, probes, reason);
 }
 
+void run_set_start(struct run *run, int64_t ns_since_1970)
+{
+	run->started_ns = ns_since_1970;
+	run->started = ns_since_1970 / (int64_t)NS_PER_SECOND;
+}
+
+/* A recording may claim any time at all. */
+static int64_t time_after(int64_t start, uint64_t ns)
+{
+	int64_t sum;
+
+	return start <= 0 || __builtin_add_overflow(start, ns, &sum) ? 0 : sum;
+}
+
+int64_t run_start_time(const struct run *run)
+{
+	int64_t start = run->started_ns;
+
+	if (!start && __builtin_mul_overflow(run->started, NS_PER_SECOND, &start))
+		return 0;
+	return MAX(start, 0);
+}
+
+int64_t run_end_time(const struct run *run)
+{
+	int64_t end = 0;
+
+	if (!run->periods || !run->periods->len)
+		return time_after(run_start_time(run), run->duration);
+	for (size_t i = 0; i < run->periods->len; i++) {
+		const struct run_period *period =
+			&g_array_index(run->periods, struct run_period, i);
+
+		end = MAX(end, time_after(period->start, period->duration));
+	}
+	return end;
+}
+
+void run_slice(struct run *run, uint64_t from, uint64_t to)
+{
+	g_autoptr(GArray) whole = NULL;
+	bool is_exact = run->started_ns;
+	int64_t start = 0;
+
+	if ((!from && !to) || !run->periods)
+		return;
+	whole = g_steal_pointer(&run->periods);
+	run->periods = g_array_new(FALSE, FALSE, sizeof(struct run_period));
+	run->slice = (struct run_slice){ true, whole->len > 1, .whole_duration = run->duration };
+	run->duration = 0;
+	for (size_t i = 0; i < whole->len; i++) {
+		struct run_period period = g_array_index(whole, struct run_period, i);
+		uint64_t end = MIN(to ?: UINT64_MAX, period.duration);
+
+		run->slice.to = MAX(run->slice.to, end);
+		if (end <= from)
+			continue;
+		period = (struct run_period){ time_after(period.start, from), end - from };
+		g_array_append_val(run->periods, period);
+		run->duration += period.duration;
+		start = start ? MIN(start, period.start) : period.start;
+	}
+	run->slice.from = MIN(from, run->slice.to);
+	run_set_start(run, start);
+	run->started_ns = is_exact ? start : 0;
+	/* Nothing says how it was spread over the run. */
+	run->has_usage &= run->duration == run->slice.whole_duration;
+}
+
+static void add_times(struct run *total, const struct run *run, bool first)
+{
+	struct run_period own = { run_start_time(run), run->duration };
+
+	total->started = first ? run->started : MIN(total->started, run->started);
+	total->started_ns = first ? run->started_ns : MIN(total->started_ns, run->started_ns);
+	total->duration += run->duration;
+	total->has_gaps |= run->has_gaps;
+	if (!total->periods)
+		total->periods = g_array_new(FALSE, FALSE, sizeof(own));
+	if (run->periods)
+		g_array_append_vals(total->periods, run->periods->data, run->periods->len);
+	else
+		g_array_append_val(total->periods, own);
+}
+
+/* A command's CPU time and a machine's make no sum. */
+static void add_usage(struct run *total, const struct run *run, bool first)
+{
+	total->has_usage = run->has_usage &&
+			   (first || (total->has_usage &&
+				      total->cpu_time_is_commands == run->cpu_time_is_commands));
+	total->cpu_time_is_commands = total->has_usage && run->cpu_time_is_commands;
+	total->tasks_started = total->has_usage ? total->tasks_started + run->tasks_started : 0;
+	total->cpu_time = total->has_usage ? total->cpu_time + run->cpu_time : 0;
+}
+
 void run_add(struct run *total, const struct run *run)
 {
 	g_autofree char *hosts = g_strdup(total->host);
@@ -201,12 +299,14 @@ void run_add(struct run *total, const struct run *run)
 	add_text(&total->scope, run->scope);
 	add_text(&total->trigger, run->trigger);
 	total->trigger_time = first ? run->trigger_time : 0;
-	total->started = first ? run->started : MIN(total->started, run->started);
+	add_times(total, run, first);
+	add_usage(total, run, first);
+	total->command_hash =
+		first || total->command_hash == run->command_hash ? run->command_hash : 0;
 	total->sample_stacks = run->sample_stacks && (first || total->sample_stacks);
 	total->slow_maps = run->slow_maps && (first || total->slow_maps);
 	total->page_size = first || total->page_size == run->page_size ? run->page_size : 0;
 	run_add_waits_only(total, run->waits_only, run->waits_only_reason);
-	total->duration += run->duration;
 	if (first || g_strcmp0(hosts, total->host))
 		total->cpus += run->cpus;
 	total->produced += run->produced;
@@ -214,6 +314,9 @@ void run_add(struct run *total, const struct run *run)
 	total->dropped += run->dropped;
 	total->missed += run->missed;
 	total->unseen |= run->unseen;
+	total->cut_short |= run->cut_short;
+	total->stacks_shed |= run->stacks_shed;
+	total->command_failed |= run->command_failed;
 	for (size_t id = 0; id < SAMPTRACE_PROBES; id++)
 		run_probe_add(&total->probes[id], run->probes[id].min_rate,
 			      run->probes[id].max_rate);
@@ -238,5 +341,7 @@ void run_clear(struct run *run)
 		g_array_unref(run->targets);
 	if (run->late_frames)
 		g_array_unref(run->late_frames);
+	if (run->periods)
+		g_array_unref(run->periods);
 	*run = (struct run){ 0 };
 }

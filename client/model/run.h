@@ -45,6 +45,19 @@ struct run_target {
 	struct run_argument arguments[SAMPTRACE_MAX_ARGUMENTS];
 };
 
+/* The time that one source covers. */
+struct run_period {
+	int64_t start; /* ns since 1970; 0 if it is not known */
+	uint64_t duration;
+};
+
+/* What --from and --to have chosen. Zeroed, it is the whole run. */
+struct run_slice {
+	bool is_set, of_several;
+	uint64_t from, to; /* from the start of each source; neither is past the longest's end */
+	uint64_t whole_duration;
+};
+
 struct run {
 	char *host;
 	char *kernel;
@@ -55,7 +68,12 @@ struct run {
 	char *trigger; /* why a flight recorder saved it, or NULL */
 	uint64_t trigger_time; /* when that was seen, from the start */
 	int64_t started; /* seconds since 1970 */
+	int64_t started_ns; /* the same, exactly; 0 in older recordings, and in the totals */
 	uint64_t duration; /* ns */
+	bool has_gaps; /* it leaves out time in which nothing was armed, so no clock goes with it */
+	struct run_slice slice; /* if it is set, the times above are the slice's */
+	uint32_t
+		command_hash; /* of CMD and its arguments; 0 if none, unknown, or runs differ in it */
 	uint32_t cpus;
 	uint32_t page_size; /* 0 for runs that differ in it */
 	uint64_t produced; /* records, by the module's count */
@@ -67,8 +85,9 @@ struct run {
 	bool stacks_shed; /* some samples lack their user stacks, for want of room */
 	bool command_failed; /* CMD ended with an error, or by a signal */
 	bool has_usage; /* the next two were measured */
-	uint64_t tasks_started; /* processes and threads, by CMD or else on the whole system */
-	uint64_t cpu_time; /* ns, likewise */
+	uint64_t tasks_started; /* processes and threads, on the whole machine even with a CMD */
+	uint64_t cpu_time; /* ns; the whole machine's, unless the next is set */
+	bool cpu_time_is_commands; /* it is that of CMD, and of the descendants that were waited for */
 	bool sample_stacks; /* uncontended lock samples have stacks */
 	bool slow_maps; /* the mmap probe took calls by their length too */
 	uint64_t waits_only; /* lock probes that have waits, but no samples or too few */
@@ -76,6 +95,7 @@ struct run {
 	GPtrArray *warnings; /* strings; NULL if there are none */
 	GArray *targets; /* likewise; one name may come several times */
 	GArray *late_frames; /* ids of frames with FRAME_LATE, as uint32_t; likewise */
+	GArray *periods; /* of the sources that run_add() has put together; likewise */
 };
 
 /* Adds a warning, unless the run has the same one already. */
@@ -106,8 +126,26 @@ static inline uint64_t run_lost(const struct run *run)
 
 static inline bool run_is_incomplete(const struct run *run)
 {
-	return run_lost(run) || run->unseen;
+	return run_lost(run) || run->unseen || run->cut_short;
 }
+
+/* Whether "nothing lost" would be untrue, though the counts may be whole. */
+static inline bool run_lacks_anything(const struct run *run)
+{
+	return run_is_incomplete(run) || run->stacks_shed;
+}
+
+void run_set_start(struct run *run, int64_t ns_since_1970);
+
+/* In ns since 1970, or 0 if unknown. Of several sources, the first start and the last end. */
+int64_t run_start_time(const struct run *run);
+int64_t run_end_time(const struct run *run);
+
+/*
+ * Makes a sum from run_add() describe only that time of each of its sources. A @to of 0 is the end.
+ * Call it once, after the tables have been made, since they go by the whole run.
+ */
+void run_slice(struct run *run, uint64_t from, uint64_t to);
 
 void run_warn_of_losses(struct run *run);
 /* Of what differs between the machines that @run adds up, if that shows in events of @probes. */

@@ -4,6 +4,7 @@
 
 #include "model/names.h"
 #include "output/format.h"
+#include "output/units.h"
 #include "util/text.h"
 
 #define SCHEMA 1
@@ -127,6 +128,29 @@ static json_object *new_losses(const struct run *run)
 	return records;
 }
 
+static json_object *new_slice(const struct run_slice *slice)
+{
+	json_object *object = json_object_new_object();
+
+	json_object_object_add(object, "from_ns", json_object_new_uint64(slice->from));
+	json_object_object_add(object, "to_ns", json_object_new_uint64(slice->to));
+	json_object_object_add(object, "whole_duration_ns",
+			       json_object_new_uint64(slice->whole_duration));
+	return object;
+}
+
+static json_object *new_usage(const struct run *run)
+{
+	json_object *usage = json_object_new_object();
+
+	json_object_object_add(usage, "cpu_time_ns", json_object_new_uint64(run->cpu_time));
+	json_object_object_add(usage, "cpu_time_of",
+			       new_text(run->cpu_time_is_commands ? "command" : "machine"));
+	json_object_object_add(usage, "tasks_started", json_object_new_uint64(run->tasks_started));
+	json_object_object_add(usage, "tasks_started_of", new_text("machine"));
+	return usage;
+}
+
 static json_object *new_warnings(const struct run *run)
 {
 	json_object *warnings = json_object_new_array();
@@ -153,17 +177,36 @@ static bool continues(const GPtrArray *tables, size_t index)
 	       g_str_equal(each[index]->name, each[index - 1]->name);
 }
 
-/* Row by row, one to a line, so that a large report is never in memory twice. */
-static void write_json(const struct document *document, FILE *out)
+static void put_times(const struct run *run, FILE *out)
 {
-	const struct run *run = &document->run;
+	g_autofree char *start = format_timestamp(run, run_start_time(run));
+	g_autofree char *end = format_timestamp(run, run_end_time(run));
+
+	put(out, ",\n  \"duration_ns\": ", json_object_new_uint64(run->duration));
+	if (run->slice.is_set)
+		put(out, ",\n  \"slice\": ", new_slice(&run->slice));
+	if (start && end) {
+		put(out, ",\n  \"start_time\": ", new_text(start));
+		put(out, ",\n  \"end_time\": ", new_text(end));
+	}
+}
+
+static void put_if_true(const char *name, bool value, FILE *out)
+{
+	if (value)
+		fprintf(out, ",\n  \"%s\": true", name);
+}
+
+static void put_run(const struct run *run, FILE *out)
+{
 	g_autofree char *note = run_note(run);
 
-	put(out, "{\n  \"schema\": ", json_object_new_int(SCHEMA));
-	put(out, ",\n  \"duration_ns\": ", json_object_new_uint64(run->duration));
+	put_times(run, out);
 	put(out, ",\n  \"lost\": ", json_object_new_uint64(run_lost(run)));
-	if (run->unseen)
-		put(out, ",\n  \"unseen\": ", json_object_new_boolean(true));
+	put_if_true("unseen", run->unseen, out);
+	put_if_true("cut_short", run->cut_short, out);
+	put_if_true("stacks_shed", run->stacks_shed, out);
+	put_if_true("command_failed", run->command_failed, out);
 	put(out, ",\n  \"warnings\": ", new_warnings(run));
 	if (note)
 		put(out, ",\n  \"note\": ", new_text(note));
@@ -181,6 +224,15 @@ static void write_json(const struct document *document, FILE *out)
 	}
 	put(out, ",\n  \"rates\": ", new_rates(run));
 	put(out, ",\n  \"records\": ", new_losses(run));
+	if (run->has_usage)
+		put(out, ",\n  \"usage\": ", new_usage(run));
+}
+
+/* Row by row, one to a line, so that a large report is never in memory twice. */
+static void write_json(const struct document *document, FILE *out)
+{
+	put(out, "{\n  \"schema\": ", json_object_new_int(SCHEMA));
+	put_run(&document->run, out);
 	for (size_t i = 0, written = 0; i < document->tables->len; i++) {
 		const struct table *table = document->tables->pdata[i];
 		size_t nested = 0;

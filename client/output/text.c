@@ -236,9 +236,34 @@ static void write_table(const struct table *table, const struct terminal *termin
 		terminal_say(terminal, STYLE_FAINT, table->footnote);
 }
 
-static void write_text(const struct document *document, FILE *out)
+/* Whether it speaks of times from the start, which a reader may want to find in a log. */
+static bool has_times(const struct document *document)
+{
+	for (size_t i = 0; i < document->tables->len; i++) {
+		const struct table *table = document->tables->pdata[i];
+
+		for (size_t j = 0; table->rows->len && j < table->columns->len; j++) {
+			if (table->role == ROLE_CHAIN ||
+			    (table_column(table, j)->unit == UNIT_TIME &&
+			     is_shown(table_column(table, j))))
+				return true;
+		}
+	}
+	return document->run.slice.is_set;
+}
+
+static void write_summary(const struct document *document, const struct terminal *terminal)
 {
 	g_autofree char *summary = format_run_and_scope(&document->run);
+	g_autofree char *period = has_times(document) ? format_period(&document->run) : NULL;
+
+	terminal_say(terminal, run_lacks_anything(&document->run) ? STYLE_BAD : NULL, summary);
+	if (period)
+		terminal_say(terminal, STYLE_FAINT, period);
+}
+
+static void write_text(const struct document *document, FILE *out)
+{
 	struct terminal terminal = terminal_of(out);
 
 	if (document->is_wide)
@@ -246,8 +271,7 @@ static void write_text(const struct document *document, FILE *out)
 	if (document->heading)
 		terminal_say(&terminal, NULL, document->heading);
 	else
-		terminal_say(&terminal, run_is_incomplete(&document->run) ? STYLE_BAD : NULL,
-			     summary);
+		write_summary(document, &terminal);
 	for (size_t i = 0; i < document->tables->len; i++) {
 		const struct table *table = document->tables->pdata[i];
 

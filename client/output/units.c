@@ -108,10 +108,32 @@ char *format_cell(const struct cell *cell, enum unit unit)
 	return g_strconcat(rough ? "~" : "", text, NULL);
 }
 
+static void append_slice(GString *line, const struct run *run)
+{
+	g_autofree char *whole = format_ns((double)run->slice.whole_duration);
+
+	g_string_append_printf(line, " of %s (%.3f s to %.3f s%s)", whole,
+			       (double)run->slice.from / 1e9, (double)run->slice.to / 1e9,
+			       run->slice.of_several ? " of each" : "");
+}
+
+static void append_losses(GString *line, const struct run *run)
+{
+	g_autofree char *lost = format_count((double)run_lost(run));
+
+	if (run_lost(run) || !run_lacks_anything(run))
+		g_string_append_printf(line, ", %s lost", run_lost(run) ? lost : "nothing");
+	if (run->cut_short)
+		g_string_append(line, ", cut short");
+	if (run->unseen)
+		g_string_append(line, ", some events not seen");
+	if (run->stacks_shed)
+		g_string_append(line, ", some stacks lost");
+}
+
 char *format_run(const struct run *run)
 {
 	g_autofree char *duration = format_ns((double)run->duration);
-	g_autofree char *lost = format_count((double)run_lost(run));
 	GString *line = g_string_new(run->duration ? duration : "0 s");
 	uint32_t low = UINT32_MAX, high = 0;
 
@@ -120,6 +142,8 @@ char *format_run(const struct run *run)
 			low = MIN(low, run->probes[id].min_rate);
 		high = MAX(high, run->probes[id].max_rate);
 	}
+	if (run->slice.is_set)
+		append_slice(line, run);
 	g_string_append_printf(line, ", %u CPU%s, ", run->cpus, run->cpus == 1 ? "" : "s");
 	if (!high)
 		g_string_append(line, "not armed");
@@ -127,10 +151,7 @@ char *format_run(const struct run *run)
 		g_string_append_printf(line, "1 in %u", low);
 	if (high > low)
 		g_string_append_printf(line, " to 1 in %u", high);
-	if (run_lost(run) || !run->unseen)
-		g_string_append_printf(line, ", %s lost", run_lost(run) ? lost : "nothing");
-	if (run->unseen)
-		g_string_append(line, ", some events not seen");
+	append_losses(line, run);
 	return g_string_free(line, FALSE);
 }
 
@@ -141,6 +162,38 @@ char *format_run_and_scope(const struct run *run)
 
 	return g_strconcat(summary, *scope ? "; " : "", scope, *trigger ? "; saved on " : "",
 			   trigger, NULL);
+}
+
+/* A time that is known only to the second gets no fraction. */
+static char *format_time(int64_t ns, bool is_local, const char *pattern, int digits)
+{
+	g_autoptr(GDateTime) time = (is_local ? g_date_time_new_from_unix_local :
+						g_date_time_new_from_unix_utc)(ns / 1000000000);
+	g_autofree char *seconds = g_date_time_format(time, pattern);
+	g_autofree char *zone = g_date_time_format(time, is_local ? " %z" : "Z");
+	g_autofree char *fraction = g_strdup_printf(".%09d", (int)(ns % 1000000000));
+
+	return g_strdup_printf("%s%.*s%s", seconds, digits ? digits + 1 : 0, fraction, zone);
+}
+
+char *format_timestamp(const struct run *run, int64_t ns)
+{
+	if (!ns || run->has_gaps)
+		return NULL;
+	return format_time(ns, false, "%Y-%m-%dT%H:%M:%S", run->started_ns ? 6 : 0);
+}
+
+char *format_period(const struct run *run)
+{
+	int64_t start = run_start_time(run), end = run_end_time(run);
+	g_autofree char *from = NULL, *to = NULL;
+	int digits = run->started_ns ? 3 : 0;
+
+	if (!start || !end || run->has_gaps)
+		return NULL;
+	from = format_time(start, true, "%Y-%m-%d %H:%M:%S", digits);
+	to = format_time(end, true, "%Y-%m-%d %H:%M:%S", digits);
+	return g_strdup_printf("From %s%s to %s", digits ? "" : "about ", from, to);
 }
 
 char *format_plain(double value, enum unit unit)

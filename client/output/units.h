@@ -18,6 +18,12 @@ char *format_run(const struct run *run);
 /* The same, and then the filters, as printable text. */
 char *format_run_and_scope(const struct run *run);
 
+/* "From 2025-03-01 14:07:02.250 +0100 to ...", in local time; NULL if no clock goes with @run. */
+char *format_period(const struct run *run);
+
+/* A time of @run, in ns since 1970, as in RFC 3339 and in UTC; likewise. */
+char *format_timestamp(const struct run *run, int64_t ns);
+
 /* For programs: plain digits in the unit itself, with a point only where one is needed. */
 char *format_plain(double value, enum unit unit);
 

@@ -247,6 +247,9 @@ static bool accept_cut(struct reader *reader, GError **error)
 
 	if (!reader->has_run)
 		return chunk_reader_fail_no_data(&reader->chunks, error);
+	reader->run->cut_short = true;
+	/* A checkpoint's is that of the moment when it was written, which its events lag behind. */
+	reader->run->has_usage = false;
 	run_warn(
 		reader->run,
 		"%s was cut short, by a killed recorder, a full disk or a partial copy; it holds the first %" PRIu64

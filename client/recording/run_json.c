@@ -46,6 +46,7 @@ static const struct member run_members[] = {
 	MEMBER(run, "release", release),
 	MEMBER(run, "scope", scope),
 	MEMBER(run, "started", started),
+	MEMBER(run, "started_ns", started_ns),
 	MEMBER(run, "duration_ns", duration),
 	MEMBER(run, "cpus", cpus),
 	MEMBER(run, "produced", produced),
@@ -53,6 +54,13 @@ static const struct member run_members[] = {
 	MEMBER(run, "dropped", dropped),
 	MEMBER(run, "missed", missed),
 	MEMBER(run, "unseen", unseen),
+	MEMBER(run, "stacks_shed", stacks_shed),
+	MEMBER(run, "command_hash", command_hash),
+	MEMBER(run, "command_failed", command_failed),
+	MEMBER(run, "has_usage", has_usage),
+	MEMBER(run, "tasks_started", tasks_started),
+	MEMBER(run, "cpu_time_ns", cpu_time),
+	MEMBER(run, "cpu_time_is_commands", cpu_time_is_commands),
 	MEMBER(run, "sample_stacks", sample_stacks),
 	MEMBER(run, "slow_maps", slow_maps),
 	MEMBER(run, "waits_only", waits_only),
@@ -387,6 +395,18 @@ static void drop_note(const struct run *run, GPtrArray *warnings)
 		g_ptr_array_remove_index(warnings, index);
 }
 
+/* Older recordings have these facts only as warnings, in words that can no longer change. */
+static void learn_from_warnings(struct run *run, const GPtrArray *warnings)
+{
+	for (unsigned int i = 0; i < warnings->len; i++) {
+		const char *text = warnings->pdata[i];
+
+		run->stacks_shed |= g_str_has_prefix(text, "some user stacks were left out");
+		run->command_failed |= *text == '\'' && (strstr(text, "' exited with status ") ||
+							 strstr(text, "' was ended by signal "));
+	}
+}
+
 const char *run_from_json(struct run *run, struct run_remarks *remarks, const char *text,
 			  size_t size)
 {
@@ -409,6 +429,8 @@ const char *run_from_json(struct run *run, struct run_remarks *remarks, const ch
 	if (!decode_warnings(json_object_object_get(object, "warnings"), remarks->warnings))
 		return "the warnings of a checkpoint are malformed or too many";
 	drop_note(run, remarks->warnings);
+	if (!json_object_object_get(object, "command_failed"))
+		learn_from_warnings(run, remarks->warnings);
 	/* Those that do not say are from release 0.1.0. */
 	run->architecture = run->architecture ?: g_strdup(arch_x86_64.name);
 	run->page_size = run->page_size ?: 4096;

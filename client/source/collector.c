@@ -131,6 +131,7 @@ static void *collect(void *data)
 			size = read_round(collector);
 		g_usleep(REST_US_PER_CPU * collector->relay.cpu_count);
 	}
+	collector->last_usage = usage_read(PROC_STAT);
 	g_mutex_lock(&collector->watch_lock);
 	if (size >= 0 && freeze(collector))
 		drain(collector);

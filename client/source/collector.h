@@ -9,6 +9,7 @@
 #include <signal.h>
 
 #include "source/order.h"
+#include "source/usage.h"
 
 struct collector {
 	/* Set before the start. The thread closes the first two. */
@@ -20,6 +21,7 @@ struct collector {
 
 	/* Valid once collector_next() has returned NULL. */
 	struct module_status last_status;
+	struct usage last_usage;
 	GByteArray *waits; /* in progress at the end */
 	GByteArray *targets; /* as they were then, since a later watch takes their place */
 	bool was_stopped; /* by SAMPTRACE_CMD_STOP, before it would have ended */

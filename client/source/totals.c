@@ -21,6 +21,7 @@ static void describe(const struct module_status *status, uint64_t probes, struct
 
 	run_describe_host(run);
 	run->duration = status->duration;
+	run->has_gaps = true;
 	run->started -= (int64_t)(status->duration / 1000000000);
 	for (unsigned int id = 0; id < SAMPTRACE_PROBES; id++) {
 		const struct probe_status *probe = &status->probes[id];

@@ -143,10 +143,11 @@ void watch_outlast_command(void)
 		complain("warning: %s", failure);
 }
 
-/* Ends it if it still runs, and warns if it failed by itself. */
-static void child_finish(struct child *child, struct run *run)
+/* Ends it if it still runs, and warns if it failed by itself. With @is_alone, its CPU time is the run's. */
+static void child_finish(struct child *child, bool is_alone, struct run *run)
 {
 	g_autofree char *failure = NULL;
+	struct rusage usage;
 	bool ended;
 	int status;
 
@@ -157,11 +158,17 @@ static void child_finish(struct child *child, struct run *run)
 	if (!ended)
 		kill(child->pid, SIGTERM);
 
-	if (!ends_within(child, GRACE_MS) || waitpid(child->pid, &status, 0) < 0)
+	if (!ends_within(child, GRACE_MS) || wait4(child->pid, &status, 0, &usage) < 0) {
 		run_warn(run, "'%s' (pid %d) is still running after SIGTERM", child->name,
 			 child->pid);
-	else if (ended && (failure = describe_failure(child, status)))
+	} else if (ended) {
+		failure = describe_failure(child, status);
+		if (is_alone)
+			run_note_command_usage(run, &usage);
+	}
+	if (failure)
 		run_warn(run, "%s", failure);
+	run->command_failed = failure;
 	close(child->pidfd);
 	child->pid = 0;
 }
@@ -173,6 +180,7 @@ struct watcher {
 	struct resolver *resolver;
 	struct collector collector;
 	struct child child;
+	struct usage first_usage;
 	uint64_t start, next_tick;
 };
 
@@ -291,6 +299,9 @@ static bool tick(struct watcher *watcher, uint64_t until, GError **error)
 	if (status.watch.start == watcher->start && !status.watch.end) {
 		note_status(watcher, &status);
 		note_counts(watcher, &status);
+		/* Only what saves parts of the run needs it before the end. */
+		if (watcher->plan->tend || watcher->plan->controls)
+			run_note_usage(watcher->run, watcher->first_usage, usage_read(PROC_STAT));
 		if (!note_targets(watcher, error))
 			return false;
 		watcher->run->duration = MAX(until, watcher->start) - watcher->start;
@@ -367,6 +378,10 @@ static bool begin(struct watcher *watcher, GError **error)
 		return false;
 
 	watcher->start = status.watch.start;
+	run_set_start(watcher->run,
+		      clock_ns(CLOCK_REALTIME) - (int64_t)(status.time - watcher->start));
+	watcher->first_usage = usage_read(PROC_STAT);
+	watcher->run->command_hash = plan->command ? hash_command(plan->command) : 0;
 	watcher->resolver->start = watcher->start;
 	watcher->resolver->sink = plan->sink;
 	note_status(watcher, &status);
@@ -388,6 +403,7 @@ static void conclude(struct watcher *watcher)
 	deliver_all(watcher, watcher->collector.waits);
 	resolver_finish(watcher->resolver);
 	note_counts(watcher, status);
+	run_note_usage(run, watcher->first_usage, watcher->collector.last_usage);
 	take_targets(watcher->resolver, watcher->collector.targets, watcher->plan->request.probes,
 		     true);
 	run->duration = status->watch.end - watcher->start;
@@ -478,7 +494,7 @@ bool watch(const struct watch_plan *plan, struct run *run, GError **error)
 	struct watcher watcher = { plan, run };
 	bool ok = begin(&watcher, error) && follow(&watcher, error);
 
-	child_finish(&watcher.child, run);
+	child_finish(&watcher.child, !plan->whole_system && !plan->tend, run);
 	collector_clear(&watcher.collector);
 	if (!plan->controls)
 		collector_release_signals();

@@ -148,7 +148,7 @@ static void draw_summary(struct top *top, struct room *room)
 				       (double)(history->now - history->end) / NS_PER_SECOND);
 	if (scope)
 		g_string_append_printf(line, "; %s", scope);
-	add_above(room, run_is_incomplete(run) ? STYLE_WARNING : STYLE_PLAIN, line->str, 2);
+	add_above(room, run_lacks_anything(run) ? STYLE_WARNING : STYLE_PLAIN, line->str, 2);
 }
 
 static void draw_bottom_line(struct top *top, struct room *room)

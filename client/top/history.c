@@ -113,6 +113,7 @@ void history_describe(const struct history *history, uint64_t span, struct run *
 	run->sample_stacks = history->run.sample_stacks;
 	run->slow_maps = history->run.slow_maps;
 	run->unseen = history->run.unseen;
+	run->stacks_shed = history->run.stacks_shed;
 	run_add_waits_only(run, history->run.waits_only, history->run.waits_only_reason);
 	run->duration = span;
 	run->targets = history->run.targets ? g_array_ref(history->run.targets) : NULL;
