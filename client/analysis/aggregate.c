@@ -8,7 +8,7 @@
 /* The most steps in a timeline that chooses its own. */
 #define MAX_STEPS 200
 
-#define MAX_PART_WORDS (KEYS + 3)
+#define MAX_PART_WORDS (KEYS + 4)
 
 static struct key_list keys_with_stack(const struct view *view, const struct query *query)
 {
@@ -99,6 +99,7 @@ void aggregate_init(struct aggregate *aggregate, const struct view *view, struct
 			     .is_idle = view->is_idle,
 			     .caller_for_stack = query->grouping == GROUP_STACKS,
 			     .thread_names = g_hash_table_new(NULL, NULL) },
+		.own_names = own_names(),
 		.parts.value_size = sizeof(struct tally),
 	};
 	if (view->columns)
@@ -159,6 +160,8 @@ static uint32_t part_caller(const struct aggregate *aggregate, const struct even
 
 struct tally *aggregate_part(struct aggregate *aggregate, const struct event *event)
 {
+	enum ownership own =
+		ownership_of(event, &aggregate->own_names, aggregate->query, aggregate->source);
 	uint64_t key[MAX_PART_WORDS];
 	struct tally *tally;
 	size_t count;
@@ -172,7 +175,11 @@ struct tally *aggregate_part(struct aggregate *aggregate, const struct event *ev
 		key[count++] = aggregate->view->probes_of ? aggregate->view->probes_of(event) : 0;
 		key[count++] = aggregate->view->target_key ? event->name : 0;
 	}
+	if (own)
+		key[count++] = own;
 	tally = (void *)intern(&aggregate->parts, key, count * sizeof(*key), NULL)->value;
+	tally->is_own = own;
+	tally->is_unasked = own == OWN_UNASKED;
 	if (aggregate->view->is_idle)
 		*(aggregate->view->is_idle(event) ? &tally->has_idle : &tally->has_other) = true;
 	return tally;
@@ -190,6 +197,15 @@ struct tally *aggregate_sample(struct aggregate *aggregate, const struct event *
 	if (tally)
 		tally->probes |= event_kinds[event->kind].probes;
 	return tally;
+}
+
+const uint64_t *aggregate_read_part(const struct aggregate *aggregate, size_t number,
+				    struct tally *tally)
+{
+	const struct interned *part = interner_at(&aggregate->parts, number);
+
+	memcpy(tally, part->value, sizeof(*tally));
+	return part->key;
 }
 
 static uint64_t keys_in_use(const struct aggregate *aggregate)

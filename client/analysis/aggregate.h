@@ -3,7 +3,7 @@
 #ifndef ANALYSIS_AGGREGATE_H
 #define ANALYSIS_AGGREGATE_H
 
-#include "analysis/view.h"
+#include "analysis/own.h"
 #include "util/intern.h"
 
 struct aggregate {
@@ -13,6 +13,7 @@ struct aggregate {
 	struct key_list by;
 	uint64_t keys; /* by, as a set */
 	struct key_context context;
+	struct own_names own_names;
 	/* Tallies by the keys' values and then the caller, to find each row's top one. */
 	struct interner parts;
 	struct interner run_times; /* by host and by the thread or process key */
@@ -35,6 +36,13 @@ struct tally *aggregate_part(struct aggregate *aggregate, const struct event *ev
 
 /* As aggregate_row(), for an event that its probe samples. One without a weight has no row. */
 struct tally *aggregate_sample(struct aggregate *aggregate, const struct event *event);
+
+/*
+ * Copies the tally of the part with this @number to @tally, whose distributions stay the
+ * aggregate's. Returns its key: the values of the keys, its caller, and what split_by_probes adds.
+ */
+const uint64_t *aggregate_read_part(const struct aggregate *aggregate, size_t number,
+				    struct tally *tally);
 
 /* Whether it goes by cgroup, as a key or a filter; and whether by more than a cgroup alone has. */
 bool aggregate_uses_cgroups(const struct aggregate *aggregate);

@@ -20,6 +20,8 @@ struct tally {
 	uint32_t target; /* string: the one tracepoint or function that the row is for, or 0 */
 	bool overflow;
 	bool has_idle, has_other; /* events that are idle waiting, and ones that are not */
+	bool is_own; /* all its events are of samptrace's own threads and locks */
+	bool is_unasked; /* and they were not asked for, so that people are not shown them */
 };
 
 /* What makes a row, where a format decides that. */

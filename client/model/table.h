@@ -57,6 +57,8 @@ enum role {
 	ROLE_WORST,
 	ROLE_IDLE, /* for people, the rows of a view that are idle waiting */
 	ROLE_CHAIN, /* for people, one stall: each row has a time, a sentence, a place and a stack */
+	ROLE_ROWS_BY_TIME, /* for a page, a view's rows again in each step of its timeline */
+	ROLE_STACKS_BY_TIME, /* likewise */
 };
 
 /* On a busy machine someone is always waiting; people are shown only who is held up. */
@@ -92,7 +94,12 @@ struct table {
 	uint64_t interval; /* of a timeline, in ns */
 	struct table *nested; /* or NULL; its first column has the numbers of our rows, in order */
 	bool has_overflow; /* one of the rows is for what found no room in the totals */
+	bool lacks_own; /* samptrace's own events were left out, and the footnote says so */
+	bool is_flame; /* flame_finish() made it */
+	size_t merged; /* of such a table, the paths that were too thin to keep */
 };
+
+#define OWN_LEFT_OUT "samptrace's own threads and locks are left out; --own shows them."
 
 struct document {
 	struct run run;
