@@ -7,7 +7,7 @@
 #include "cmd/commands.h"
 #include "cmd/viewing.h"
 #include "cmd/watching.h"
-#include "diff/diff.h"
+#include "diff/present.h"
 #include "output/destination.h"
 #include "util/parse.h"
 
@@ -113,16 +113,38 @@ static bool parse_threshold(const struct options *options, double *percent, GErr
 	return true;
 }
 
-static bool parse_metrics(GPtrArray *lists, char ***names, GError **error)
+/* A profile adds its rows up. */
+static bool check_metrics_add_up(const struct diff *diff, const struct format *format,
+				 GError **error)
 {
-	g_autoptr(GString) all = g_string_new(NULL);
+	for (size_t i = 0; format->form == FORM_PROFILE && i < diff->metric_count; i++) {
+		if (diff->metrics[i].part)
+			return fail_usage(
+				error,
+				"--format %s adds rows up, and a sum of %s means nothing; choose a total, or another format",
+				format->name, metric_name(&diff->metrics[i]));
+	}
+	return true;
+}
 
-	if (!lists->len)
-		return true;
-	for (size_t i = 0; i < lists->len; i++)
-		g_string_append_printf(all, "%s%s", i ? "," : "", (const char *)lists->pdata[i]);
-	*names = parse_list("--metric", all->str, error);
-	return *names;
+/* A name may have colons of its own, as a tracepoint's has. */
+static bool parse_per(const struct options *options, struct work *work, GError **error)
+{
+	const char *colon = strchr(options->per, ':');
+	g_autofree char *view_name = g_strndup(options->per, strcspn(options->per, ":"));
+	g_autoptr(GError) unknown = NULL;
+	const struct view *view = parse_view(view_name, &unknown);
+
+	if (options->totals)
+		return fail_usage(error, "--per and --totals both say what to divide by; drop one");
+	if (!view)
+		return fail_usage(error, "--per takes VIEW[:NAME], as in syscalls:accept4: %s",
+				  unknown->message);
+	if (colon && !colon[1])
+		return fail_usage(error,
+				  "--per %s has no name after its colon; add one, or drop that",
+				  options->per);
+	return work_init(work, view, colon ? colon + 1 : NULL, &options->query, error);
 }
 
 /* @graph, here and below, is a second comparison by stack, or NULL. --check never looks at it. */
@@ -130,6 +152,7 @@ static bool read_side(struct diff *diff, struct diff *graph, enum side side,
 		      const struct options *options, GError **error)
 {
 	const GPtrArray *files = side == OLD ? options->old_files : options->new_files;
+	struct work *work = diff->request.work;
 
 	for (size_t i = 0; i < files->len; i++) {
 		const char *path = files->pdata[i];
@@ -138,12 +161,33 @@ static bool read_side(struct diff *diff, struct diff *graph, enum side side,
 			return false;
 		if (graph)
 			report_add_companion(&diff->report, &graph->report);
-		if (!read_recording(&diff->report, path, options->debug_files, error) ||
-		    !diff_end(diff, side, path, error) ||
+		if ((work && !work_begin(work, &diff->report, error)) ||
+		    !read_recording(&diff->report, path, options->debug_files, error) ||
+		    (work && !work_end(work, path, error)) || !diff_end(diff, side, path, error) ||
 		    (graph && !diff_end(graph, side, path, error)))
 			return false;
 	}
 	return true;
+}
+
+/* pprof holds whole numbers, and most amounts are less than 1 for a unit of work. */
+static void scale_to_new_work(struct document *document, const struct diff *diff)
+{
+	double units = diff->exposures[NEW].amount / diff->runs[NEW];
+
+	for (size_t i = 0; i < document->tables->len; i++) {
+		const struct table *table = document->tables->pdata[i];
+		int old = table_find_column(table, "old"), new = table_find_column(table, "new");
+
+		for (size_t row = 0; row < table->rows->len && !table->measure->is_level; row++) {
+			struct cell *cells = table->rows->pdata[row];
+
+			cells[old].value *= units;
+			cells[new].value *= units;
+		}
+	}
+	run_warn(&document->run, "both sides are scaled to %.0f of %s, as in a new recording",
+		 units, diff->request.work->label);
 }
 
 static bool write_diff(const struct diff *diff, const struct diff *graph,
@@ -157,56 +201,25 @@ static bool write_diff(const struct diff *diff, const struct diff *graph,
 
 	diff_summarize(diff, &document.run);
 	run_add_scope(&document.run, scope);
-	document.diff_seconds = diff_new_seconds(diff);
+	if (!options->totals && !options->per)
+		document.diff_seconds = diff_seconds(diff, NEW);
 	if (!graph || form == FORM_PAGE)
 		diff_tabulate(diff, tables);
 	if (graph)
 		diff_tabulate(graph, tables);
 	if (form == FORM_PROFILE)
 		keep_one_comparison(&document, diff, options->format);
-	if (options->format == &json_format)
+	if (options->format == &pprof_format && options->per)
+		scale_to_new_work(&document, diff);
+	if (options->format == &json_format) {
+		diff_tabulate_growth(diff, tables);
 		g_ptr_array_add(tables, diff_recordings_table(diff));
+	}
 	warn_of_omissions(&document, options->format);
 	print_warnings(&document.run);
 	ok = output_write(options->output, options->format, &document, error);
 	run_clear(&document.run);
 	return ok;
-}
-
-static size_t count_increases(const struct diff_metric *metric, double percent)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < metric->changes->len; i++) {
-		const struct change *change = change_at(metric, i);
-		double increase = change_difference(change);
-
-		count += change->significant && increase > 0 &&
-			 100 * increase >= percent * change->amounts[OLD].value;
-	}
-	return count;
-}
-
-/* Rows past --top count too. */
-static bool check(const struct diff *diff, double percent, GError **error)
-{
-	g_autoptr(GString) found = g_string_new(NULL);
-
-	for (const struct diff_view *view = diff->views; view < diff->views + diff->view_count;
-	     view++) {
-		for (size_t i = 0; i < view->metric_count; i++) {
-			size_t count = count_increases(&view->metrics[i], percent);
-
-			if (count)
-				g_string_append_printf(found, "%s%s %s (%zu row%s)",
-						       found->len ? ", " : "", view->view->name,
-						       view->metrics[i].about->column, count,
-						       count == 1 ? "" : "s");
-		}
-	}
-	return !found->len ||
-	       fail_with(error, EXIT_INCREASED,
-			 "significant increase in %s; see the rows marked UP or NEW", found->str);
 }
 
 static bool compare(struct diff *diff, struct diff *graph, const struct options *options,
@@ -233,6 +246,20 @@ static bool compare_with_graph(struct diff *diff, const struct options *options,
 	return ok;
 }
 
+static bool compare_and_check(const struct diff_request *request, double threshold,
+			      const struct options *options, GError **error)
+{
+	struct diff diff;
+	bool ok = diff_init(&diff, request, error) &&
+		  check_metrics_add_up(&diff, options->format, error) &&
+		  (wants_stacks(options) ? compare_with_graph(&diff, options, error) :
+					   compare(&diff, NULL, options, error)) &&
+		  (!options->check || diff_check(&diff, threshold, error));
+
+	diff_clear(&diff);
+	return ok;
+}
+
 static bool run(struct options *options, GError **error)
 {
 	struct diff_request request = {
@@ -241,22 +268,21 @@ static bool run(struct options *options, GError **error)
 		.same_build = options->same_build,
 	};
 	g_auto(GStrv) metrics = NULL;
+	struct work work = { 0 };
 	double threshold = 0;
-	struct diff diff;
 	bool ok;
 
 	if (!take_words(options, &request.view, error) || !complete_query(options, error) ||
 	    !refuse_unused(&options->query, error) || !check_sides(options, error) ||
 	    !parse_threshold(options, &threshold, error) ||
-	    !parse_metrics(options->metrics, &metrics, error) ||
+	    (options->metrics->len && !(metrics = metrics_parse(options->metrics, error))) ||
 	    !check_diff_format(options, metrics, error))
 		return false;
 	request.metrics = metrics;
-	ok = diff_init(&diff, &request, error) &&
-	     (wants_stacks(options) ? compare_with_graph(&diff, options, error) :
-				      compare(&diff, NULL, options, error)) &&
-	     (!options->check || check(&diff, threshold, error));
-	diff_clear(&diff);
+	request.work = options->per ? &work : NULL;
+	ok = (!options->per || parse_per(options, &work, error)) &&
+	     compare_and_check(&request, threshold, options, error);
+	work_clear(&work);
 	return ok;
 }
 
@@ -267,11 +293,13 @@ const struct command diff_command = {
 	.help = "Views and keys are those of report. Rows are matched by name, so there is no\n"
 		"--by address; nor do --interval, --sort, --wide, --worst and\n"
 		"--histogram apply.\n\n"
-		"Use --totals for a command that does the same work each time. Give several\n"
-		"recordings a side to allow for run-to-run variation as well as sampling noise.\n\n"
+		"Amounts are per second. Use --totals for a command that does the same work each\n"
+		"time, and --per where the load differs. Give several recordings a side to allow\n"
+		"for run-to-run variation as well as sampling noise.\n\n"
 		"Examples:\n"
 		"  samptrace-ctl diff before.data after.data\n"
 		"  samptrace-ctl diff mmap --by stack --metric calls --totals before.data after.data\n"
+		"  samptrace-ctl diff --per syscalls:accept4 before.data after.data\n"
 		"  samptrace-ctl diff --check --threshold 10% --old main-*.data --new branch-*.data\n",
 	.option_groups = OPTIONS_CAPTURE | OPTIONS_DIFF | OPTIONS_VIEW | OPTIONS_TASKS |
 			 OPTIONS_NAMES | OPTIONS_OUTPUT | OPTIONS_JSON,

@@ -3,26 +3,70 @@
 #include <math.h>
 
 #include "diff/diff.h"
-#include "diff/significance.h"
+
+/* With this many on each side, a ratio is seldom wrong by as much as 2x. */
+#define SOLID_SAMPLES 20
 
 /* All that the recordings have for one row. */
 struct diff_row {
 	const struct diff *diff;
 	const struct diff_view *view;
-	const struct diff_part *parts, *end; /* by caller */
+	size_t first, end; /* its parts, by caller */
+	struct sum (*sums)[MAX_SUMS]; /* of each recording */
 	struct tally tallies[SIDES];
 	bool has_other; /* than idle waiting */
+	bool is_own, is_unasked;
 };
 
-static struct sum metric_sum(const struct view_metric *metric, const struct tally *tally)
+static bool is_unsampled(const struct diff *diff, const struct diff_part *part)
 {
-	struct sum sum = { 0 };
+	return part->traits->needs & (diff->sides[OLD].waits_only | diff->sides[NEW].waits_only);
+}
 
-	for (size_t slot = 0; slot < MAX_SUMS; slot++) {
-		if (metric->sums & BIT(slot))
-			sum_merge(&sum, &tally->sums[slot]);
+/* What one recording could not sample is left out of all, so that rows of several types compare. */
+static uint32_t usable_slots(const struct diff_row *row, const struct diff_part *part)
+{
+	uint32_t slots = UINT32_MAX;
+
+	if (!is_unsampled(row->diff, part))
+		return slots;
+	for (const struct view_metric *each = row->view->view->metrics; each->column; each++)
+		slots &= each->exact_unless ? UINT32_MAX : ~each->sums;
+	return slots;
+}
+
+static void add_part(struct diff_row *row, const struct diff_part *part)
+{
+	const struct part_traits *traits = part->traits;
+
+	part_merge_into(part, usable_slots(row, part), row->sums[traits->recording]);
+	/* A side without a sample was subject to the same probes. */
+	for (enum side side = OLD; side < SIDES; side++) {
+		row->tallies[side].probes |= is_unsampled(row->diff, part) ? 0 : traits->probes;
+		row->tallies[side].target = traits->row_target;
 	}
-	return sum;
+	row->has_other |= traits->has_other;
+	row->is_own &= traits->is_own;
+	row->is_unasked &= traits->is_unasked;
+}
+
+/* The caller frees row->sums. */
+static void read_row(struct diff_row *row, const struct diff *diff, const struct diff_view *view,
+		     size_t first)
+{
+	const struct parts *parts = &view->parts;
+
+	*row = (struct diff_row){ diff, view, first, first, .is_own = true, .is_unasked = true };
+	row->sums = g_malloc0_n(diff->recordings->len, sizeof(*row->sums));
+	while (row->end < parts->all->len &&
+	       part_at(parts, row->end)->row == part_at(parts, first)->row)
+		add_part(row, part_at(parts, row->end++));
+	for (size_t i = 0; i < diff->recordings->len; i++) {
+		struct tally *tally = &row->tallies[diff_recording(diff, i)->side];
+
+		for (size_t slot = 0; slot < MAX_SUMS; slot++)
+			sum_merge(&tally->sums[slot], &row->sums[i][slot]);
+	}
 }
 
 static void set_rates(struct evidence *evidence, const struct diff_row *row,
@@ -44,28 +88,44 @@ static void set_rates(struct evidence *evidence, const struct diff_row *row,
 	evidence->min_rate = CLAMP(evidence->min_rate, 1, evidence->max_rate);
 }
 
-static void weigh(const struct diff_row *row, const struct view_metric *metric,
+static uint32_t counted_slots(const struct diff_metric *metric)
+{
+	return metric->part ?: metric->about->sums;
+}
+
+/* A share is per event of its whole, and a level per recording. */
+static struct exposure exposure_in(const struct diff_row *row, const struct diff_metric *metric,
+				   size_t recording)
+{
+	struct sum whole;
+
+	if (metric_is_flow(metric))
+		return diff_recording(row->diff, recording)->exposure;
+	if (!metric->part)
+		return (struct exposure){ 1 };
+	whole = sum_of_slots(row->sums[recording], metric->about->sums);
+	return (struct exposure){ sum_value(&whole), whole.variance };
+}
+
+/* Of the sums in @slots. */
+static void weigh(const struct diff_row *row, const struct diff_metric *metric, uint32_t slots,
 		  struct evidence sides[SIDES])
 {
-	g_autofree struct sum *sums = g_new0(struct sum, row->diff->recordings->len);
-
-	for (const struct diff_part *part = row->parts; part < row->end; part++) {
-		struct sum sum = metric_sum(metric, &part->tally);
-
-		sum_merge(&sums[part->recording], &sum);
-	}
 	for (size_t i = 0; i < row->diff->recordings->len; i++) {
-		const struct diff_recording *recording = diff_recording(row->diff, i);
+		struct sum sum = sum_of_slots(row->sums[i], slots);
+		struct exposure exposure = exposure_in(row, metric, i);
 
-		evidence_add_run(&sides[recording->side], &sums[i], recording->exposure);
+		if (exposure.amount > 0)
+			evidence_add_run(&sides[diff_recording(row->diff, i)->side], &sum,
+					 exposure);
 	}
-	set_rates(&sides[OLD], row, metric, OLD);
-	set_rates(&sides[NEW], row, metric, NEW);
+	set_rates(&sides[OLD], row, metric->about, OLD);
+	set_rates(&sides[NEW], row, metric->about, NEW);
 }
 
 /* The view's own cell knows whether this side measured it, and how well. */
-static struct cell amount_of(const struct diff_row *row, const struct view_column *column,
-			     enum side side, double exposure)
+static struct cell amount_of(const struct diff_row *row, const struct diff_metric *metric,
+			     const struct evidence sides[SIDES], enum side side)
 {
 	struct row_facts facts = {
 		.tally = &row->tallies[side],
@@ -73,28 +133,26 @@ static struct cell amount_of(const struct diff_row *row, const struct view_colum
 		.query = row->diff->request.query,
 		.keys = row->view->keys,
 	};
-	struct cell cell = column->cell(&facts, column->argument);
+	struct cell cell = metric->column->cell(&facts, metric->column->argument);
 
-	cell.value /= exposure;
-	cell.low /= exposure;
-	cell.high /= exposure;
-	return cell;
+	return metric->part ? cell : cell_per(cell, sides[side].exposure);
 }
 
-static uint32_t top_caller(const struct diff_row *row, const struct view_metric *metric,
+static uint32_t top_caller(const struct diff_row *row, const struct diff_metric *metric,
 			   const struct evidence sides[SIDES], enum side higher)
 {
 	double most = 0, gain = 0;
 	uint32_t top = 0;
 
-	if (row->view->keys & (BIT(KEY_CALLER) | BIT(KEY_STACK)))
-		return 0;
-	for (const struct diff_part *part = row->parts; part < row->end; part++) {
-		enum side side = diff_recording(row->diff, part->recording)->side;
-		struct sum sum = metric_sum(metric, &part->tally);
+	for (size_t i = row->first; i < row->end; i++) {
+		const struct diff_part *part = part_at(&row->view->parts, i);
+		enum side side = diff_recording(row->diff, part->traits->recording)->side;
+		struct sum sums[MAX_SUMS] = {}, sum;
 
-		gain += (side == higher ? 1 : -1) * sum_value(&sum) / sides[side].exposure;
-		if (part + 1 < row->end && part[1].caller == part->caller)
+		part_merge_into(part, usable_slots(row, part), sums);
+		sum = sum_of_slots(sums, counted_slots(metric));
+		gain += (side == higher ? 1 : -1) * sum_value(&sum) / sides[side].exposure.amount;
+		if (i + 1 < row->end && part[1].caller == part->caller)
 			continue;
 		if (gain > most) {
 			most = gain;
@@ -105,76 +163,90 @@ static uint32_t top_caller(const struct diff_row *row, const struct view_metric 
 	return top;
 }
 
-static void test(struct change *change, const struct diff *diff, const struct diff_metric *metric,
-		 const struct evidence sides[SIDES])
+struct change_details change_details(const struct diff *diff, const struct diff_metric *metric,
+				     const struct change *change)
 {
-	enum unit unit = metric->column->column.unit;
-	struct test_plan plan = { unit == UNIT_COUNT, metric->about->most, .leeway = 1 };
+	const struct diff_view *view = metric->view;
+	struct change_details details;
+	struct evidence sides[SIDES] = {};
+	struct diff_row row;
 
-	change->p_value = change->p_sampling = p_sampling(sides, &plan);
-	if (diff_has_repeats(diff)) {
+	read_row(&row, diff, view, change->first_part);
+	weigh(&row, metric, counted_slots(metric), sides);
+	for (enum side side = OLD; side < SIDES; side++) {
+		details.amounts[side] = amount_of(&row, metric, sides, side);
+		details.samples[side] =
+			sum_of_slots(row.tallies[side].sums, metric->about->sums).samples;
+	}
+	details.top_caller =
+		top_caller(&row, metric, sides, change_difference(change) > 0 ? NEW : OLD);
+	g_free(row.sums);
+	return details;
+}
+
+static double p_of(const struct diff_row *row, const struct diff_metric *metric,
+		   const struct evidence sides[SIDES], double leeway)
+{
+	struct test_plan plan = { metric_unit(metric) == UNIT_COUNT, metric->about->most, leeway };
+	struct evidence parts[SIDES] = { sides[OLD], sides[NEW] }, rests[SIDES] = {};
+
+	if (!metric->part)
+		return p_sampling(sides, &plan);
+	weigh(row, metric, metric->about->sums & ~metric->part, rests);
+	/* Every wait is counted, unless rows go by stack. */
+	if (!(row->view->keys & BIT(KEY_STACK)))
+		parts[OLD].max_rate = parts[NEW].max_rate = 1;
+	return p_shares(parts, rests, leeway);
+}
+
+static void test(struct change *change, const struct diff_row *row,
+		 const struct diff_metric *metric, const struct evidence sides[SIDES])
+{
+	change->p_value = change->p_sampling = p_of(row, metric, sides, 1);
+	if (sides[OLD].runs > 1 || sides[NEW].runs > 1) {
 		double between = p_between_runs(sides);
 
 		change->p_value = MAX(change->p_sampling, between);
-	} else if (unit == UNIT_NS || metric->about->timing) {
-		plan.leeway = TIMING_LEEWAY;
-		change->p_value = p_sampling(sides, &plan);
+	} else if (metric_is_timing(metric)) {
+		change->p_value = p_of(row, metric, sides, TIMING_LEEWAY);
 	}
 }
 
-static void compare_metric(const struct diff_row *row, const struct diff_metric *metric)
+static void compare_metric(const struct diff_row *row, struct diff_metric *metric)
 {
-	struct change change = { .key = interner_at(&row->view->rows, row->parts->row)->key };
+	struct change change = {
+		.first_part = row->first,
+		.is_idle = row->view->view->is_idle && !row->has_other,
+		.is_own = row->is_own,
+		.is_unasked = row->is_unasked,
+	};
 	struct evidence sides[SIDES] = {};
 
-	change.is_idle = row->view->view->is_idle && !row->has_other;
-	weigh(row, metric->about, sides);
+	weigh(row, metric, counted_slots(metric), sides);
 	for (enum side side = OLD; side < SIDES; side++) {
-		change.amounts[side] = amount_of(row, metric->column, side, sides[side].exposure);
-		change.samples[side] = sides[side].sum.samples;
-		if (!change.amounts[side].known)
+		struct cell amount = amount_of(row, metric, sides, side);
+
+		if (!amount.known || !sides[side].runs)
 			return;
+		change.amounts[side] = amount.value;
 	}
-	if (!change.amounts[OLD].value && !change.amounts[NEW].value)
+	metric->is_measured = true;
+	if (!change.amounts[OLD] && !change.amounts[NEW])
 		return;
-	change.top_caller =
-		top_caller(row, metric->about, sides, change_difference(&change) > 0 ? NEW : OLD);
-	test(&change, row->diff, metric, sides);
+	change.size = fabs(change_difference(&change));
+	/* Or the rows with the fewest events, whose shares swing most, would come first. */
+	if (metric->part)
+		change.size *= MIN(sides[OLD].exposure.amount, sides[NEW].exposure.amount);
+	change.is_solid = MIN(sides[OLD].sum.samples, sides[NEW].sum.samples) >= SOLID_SAMPLES;
+	test(&change, row, metric, sides);
 	g_array_append_val(metric->changes, change);
 }
 
-static void compare_row(struct diff_row *row)
+static int by_size(gconstpointer a, gconstpointer b)
 {
-	for (const struct diff_part *part = row->parts; part < row->end; part++) {
-		struct tally *tally =
-			&row->tallies[diff_recording(row->diff, part->recording)->side];
+	const struct change *x = a, *y = b;
 
-		for (size_t slot = 0; slot < MAX_SUMS; slot++)
-			sum_merge(&tally->sums[slot], &part->tally.sums[slot]);
-		/* A side without a sample was subject to the same probes. */
-		row->tallies[OLD].probes |= part->tally.probes;
-		row->tallies[NEW].probes |= part->tally.probes;
-		row->has_other |= part->tally.has_other;
-		row->tallies[OLD].target = row->tallies[NEW].target = part->tally.target;
-	}
-	for (size_t i = 0; i < row->view->metric_count; i++)
-		compare_metric(row, &row->view->metrics[i]);
-}
-
-static int by_row_and_caller(gconstpointer a, gconstpointer b)
-{
-	const struct diff_part *x = a, *y = b;
-
-	if (x->row != y->row)
-		return x->row > y->row ? 1 : -1;
-	return (x->caller > y->caller) - (x->caller < y->caller);
-}
-
-static int by_difference(gconstpointer a, gconstpointer b)
-{
-	double x = fabs(change_difference(a)), y = fabs(change_difference(b));
-
-	return (x < y) - (x > y);
+	return (x->size < y->size) - (x->size > y->size);
 }
 
 bool diff_all_have(const struct diff *diff, const char *tracepoint)
@@ -190,79 +262,63 @@ bool diff_all_have(const struct diff *diff, const char *tracepoint)
 	return true;
 }
 
-static void drop_unshared(const struct diff *diff, GArray *parts)
+static bool is_shared(const struct diff *diff, const struct part_traits *traits)
 {
-	for (size_t i = parts->len; i-- > 0;) {
-		const struct diff_part *part = &g_array_index(parts, struct diff_part, i);
-
-		if ((part->probes & ~diff->probes) ||
-		    ((part->tally.probes & BIT(SAMPTRACE_PROBE_TRACEPOINT)) &&
-		     !diff_all_have(diff, string_get(part->target))))
-			g_array_remove_index_fast(parts, i);
-	}
+	return !(traits->needs & ~diff->probes) &&
+	       (!(traits->probes & BIT(SAMPTRACE_PROBE_TRACEPOINT)) ||
+		diff_all_have(diff, string_get(traits->target)));
 }
 
-/* What one recording could not sample is left out of all, so that rows of several types compare. */
-static void drop_unsampled(struct diff_view *view, uint64_t waits_only)
+static void choose_parts(struct diff *diff, struct diff_view *view)
 {
-	uint32_t sampled = 0;
+	for (size_t i = view->parts.all->len; i-- > 0;) {
+		const struct part_traits *traits = part_at(&view->parts, i)->traits;
+		bool is_left_out = diff->leaves_out_own && traits->is_unasked;
 
-	for (const struct view_metric *each = view->view->metrics; each->column; each++)
-		sampled |= each->exact_unless ? 0 : each->sums;
-	for (size_t i = 0; i < view->parts->len; i++) {
-		struct diff_part *part = &g_array_index(view->parts, struct diff_part, i);
-
-		if (!(part->probes & waits_only))
-			continue;
-		part->tally.probes = 0;
-		for (size_t slot = 0; slot < MAX_SUMS; slot++) {
-			if (sampled & BIT(slot))
-				part->tally.sums[slot] = (struct sum){ 0 };
-		}
+		diff->lacks_own |= is_left_out;
+		if (is_left_out || !is_shared(diff, traits))
+			g_array_remove_index_fast(view->parts.all, i);
+		else
+			diff->has_rows[diff_recording(diff, traits->recording)->side] = true;
 	}
+	parts_sort(&view->parts);
 }
 
-static void compare_view(const struct diff *diff, struct diff_view *view)
+static void compare_view(struct diff *diff, struct diff_view *view)
 {
-	const struct diff_part *parts;
+	struct diff_row row = { 0 };
 
-	drop_unshared(diff, view->parts);
-	drop_unsampled(view, diff->sides[OLD].waits_only | diff->sides[NEW].waits_only);
-	g_array_sort(view->parts, by_row_and_caller);
-	parts = (const void *)view->parts->data;
-	for (size_t first = 0, end = 0; first < view->parts->len; first = end) {
-		while (end < view->parts->len && parts[end].row == parts[first].row)
-			end++;
-		compare_row(&(struct diff_row){ diff, view, parts + first, parts + end });
+	choose_parts(diff, view);
+	while (row.end < view->parts.all->len) {
+		read_row(&row, diff, view, row.end);
+		for (size_t i = 0; i < view->metric_count; i++)
+			compare_metric(&row, &view->metrics[i]);
+		g_free(row.sums);
 	}
 	for (size_t i = 0; i < view->metric_count; i++)
-		g_array_sort(view->metrics[i].changes, by_difference);
+		g_array_sort(view->metrics[i].changes, by_size);
 }
 
 /* Every row of every metric of every view is one family. */
 static void decide(struct diff *diff)
 {
-	g_autoptr(GPtrArray) all = g_ptr_array_new();
-	g_autofree double *p_values = NULL;
+	g_autoptr(GArray) p_values = g_array_new(FALSE, FALSE, sizeof(double));
 	double limit;
 
-	for (struct diff_view *view = diff->views; view < diff->views + diff->view_count; view++) {
-		for (size_t i = 0; i < view->metric_count; i++) {
-			for (size_t j = 0; j < view->metrics[i].changes->len; j++)
-				g_ptr_array_add(all, change_at(&view->metrics[i], j));
-		}
+	for (size_t i = 0; i < diff->metric_count; i++) {
+		for (size_t j = 0; j < diff->metrics[i].changes->len; j++)
+			g_array_append_val(p_values, change_at(&diff->metrics[i], j)->p_value);
 	}
-	diff->tests = all->len;
-	p_values = g_new(double, all->len);
-	for (size_t i = 0; i < all->len; i++)
-		p_values[i] = ((struct change *)all->pdata[i])->p_value;
-	limit = holm_limit(p_values, all->len);
-	for (size_t i = 0; i < all->len; i++) {
-		struct change *change = all->pdata[i];
+	diff->tests = p_values->len;
+	limit = holm_limit((void *)p_values->data, p_values->len);
+	for (size_t i = 0; i < diff->metric_count; i++) {
+		for (size_t j = 0; j < diff->metrics[i].changes->len; j++) {
+			struct change *change = change_at(&diff->metrics[i], j);
 
-		change->significant = change->p_value <= limit;
-		change->unsure =
-			!change->significant && change->p_sampling * all->len <= FAMILY_LEVEL;
+			change->significant = change->p_value <= limit;
+			change->unsure = !change->significant &&
+					 change->p_sampling * (double)diff->tests <= FAMILY_LEVEL;
+		}
 	}
 }
 
@@ -289,4 +345,17 @@ bool diff_compare(struct diff *diff, GError **error)
 			wanted->str);
 	decide(diff);
 	return true;
+}
+
+bool diff_leave_out_own(struct diff *diff, GError **error)
+{
+	if (diff->leaves_out_own)
+		return true;
+	diff->leaves_out_own = true;
+	diff->has_rows[OLD] = diff->has_rows[NEW] = false;
+	for (size_t i = 0; i < diff->metric_count; i++) {
+		g_array_set_size(diff->metrics[i].changes, 0);
+		diff->metrics[i].is_measured = false;
+	}
+	return diff_compare(diff, error);
 }

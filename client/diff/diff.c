@@ -2,8 +2,6 @@
 /* Chooses what to compare, and gathers each recording's rows under names that match. */
 #include "diff/diff.h"
 
-#include <string.h>
-
 #include "util/parse.h"
 
 static bool check_keys(const struct key_list *by, GError **error)
@@ -20,61 +18,40 @@ static bool check_keys(const struct key_list *by, GError **error)
 	return true;
 }
 
-static const struct view_metric *find_metric(const struct view *view, const char *name)
+static void add_metric(GArray *metrics, struct diff_view *view, const char *name)
 {
-	const struct view_column *column = view_find_column(view, name);
+	struct diff_metric metric;
 
-	for (const struct view_metric *each = view->metrics; column && each->column; each++) {
-		if (!strcmp(each->column, column->column.name))
-			return each;
-	}
-	return NULL;
-}
-
-static bool check_metric(const struct report *report, const char *name, GError **error)
-{
-	g_autoptr(GPtrArray) names = g_ptr_array_new();
-
-	for (size_t i = 0; i < report->count; i++) {
-		const struct view *view = report->aggregates[i].view;
-
-		if (view->metrics && find_metric(view, name))
-			return true;
-		for (const struct view_metric *each = view->metrics; each && each->column; each++) {
-			if (!g_ptr_array_find_with_equal_func(names, each->column, g_str_equal,
-							      NULL))
-				g_ptr_array_add(names, (void *)each->column);
-		}
-	}
-	return parse_name("metric", name, (const char *const *)names->pdata, names->len, error) >=
-	       0;
-}
-
-static void add_metric(struct diff_view *view, const struct view_metric *about)
-{
-	for (size_t i = 0; i < view->metric_count; i++) {
-		if (view->metrics[i].about == about)
+	if (!metric_find(view->view, name, &metric))
+		return;
+	for (size_t i = metrics->len - view->metric_count; i < metrics->len; i++) {
+		if (g_array_index(metrics, struct diff_metric, i).column == metric.column)
 			return;
 	}
-	view->metrics = g_renew(struct diff_metric, view->metrics, view->metric_count + 1);
-	view->metrics[view->metric_count++] = (struct diff_metric){
-		about,
-		view_find_column(view->view, about->column),
-		g_array_new(FALSE, FALSE, sizeof(struct change)),
-	};
+	metric.view = view;
+	metric.changes = g_array_new(FALSE, FALSE, sizeof(struct change));
+	g_array_append_val(metrics, metric);
+	view->metric_count++;
 }
 
-static void choose_metrics(struct diff_view *view, char **names)
+static void choose_metrics(struct diff *diff)
 {
-	for (const struct view_metric *each = view->view->metrics; !names && each->column; each++) {
-		if (each->by_default)
-			add_metric(view, each);
-	}
-	for (; names && *names; names++) {
-		const struct view_metric *named = find_metric(view->view, *names);
+	GArray *metrics = g_array_new(TRUE, FALSE, sizeof(struct diff_metric));
+	char **names = diff->request.metrics;
 
-		if (named)
-			add_metric(view, named);
+	for (struct diff_view *view = diff->views; view < diff->views + diff->view_count; view++) {
+		for (const struct view_metric *each = view->view->metrics;
+		     !names && each && each->column; each++) {
+			if (each->by_default)
+				add_metric(metrics, view, each->column);
+		}
+		for (char **name = names; name && *name; name++)
+			add_metric(metrics, view, *name);
+	}
+	diff->metrics = (void *)g_array_free(metrics, FALSE);
+	for (size_t i = 0; i < diff->view_count; i++) {
+		diff->views[i].metrics = diff->metrics + diff->metric_count;
+		diff->metric_count += diff->views[i].metric_count;
 	}
 }
 
@@ -86,9 +63,7 @@ static void add_view(struct diff *diff, const struct aggregate *aggregate)
 	view->view = aggregate->view;
 	view->keys = aggregate->keys;
 	view->column_count = match_columns(&aggregate->by, view->columns);
-	view->parts = g_array_new(FALSE, FALSE, sizeof(struct diff_part));
-	if (view->view->metrics)
-		choose_metrics(view, diff->request.metrics);
+	parts_init(&view->parts);
 }
 
 static void clear_report(struct diff *diff)
@@ -110,27 +85,29 @@ bool diff_init(struct diff *diff, const struct diff_request *request, GError **e
 		.request = *request,
 		.recordings = g_array_new(FALSE, FALSE, sizeof(struct diff_recording)),
 		.probes = ALL_PROBES,
+		.leaves_out_own = request->query->for_people,
 	};
 	matcher_init(&diff->matcher, request->same_build);
 	request->query->split_by_probes = true;
 	if (!check_keys(&request->query->by, error) || !diff_begin(diff, error))
 		return false;
 	for (char **name = request->metrics; name && *name; name++) {
-		if (!check_metric(&diff->report, *name, error))
+		if (!metric_check(&diff->report, *name, error))
 			return false;
 	}
 	for (size_t i = 0; i < diff->report.count; i++)
 		add_view(diff, &diff->report.aggregates[i]);
+	choose_metrics(diff);
 	return true;
 }
 
 void diff_clear(struct diff *diff)
 {
+	for (size_t i = 0; i < diff->metric_count; i++)
+		g_array_unref(diff->metrics[i].changes);
+	g_free(diff->metrics);
 	for (struct diff_view *view = diff->views; view < diff->views + diff->view_count; view++) {
-		for (size_t i = 0; i < view->metric_count; i++)
-			g_array_unref(view->metrics[i].changes);
-		g_free(view->metrics);
-		g_array_unref(view->parts);
+		parts_clear(&view->parts);
 		interner_clear(&view->rows);
 	}
 	for (size_t i = 0; i < diff->recordings->len; i++)
@@ -145,51 +122,80 @@ void diff_clear(struct diff *diff)
 /* Which probes all the recordings share is not known yet, so the parts stay apart. */
 static void gather(struct diff *diff, struct diff_view *view, const struct aggregate *aggregate)
 {
-	for (size_t i = 0; view->metric_count && i < interner_size(&aggregate->parts); i++) {
-		const struct interned *entry = interner_at(&aggregate->parts, i);
-		const struct tally *tally = (const void *)entry->value;
-		const uint64_t *values = entry->key, *rest = values + aggregate->by.count;
+	size_t parts = view->metric_count ? interner_size(&aggregate->parts) : 0;
+
+	for (size_t i = 0; i < parts; i++) {
+		struct tally tally;
+		const uint64_t *values = aggregate_read_part(aggregate, i, &tally);
+		const uint64_t *rest = values + aggregate->by.count;
 		uint64_t words[MAX_MATCH_COLUMNS];
 		size_t count = match_words(&diff->matcher, &aggregate->by, values,
 					   &aggregate->context, words);
-		struct diff_part part = {
-			.row = intern(&view->rows, words, count * sizeof(*words), NULL)->number,
-			.caller = match_frame(&diff->matcher, rest[0]),
-			.probes = rest[1],
-			.recording = diff->recordings->len,
+		struct part_traits traits = {
+			.needs = rest[1],
+			.probes = tally.probes,
 			.target = rest[2],
-			.tally.probes = tally->probes,
-			.tally.target = tally->target,
-			.tally.has_other = tally->has_other,
+			.row_target = tally.target,
+			.recording = diff->recordings->len,
+			.has_other = tally.has_other,
+			.is_own = tally.is_own,
+			.is_unasked = tally.is_unasked,
 		};
 
-		memcpy(part.tally.sums, tally->sums, sizeof(tally->sums));
-		g_array_append_val(view->parts, part);
+		parts_add(&view->parts,
+			  intern(&view->rows, words, count * sizeof(*words), NULL)->number,
+			  match_frame(&diff->matcher, rest[0]), &traits, tally.sums);
 	}
+}
+
+static struct exposure exposure_of(const struct diff_request *request, const struct run *run)
+{
+	if (request->work)
+		return request->work->count;
+	return (struct exposure){ request->totals ? 1 : (double)run->duration / NS_PER_SECOND };
 }
 
 bool diff_end(struct diff *diff, enum side side, const char *name, GError **error)
 {
 	const struct query *query = diff->request.query;
 	const struct run *run = &diff->report.document.run;
-	uint64_t end = query->to ? MIN(query->to, run->duration) : run->duration;
-	struct diff_recording recording = { side, name, .exposure = 1 };
+	struct diff_recording recording = { side, name };
 
-	if (!run->duration)
-		return fail(error, "%s covers no time; record it again", name);
-	if (end <= query->from)
-		return fail(error, "--from is past the end of %s, at %.3f s; give an earlier time",
-			    name, (double)run->duration / NS_PER_SECOND);
-	if (!diff->request.totals)
-		recording.exposure = (double)(end - query->from) / NS_PER_SECOND;
 	if (!diff->recordings->len)
 		diff->matcher.arch = arch_named(run->architecture);
+	if (!run->duration)
+		return fail(error, "%s covers no time; record it again", name);
+	if (run->duration <= query->from)
+		return fail(error, "--from is past the end of %s, at %.3f s; give an earlier time",
+			    name, (double)run->duration / NS_PER_SECOND);
 	for (size_t i = 0; i < diff->view_count; i++)
 		gather(diff, &diff->views[i], &diff->report.aggregates[i]);
 	run_add(&recording.run, run);
+	run_slice(&recording.run, query->from, query->to);
+	recording.exposure = exposure_of(&diff->request, &recording.run);
 	g_array_append_val(diff->recordings, recording);
 	run_add(&diff->sides[side], run);
 	diff->runs[side]++;
+	exposure_add(&diff->exposures[side], recording.exposure);
 	diff->probes &= run_probes(run);
+	clear_report(diff);
 	return true;
+}
+
+double diff_seconds(const struct diff *diff, enum side side)
+{
+	double seconds = 0;
+
+	for (size_t i = 0; i < diff->recordings->len; i++) {
+		if (diff_recording(diff, i)->side == side)
+			seconds += (double)diff_recording(diff, i)->run.duration / NS_PER_SECOND;
+	}
+	return seconds / diff->runs[side];
+}
+
+const char *diff_per(const struct diff *diff, const struct diff_metric *metric)
+{
+	if (diff->request.totals || (metric && !metric_is_flow(metric)))
+		return "recording";
+	return diff->request.work ? diff->request.work->label : "second";
 }

@@ -6,8 +6,9 @@
 #ifndef DIFF_DIFF_H
 #define DIFF_DIFF_H
 
-#include "analysis/report.h"
 #include "diff/match.h"
+#include "diff/parts.h"
+#include "diff/work.h"
 
 /* From one recording a side, a time must change by more than this factor to be significant. */
 #define TIMING_LEEWAY 2
@@ -22,6 +23,7 @@ struct diff_request {
 	const struct view *view; /* or NULL for all that were recorded */
 	struct query *query;
 	char **metrics; /* names, or NULL for each view's own */
+	struct work *work; /* what to compare per, or NULL */
 	bool totals;
 	bool same_build;
 };
@@ -29,35 +31,29 @@ struct diff_request {
 struct diff_recording {
 	enum side side;
 	const char *name;
-	struct run run;
-	double exposure; /* seconds, or 1 for totals */
+	struct run run; /* of the slice, if there is one */
+	struct exposure exposure; /* seconds, units of work, or 1 for totals */
 };
 
-/* What one recording has for a row, a caller, a set of probes and a target. */
-struct diff_part {
-	uint32_t row, caller, recording;
-	uint32_t target; /* string: the tracepoint or the function, or 0 */
-	uint64_t probes;
-	struct tally tally; /* without its distributions */
-};
-
-/* A row's values of one metric. */
+/* A row's values of one metric. There can be millions, so change_details() works out the rest. */
 struct change {
-	const uint64_t *key; /* a word for each of the view's columns */
+	double amounts[SIDES];
+	double size; /* what rows are ranked by */
+	double p_sampling; /* against sampling noise alone */
+	double p_value; /* against run-to-run variation too */
+	uint32_t first_part;
+	bool significant : 1;
+	bool unsure : 1; /* it would be significant by p_sampling */
+	bool is_idle : 1;
+	bool is_own : 1; /* the row is of samptrace itself */
+	bool is_unasked : 1; /* and was not asked for */
+	bool is_solid : 1; /* both sides have samples enough for their ratio to mean something */
+};
+
+struct change_details {
 	struct cell amounts[SIDES];
 	uint64_t samples[SIDES];
 	uint32_t top_caller; /* the frame that has most of the difference */
-	double p_sampling; /* against sampling noise alone */
-	double p_value; /* against run-to-run variation too */
-	bool significant;
-	bool is_idle;
-	bool unsure; /* it would be significant by p_sampling */
-};
-
-struct diff_metric {
-	const struct view_metric *about;
-	const struct view_column *column;
-	GArray *changes; /* the largest difference first */
 };
 
 struct diff_view {
@@ -65,10 +61,10 @@ struct diff_view {
 	uint64_t keys; /* a bit for each */
 	const struct column *columns[MAX_MATCH_COLUMNS];
 	size_t column_count;
-	struct diff_metric *metrics;
+	struct diff_metric *metrics; /* a stretch of the diff's */
 	size_t metric_count;
 	struct interner rows; /* by their words */
-	GArray *parts;
+	struct parts parts;
 };
 
 struct diff {
@@ -76,13 +72,19 @@ struct diff {
 	struct matcher matcher;
 	struct diff_view views[MAX_VIEWS];
 	size_t view_count;
+	struct diff_metric *metrics; /* of all the views */
+	size_t metric_count;
 	struct report report; /* of the recording being read */
 	GArray *recordings;
 
 	struct run sides[SIDES];
 	unsigned int runs[SIDES];
+	struct exposure exposures[SIDES];
 	uint64_t probes; /* that every recording has */
 	size_t tests;
+	bool has_rows[SIDES];
+	bool leaves_out_own; /* samptrace's own events, unless they were asked for */
+	bool lacks_own; /* there were some */
 };
 
 /* Clear @diff whatever the result. */
@@ -91,11 +93,14 @@ void diff_clear(struct diff *diff);
 
 bool diff_begin(struct diff *diff, GError **error);
 
-/* Comes after report_end_source(). @name must outlive @diff. */
+/* Comes after report_end_source() and work_end(). @name must outlive @diff. */
 bool diff_end(struct diff *diff, enum side side, const char *name, GError **error);
 
 /* Fills in each metric's changes. It fails if the recordings have no view in common. */
 bool diff_compare(struct diff *diff, GError **error);
+
+/* Compares again without samptrace's own events, if it had them, as it does for people. */
+bool diff_leave_out_own(struct diff *diff, GError **error);
 
 static inline struct diff_recording *diff_recording(const struct diff *diff, size_t index)
 {
@@ -112,29 +117,35 @@ static inline struct change *change_at(const struct diff_metric *metric, size_t 
 	return &g_array_index(metric->changes, struct change, index);
 }
 
+/* A word for each of the view's columns. */
+static inline const uint64_t *change_key(const struct diff_view *view, const struct change *change)
+{
+	return interner_at(&view->rows, part_at(&view->parts, change->first_part)->row)->key;
+}
+
 static inline double change_difference(const struct change *change)
 {
-	return change->amounts[NEW].value - change->amounts[OLD].value;
+	return change->amounts[NEW] - change->amounts[OLD];
 }
+
+static inline bool change_is_increase(const struct change *change)
+{
+	return change->significant && change_difference(change) > 0;
+}
+
+struct change_details change_details(const struct diff *diff, const struct diff_metric *metric,
+				     const struct change *change);
 
 /* Whether the tracepoint was armed in every recording that has the probe. */
 bool diff_all_have(const struct diff *diff, const char *tracepoint);
 
-/* The rest makes a document of a finished comparison, in summary.c and tables.c. */
+/* The mean length of a side's recordings, or of their slices, in seconds. */
+double diff_seconds(const struct diff *diff, enum side side);
 
-/* Adds a table for each view and metric, those with a significant change first. */
-void diff_tabulate(const struct diff *diff, GPtrArray *tables);
+/* What the amounts of @metric, or with NULL of most metrics, are per: "second", for one. */
+const char *diff_per(const struct diff *diff, const struct diff_metric *metric);
 
-/* Makes @run, which starts zeroed, stand for all the recordings, and adds the warnings. */
-void diff_summarize(const struct diff *diff, struct run *run);
-
-/* How long the new side's recordings are on average; 0 if totals are compared. */
-double diff_new_seconds(const struct diff *diff);
-
-/* What was compared and how to read it, in lines for people. The caller frees it. */
-char *diff_heading(const struct diff *diff);
-
-/* The same for programs: a row for each recording. */
-struct table *diff_recordings_table(const struct diff *diff);
+/* For --check. It fails as EXIT_INCREASED, or as EXIT_FAILED if the comparison shows nothing. */
+bool diff_check(struct diff *diff, double percent, GError **error);
 
 #endif

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #define BISECTIONS 50
+#define Z_975 1.959964
 
 /* A sum of independent gamma variables. A negative scale subtracts one. */
 struct gamma_sum {
@@ -75,12 +76,52 @@ static double chance_positive(const struct gamma_sum *sum)
 
 static double amount(const struct evidence *side)
 {
-	return sum_value(&side->sum) / side->exposure;
+	return sum_value(&side->sum) / side->exposure.amount;
 }
 
 static double ratio_or_zero(double part, double whole)
 {
 	return whole > 0 ? part / whole : 0;
+}
+
+static double relative_variance(struct exposure exposure)
+{
+	return exposure.variance / (exposure.amount * exposure.amount);
+}
+
+/* Half the width of its interval, on the scale of logarithms. */
+static double spread_of(struct exposure exposure)
+{
+	return Z_975 * sqrt(relative_variance(exposure));
+}
+
+struct cell exposure_cell(struct exposure exposure)
+{
+	struct cell cell = number_cell(exposure.amount);
+
+	cell.low /= exp(spread_of(exposure));
+	cell.high *= exp(spread_of(exposure));
+	return cell;
+}
+
+/* The errors are independent, so on the scale of logarithms they add as squares. */
+static double limit_per(double value, double limit, double spread, double side)
+{
+	if (!spread)
+		return limit;
+	if (value <= 0 || limit <= 0)
+		return limit * exp(side * spread);
+	return value * exp(side * hypot(log(limit / value), spread));
+}
+
+struct cell cell_per(struct cell cell, struct exposure exposure)
+{
+	double spread = spread_of(exposure);
+
+	cell.low = limit_per(cell.value, cell.low, spread, -1) / exposure.amount;
+	cell.high = limit_per(cell.value, cell.high, spread, 1) / exposure.amount;
+	cell.value /= exposure.amount;
+	return cell;
 }
 
 /* What a sample stands for, on average over the total that the samples make. */
@@ -111,38 +152,110 @@ static double unseen_worth(const struct evidence *low, const struct evidence *hi
 	return MAX(MAX(worth, exact), sample_worth(&low->sum));
 }
 
-/* The parts stay apart, or many exact events would hide how few the samples are. */
-static void add_side(struct gamma_sum *gammas, const struct sum *sum, double factor)
+/*
+ * The parts stay apart, or many exact events would hide how few the samples are.
+ * @doubt is the relative variance of @factor; each part bears its share of that.
+ */
+static void add_side(struct gamma_sum *gammas, const struct sum *sum, double unseen, double factor,
+		     double doubt)
 {
-	add_gamma(gammas, sum->exact, sum->exact_squares, factor);
-	add_gamma(gammas, sum->scaled, sum->variance + sum->scaled_squares, factor);
+	const double means[] = { sum->exact, sum->scaled, unseen };
+	const double variances[] = { sum->exact_squares, sum->variance + sum->scaled_squares,
+				     unseen * unseen };
+	double total = sum_value(sum) + unseen;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(means); i++)
+		add_gamma(gammas, means[i],
+			  variances[i] + doubt * (variances[i] + means[i] * total), factor);
 }
 
-/* With one weight to a side, this is the exact binomial test of two Poisson counts. */
+/*
+ * With one weight to a side, this is the exact binomial test of two Poisson counts.
+ * Each sum is in effect multiplied by the other side's exposure, and takes on its
+ * error. The higher side's exposure is credited with one more sample too.
+ */
 double p_sampling(const struct evidence sides[2], const struct test_plan *plan)
 {
 	bool grew = amount(&sides[1]) > amount(&sides[0]);
 	const struct evidence *low = &sides[!grew], *high = &sides[grew];
 	double unseen = unseen_worth(low, high, plan);
+	double doubt = relative_variance(high->exposure);
 	struct gamma_sum difference = { 0 };
 
 	if (unseen <= 0)
 		return 1;
-	add_side(&difference, &low->sum, plan->leeway / low->exposure);
-	add_gamma(&difference, unseen, unseen * unseen, plan->leeway / low->exposure);
-	add_side(&difference, &high->sum, -1 / high->exposure);
+	add_side(&difference, &low->sum, unseen, plan->leeway * (1 + doubt) / low->exposure.amount,
+		 doubt);
+	add_side(&difference, &high->sum, 0, -1 / high->exposure.amount,
+		 relative_variance(low->exposure));
 	return MIN(1, 2 * chance_positive(&difference));
 }
 
-void evidence_add_run(struct evidence *evidence, const struct sum *sum, double exposure)
+/* A count as so many samples of equal worth, with its mean and variance. */
+struct samples {
+	double count, worth;
+};
+
+static struct samples as_samples(const struct evidence *side, bool one_more)
 {
-	double value = sum_value(sum) / exposure, step = value - evidence->mean;
+	const struct sum *sum = &side->sum;
+	double more = one_more ? MAX(side->max_rate, sample_worth(sum)) : 0;
+	double mean = sum_value(sum) + more;
+	double variance = sum->exact_squares + sum->variance + sum->scaled_squares + more * more;
+
+	return (struct samples){ ratio_or_zero(mean * mean, variance),
+				 ratio_or_zero(variance, mean) };
+}
+
+/* The logarithm of the ratio of the odds, once @moved samples have gone to the first pair. */
+static double log_odds_ratio(const struct samples table[4], double moved)
+{
+	double sum = 0;
+
+	for (size_t i = 0; i < 2; i++)
+		sum += log((table[2 + i].count - moved) * table[2 + i].worth) -
+		       log((table[i].count + moved) * table[i].worth);
+	return sum;
+}
+
+/*
+ * The likelihood-ratio test of a 2 by 2 table. The two counts that are too low for
+ * equal odds get one more sample each, which makes it close to Fisher's exact test.
+ */
+double p_shares(const struct evidence parts[2], const struct evidence rests[2], double leeway)
+{
+	bool grew = sum_value(&parts[1].sum) * sum_value(&rests[0].sum) >
+		    sum_value(&parts[0].sum) * sum_value(&rests[1].sum);
+	const struct samples table[] = {
+		as_samples(&parts[!grew], true),
+		as_samples(&rests[grew], true),
+		as_samples(&parts[grew], false),
+		as_samples(&rests[!grew], false),
+	};
+	double moved = 0, too_many = MIN(table[2].count, table[3].count), depth = 0;
+
+	if (!too_many || log_odds_ratio(table, 0) <= log(leeway))
+		return 1;
+	for (int i = 0; i < BISECTIONS; i++) {
+		double middle = (moved + too_many) / 2;
+
+		*(log_odds_ratio(table, middle) > log(leeway) ? &moved : &too_many) = middle;
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(table); i++)
+		depth -= table[i].count * log1p((i < 2 ? moved : -moved) / table[i].count);
+	return erfc(sqrt(MAX(depth, 0)));
+}
+
+void evidence_add_run(struct evidence *evidence, const struct sum *sum, struct exposure exposure)
+{
+	double value = sum_value(sum) / exposure.amount, step = value - evidence->mean;
 
 	sum_merge(&evidence->sum, sum);
-	evidence->exposure += exposure;
+	exposure_add(&evidence->exposure, exposure);
 	evidence->mean += step / ++evidence->runs;
 	evidence->deviations += step * (value - evidence->mean);
-	evidence->sampling_variance += sum->variance / (exposure * exposure);
+	evidence->sampling_variance += (sum->variance + value * value * exposure.variance) /
+				       (exposure.amount * exposure.amount);
 }
 
 static double variance_between(const struct evidence *side)

@@ -2,16 +2,14 @@
 /* What was compared, and what could make the comparison misleading. */
 #include <string.h>
 
-#include "diff/diff.h"
+#include "diff/present.h"
 #include "output/units.h"
 #include "util/text.h"
 
-/* Durations further apart than this factor show in every rate. */
-#define UNEQUAL_DURATIONS 1.1
-
+#define LEEWAY G_STRINGIFY(TIMING_LEEWAY) "x"
 #define ONE_RUN                                                                             \
 	"with one recording a side, run-to-run variation is not measured, and a time must " \
-	"change more than " G_STRINGIFY(TIMING_LEEWAY) "x to be significant"
+	"change more than " LEEWAY " to be significant"
 #define ONE_RUN_CURE "give several with --old and --new"
 
 static const char *const side_names[SIDES] = { "old", "new" };
@@ -34,42 +32,6 @@ static void warn_of_recording(const struct diff *diff, const struct diff_recordi
 				"the %s probe was not on in every recording, so what it saw is left out; record both sides with the same --probe",
 				probe_names[id]);
 	}
-}
-
-/* A recording's scope is all that says whether it followed a command. */
-static bool follows_command(const struct run *run)
-{
-	return run->scope && strstr(run->scope, " -- ");
-}
-
-static void warn_of_durations(const struct diff *diff, struct run *all)
-{
-	const struct query *query = diff->request.query;
-	double means[SIDES] = { 0 };
-	size_t commands = 0;
-	g_autofree char *old = NULL, *new = NULL;
-
-	for (size_t i = 0; i < diff->recordings->len; i++) {
-		const struct diff_recording *each = diff_recording(diff, i);
-		uint64_t end = MIN(query->to ?: UINT64_MAX, each->run.duration);
-
-		means[each->side] += (double)(end - query->from) / diff->runs[each->side];
-		commands += follows_command(&each->run);
-	}
-	if (MAX(means[OLD], means[NEW]) < UNEQUAL_DURATIONS * MIN(means[OLD], means[NEW]))
-		return;
-	old = format_ns(means[OLD]);
-	new = format_ns(means[NEW]);
-	if (commands && !diff->request.totals)
-		run_warn(
-			all,
-			"the old command ran for %s and the new for %s, which shifts every rate; if they did the same work, use --totals",
-			old, new);
-	if (!commands && diff->request.totals)
-		run_warn(
-			all,
-			"the old side covers %s and the new %s, which shifts every total; unless they did the same work, leave out --totals",
-			old, new);
 }
 
 static void warn_of_gaps(const struct diff *diff, struct run *all)
@@ -98,34 +60,28 @@ static void warn_of_tracepoints(const struct diff *diff, uint64_t probes, struct
 
 void diff_summarize(const struct diff *diff, struct run *run)
 {
+	const struct query *query = diff->request.query;
+	g_autofree char *advice = query->for_people ? NULL : diff_advice(diff);
 	uint64_t wanted_probes = 0;
 
 	run_add(run, &diff->sides[OLD]);
 	run_add(run, &diff->sides[NEW]);
+	run_slice(run, query->from, query->to);
 	/* They come back with the names of their recordings. */
 	g_clear_pointer(&run->warnings, g_ptr_array_unref);
+	/* People have this, and the last one, in the heading. */
+	if (advice)
+		run_warn(run, "%s", advice);
+	filter_warn_of_unmatched(&query->filter, run);
 	for (size_t i = 0; i < diff->view_count; i++)
 		wanted_probes |= diff->views[i].metric_count ? diff->views[i].view->probes : 0;
 	for (size_t i = 0; i < diff->recordings->len; i++)
 		warn_of_recording(diff, diff_recording(diff, i), wanted_probes, run);
 	run_warn_of_machines(run, wanted_probes & diff->probes);
 	warn_of_tracepoints(diff, wanted_probes, run);
-	warn_of_durations(diff, run);
 	warn_of_gaps(diff, run);
-	/* People have it in the heading. */
-	if (!diff_has_repeats(diff) && !diff->request.query->for_people)
+	if (!diff_has_repeats(diff) && !query->for_people)
 		run_warn(run, ONE_RUN "; " ONE_RUN_CURE);
-}
-
-double diff_new_seconds(const struct diff *diff)
-{
-	double seconds = 0;
-
-	for (size_t i = 0; !diff->request.totals && i < diff->recordings->len; i++) {
-		if (diff_recording(diff, i)->side == NEW)
-			seconds += diff_recording(diff, i)->exposure;
-	}
-	return seconds / diff->runs[NEW];
 }
 
 static void add_line(GString *text, char *line)
@@ -136,34 +92,62 @@ static void add_line(GString *text, char *line)
 	g_free(line);
 }
 
+static void add_advice(const struct diff *diff, GString *text)
+{
+	g_autofree char *advice = diff_advice(diff);
+
+	if (advice)
+		add_line(text, g_strdup_printf("%c%s.", g_ascii_toupper(*advice), advice + 1));
+	else if (diff_is_of_one_command(diff))
+		g_string_append(text, "Both sides ran the same command.\n");
+}
+
+static void add_recording(const struct diff *diff, const struct diff_recording *recording,
+			  GString *text)
+{
+	g_autofree char *summary = format_run(&recording->run);
+	GString *line = g_string_new(NULL);
+
+	g_string_printf(line, "%s  %s: %s", side_names[recording->side], recording->name, summary);
+	if (diff->request.work) {
+		struct cell cell = exposure_cell(recording->exposure);
+		g_autofree char *count = format_cell(&cell, UNIT_COUNT);
+
+		g_string_append_printf(line, ", %s of %s", count, diff->request.work->label);
+	}
+	if (recording->run.scope)
+		g_string_append_printf(line, "; %s", recording->run.scope);
+	add_line(text, g_string_free(line, FALSE));
+}
+
+static const char *legend(const struct diff *diff)
+{
+	if (diff_has_repeats(diff))
+		return "Capitals mark changes beyond both sampling noise and run-to-run variation.\n"
+		       "An \"unsure\" one is beyond sampling noise only; more recordings a side may settle it.\n";
+	return "Capitals mark changes beyond sampling noise. A time, or a count or share of waits or preemptions, "
+	       "is \"unsure\" unless it is past " LEEWAY " by more than that noise.\n"
+	       "Run-to-run variation is another matter: to measure it, " ONE_RUN_CURE ".\n";
+}
+
+/* An empty line parts the findings from the rest. */
 char *diff_heading(const struct diff *diff)
 {
 	g_autoptr(GString) filters = g_string_new(NULL);
 	GString *text = g_string_new(NULL);
 
-	for (size_t i = 0; i < diff->recordings->len; i++) {
-		const struct diff_recording *each = diff_recording(diff, i);
-		g_autofree char *summary = format_run(&each->run);
-
-		add_line(text, g_strdup_printf("%s  %s: %s%s%s", side_names[each->side], each->name,
-					       summary, each->run.scope ? "; " : "",
-					       each->run.scope ?: ""));
-	}
+	add_advice(diff, text);
+	diff_describe_growth(diff, text);
+	if (text->len)
+		g_string_append_c(text, '\n');
+	for (size_t i = 0; i < diff->recordings->len; i++)
+		add_recording(diff, diff_recording(diff, i), text);
 	filter_describe(&diff->request.query->filter, filters);
 	if (filters->len)
 		add_line(text, g_strconcat("only ", filters->str, NULL));
-	if (diff_has_repeats(diff))
-		g_string_append(
-			text,
-			"Capitals mark changes beyond both sampling noise and run-to-run variation.\n"
-			"An \"unsure\" one is beyond sampling noise only; more recordings a side may settle it.\n");
-	else
-		g_string_append_printf(
-			text,
-			"Capitals mark changes beyond sampling noise; a time is \"unsure\" unless beyond %dx.\n"
-			"Run-to-run variation is another matter: to measure it, " ONE_RUN_CURE
-			".\n",
-			TIMING_LEEWAY);
+	if (diff->lacks_own)
+		g_string_append(text, OWN_LEFT_OUT "\n");
+	g_string_append(text, legend(diff));
 	return g_string_free(text, FALSE);
 }
 
@@ -179,6 +163,9 @@ struct table *diff_recordings_table(const struct diff *diff)
 		{ "architecture", "ARCHITECTURE" },
 		{ "page_size", "PAGE SIZE", UNIT_BYTES },
 		{ "scope", "SCOPE" },
+		{ "cut_short", "CUT SHORT", UNIT_FLAG },
+		{ "command_failed", "COMMAND FAILED", UNIT_FLAG },
+		{ "work", "WORK", UNIT_COUNT, true },
 	};
 	struct table *table = table_new("diff_recordings");
 
@@ -196,6 +183,9 @@ struct table *diff_recordings_table(const struct diff *diff)
 			text_cell(each->run.architecture),
 			number_cell(each->run.page_size),
 			text_cell(each->run.scope),
+			number_cell(each->run.cut_short),
+			number_cell(each->run.command_failed),
+			diff->request.work ? exposure_cell(each->exposure) : NO_CELL,
 		};
 
 		memcpy(table_add_row(table), cells, sizeof(cells));

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <math.h>
-
-#include "diff/diff.h"
+#include "diff/present.h"
+#include "model/flame.h"
+#include "util/text.h"
 
 #define IDLE_ROWS 5
 
@@ -52,13 +52,8 @@ static const char *verdict(const struct change *change)
 	if (!change->significant)
 		return change->unsure ? "unsure" : "noise";
 	if (change_difference(change) > 0)
-		return change->amounts[OLD].value ? "UP" : "NEW";
-	return change->amounts[NEW].value ? "DOWN" : "GONE";
-}
-
-static const char *per(const struct diff *diff)
-{
-	return diff->request.totals ? "recording" : "second";
+		return change->amounts[OLD] ? "UP" : "NEW";
+	return change->amounts[NEW] ? "DOWN" : "GONE";
 }
 
 static bool is_in(const struct change *change, enum part part)
@@ -66,35 +61,59 @@ static bool is_in(const struct change *change, enum part part)
 	return part == ALL_ROWS || change->is_idle == (part == IDLE_ROWS_ONLY);
 }
 
-/* Among the rows of @part, but for the first @skipped. */
-static size_t count_significant(const struct diff_metric *metric, enum part part, size_t skipped)
+static size_t count_significant(const struct diff_metric *metric, enum part part)
 {
 	size_t count = 0;
 
-	for (size_t i = 0, seen = 0; i < metric->changes->len; i++) {
-		if (is_in(change_at(metric, i), part) && seen++ >= skipped)
-			count += change_at(metric, i)->significant;
-	}
+	for (size_t i = 0; i < metric->changes->len; i++)
+		count += is_in(change_at(metric, i), part) && change_at(metric, i)->significant;
 	return count;
+}
+
+static double all_movement(const struct diff_metric *metric, enum part part)
+{
+	double sum = 0;
+
+	for (size_t i = 0; i < metric->changes->len; i++)
+		sum += is_in(change_at(metric, i), part) ? change_at(metric, i)->size : 0;
+	return sum;
+}
+
+static bool is_graph(const struct diff *diff)
+{
+	return diff->request.query->grouping == GROUP_STACKS;
+}
+
+static bool has_marks(const struct diff *diff)
+{
+	return !diff->request.query->for_people && !is_graph(diff);
 }
 
 static bool marks_idle(const struct diff *diff, const struct diff_view *view)
 {
-	return view->view->is_idle && !diff->request.query->for_people &&
-	       !(view->keys & BIT(KEY_IDLE)) && diff->request.query->grouping != GROUP_STACKS;
+	return has_marks(diff) && view->view->is_idle && !(view->keys & BIT(KEY_IDLE));
+}
+
+enum unit diff_shown_unit(const struct diff *diff, const struct diff_metric *metric)
+{
+	bool whole = (diff->request.totals || !metric_is_flow(metric)) && !diff_has_repeats(diff);
+
+	return metric_unit(metric) == UNIT_COUNT && !whole ? UNIT_REAL : metric_unit(metric);
 }
 
 /* People get the metric's own unit, and programs every figure of a rate. */
-static void add_columns(struct table *table, const struct diff *diff, const struct diff_view *view,
-			const struct diff_metric *metric)
+static struct table *empty_table(const char *name, const struct diff *diff,
+				 const struct diff_metric *metric)
 {
-	enum unit unit = metric->column->column.unit;
-	bool whole = diff->request.totals && !diff_has_repeats(diff), has_caller = false;
+	enum unit unit =
+		diff->request.query->for_people ? diff_shown_unit(diff, metric) : UNIT_REAL;
+	const struct diff_view *view = metric->view;
+	struct table *table = table_new(name);
 
-	if (!diff->request.query->for_people || (unit == UNIT_COUNT && !whole))
-		unit = UNIT_REAL;
-	for (size_t i = 0; i < metric->changes->len; i++)
-		has_caller |= change_at(metric, i)->top_caller;
+	table->view = view->view->name;
+	table->view_title = view->view->title;
+	table->measure = &metric->column->column;
+	table->is_main = g_str_equal(table->measure->name, view->view->sort[0]);
 	for (size_t i = 0; i < view->column_count; i++) {
 		table_add_column(table, view->columns[i]);
 		table_column(table, i)->is_key = true;
@@ -102,80 +121,121 @@ static void add_columns(struct table *table, const struct diff *diff, const stru
 	for (size_t i = 0; i < COLUMNS; i++) {
 		struct column column = columns[i];
 
-		if (i == OLD_AMOUNT || i == NEW_AMOUNT || i == DIFFERENCE)
+		/* A percentage cannot be negative, and a difference of two can. */
+		if (i == OLD_AMOUNT || i == NEW_AMOUNT || (i == DIFFERENCE && !metric->part))
 			column.unit = unit;
-		column.hidden |= i == TOP_CALLER && !has_caller;
 		table_add_column(table, &column);
 	}
 	if (marks_idle(diff, view))
 		table_add_column(table, &key_kinds[KEY_IDLE].columns[0]);
+	if (has_marks(diff))
+		table_add_column(table, &own_column);
+	return table;
 }
 
-static void set_change_cells(struct cell *cells, const struct change *change, double all_movement)
+static void set_cells(struct cell *cells, const struct diff *diff, const struct diff_metric *metric,
+		      const struct change *change, double movement)
 {
-	struct cell old = change->amounts[OLD], new = change->amounts[NEW];
-	double difference = change_difference(change);
+	struct change_details details = change_details(diff, metric, change);
+	struct cell old = details.amounts[OLD], new = details.amounts[NEW], *marks;
+	const struct diff_view *view = metric->view;
 
+	for (size_t i = 0; i < view->column_count; i++)
+		*cells++ = match_cell(view->columns[i], change_key(view, change)[i]);
+	cells[VIEW] = text_cell(view->view->name);
+	cells[METRIC] = text_cell(metric_name(metric));
+	cells[PER] = text_cell(diff_per(diff, metric));
 	cells[OLD_AMOUNT] = old;
 	cells[NEW_AMOUNT] = new;
 	/* The bounds are not written out; they make it an estimate where a side is one. */
-	cells[DIFFERENCE] = number_cell(difference);
+	cells[DIFFERENCE] = number_cell(change_difference(change));
 	cells[DIFFERENCE].low = new.low - old.high;
 	cells[DIFFERENCE].high = new.high - old.low;
 	cells[RATIO] = old.value ? number_cell(new.value / old.value) : NO_CELL;
-	cells[SHARE] = all_movement ? number_cell(100 * fabs(difference) / all_movement) : NO_CELL;
+	cells[SHARE] = movement ? number_cell(100 * change->size / movement) : NO_CELL;
 	cells[SIGNIFICANT] = number_cell(change->significant);
 	cells[VERDICT] = text_cell(verdict(change));
 	cells[P_VALUE] = number_cell(change->p_value);
-	cells[OLD_SAMPLES] = number_cell((double)change->samples[OLD]);
-	cells[NEW_SAMPLES] = number_cell((double)change->samples[NEW]);
-	cells[TOP_CALLER] = id_cell(frame_label(change->top_caller));
+	cells[OLD_SAMPLES] = number_cell((double)details.samples[OLD]);
+	cells[NEW_SAMPLES] = number_cell((double)details.samples[NEW]);
+	if (!(view->keys & (BIT(KEY_CALLER) | BIT(KEY_STACK))))
+		cells[TOP_CALLER] = id_cell(frame_label(details.top_caller));
+	marks = cells + COLUMNS;
+	if (marks_idle(diff, view))
+		*marks++ = number_cell(change->is_idle);
+	if (has_marks(diff))
+		*marks = number_cell(change->is_own);
 }
 
-static void add_rows(struct table *table, const struct diff *diff, const struct diff_view *view,
-		     const struct diff_metric *metric, enum part part)
+struct table *diff_row_table(const char *name, const struct diff *diff,
+			     const struct diff_metric *metric, const struct change *change)
 {
-	size_t top = diff->request.query->top;
-	double all_movement = 0;
+	struct table *table = empty_table(name, diff, metric);
 
-	top = part == IDLE_ROWS_ONLY ? MIN(top, IDLE_ROWS) : top;
+	set_cells(table_add_row(table), diff, metric, change, all_movement(metric, ALL_ROWS));
+	return table;
+}
+
+/* NEW, UP, and then the rest. */
+static int increases_first(gconstpointer a, gconstpointer b)
+{
+	const struct change *x = *(struct change *const *)a, *y = *(struct change *const *)b;
+
+	if (change_is_increase(x) && change_is_increase(y))
+		return !y->amounts[OLD] - !x->amounts[OLD];
+	return change_is_increase(y) - change_is_increase(x);
+}
+
+/*
+ * The largest changes, and in @left_out how many others there are. For people, half
+ * of the room goes to increases first, so that larger falls cannot crowd them out.
+ */
+static GPtrArray *choose_rows(const struct query *query, const struct diff_metric *metric,
+			      enum part part, size_t *left_out)
+{
+	size_t top =
+		(part == IDLE_ROWS_ONLY ? MIN(query->top, IDLE_ROWS) : query->top) ?: UINT32_MAX;
+	size_t reserved = 0, rest;
+	GPtrArray *chosen = g_ptr_array_new();
+
+	for (size_t i = 0; query->for_people && i < metric->changes->len; i++)
+		reserved += is_in(change_at(metric, i), part) &&
+			    change_is_increase(change_at(metric, i));
+	reserved = MIN(reserved, (top + 1) / 2);
+	rest = top - reserved;
 	for (size_t i = 0; i < metric->changes->len; i++) {
-		if (is_in(change_at(metric, i), part))
-			all_movement += fabs(change_difference(change_at(metric, i)));
-	}
-	for (size_t i = 0; i < metric->changes->len; i++) {
-		const struct change *change = change_at(metric, i);
-		struct cell *cells;
+		struct change *change = change_at(metric, i);
+		size_t *room = reserved && change_is_increase(change) ? &reserved : &rest;
 
 		if (!is_in(change, part))
 			continue;
-		if (top && table->rows->len == top) {
-			table->left_out++;
-			continue;
+		if (*room) {
+			--*room;
+			g_ptr_array_add(chosen, change);
+		} else {
+			++*left_out;
 		}
-		cells = table_add_row(table);
-		for (size_t j = 0; j < view->column_count; j++)
-			*cells++ = match_cell(view->columns[j], change->key[j]);
-		cells[VIEW] = text_cell(view->view->name);
-		cells[METRIC] = text_cell(metric->about->column);
-		cells[PER] = text_cell(per(diff));
-		set_change_cells(cells, change, all_movement);
-		if (marks_idle(diff, view))
-			cells[COLUMNS] = number_cell(change->is_idle);
 	}
+	if (query->for_people)
+		g_ptr_array_sort(chosen, increases_first);
+	return chosen;
 }
 
-static char *describe(const struct table *table, const struct diff *diff,
-		      const struct diff_view *view, const struct diff_metric *metric,
-		      enum part part)
+static char *describe(const struct diff *diff, const struct diff_metric *metric, enum part part,
+		      const GPtrArray *shown)
 {
-	size_t significant = count_significant(metric, part, 0);
-	size_t hidden = count_significant(metric, part, table->rows->len);
+	size_t significant = count_significant(metric, part), hidden = significant;
+	g_autofree char *per = text_printable(diff_per(diff, metric));
 	GString *text = g_string_new(NULL);
 
-	g_string_printf(text, "%s%s: %s per %s, ", view->view->name,
-			part == IDLE_ROWS_ONLY ? ", idle waiting" : "", metric->about->column,
-			per(diff));
+	for (size_t i = 0; i < shown->len; i++)
+		hidden -= ((const struct change *)shown->pdata[i])->significant;
+	g_string_printf(text, "%s%s: %s", metric->view->view->name,
+			part == IDLE_ROWS_ONLY ? ", idle waiting" : "", metric_name(metric));
+	if (metric_is_flow(metric))
+		g_string_append_printf(text, " per %s, ", per);
+	else
+		g_string_append(text, metric->part ? " (CHANGE is in points), " : " (a level), ");
 	if (significant)
 		g_string_append_printf(text, "%zu significant change%s", significant,
 				       significant == 1 ? "" : "s");
@@ -186,42 +246,64 @@ static char *describe(const struct table *table, const struct diff *diff,
 	return g_string_free(text, FALSE);
 }
 
-static void add_table(const struct diff *diff, const struct diff_view *view,
-		      const struct diff_metric *metric, enum part part, GPtrArray *tables)
+static struct table *make_table(const struct diff *diff, const struct diff_metric *metric,
+				enum part part)
 {
-	struct table *table = table_new("diff");
+	struct table *table = empty_table("diff", diff, metric);
+	g_autoptr(GPtrArray) chosen =
+		choose_rows(diff->request.query, metric, part, &table->left_out);
+	size_t caller = metric->view->column_count + TOP_CALLER;
+	double movement = all_movement(metric, part);
 
-	table->role = diff->request.query->grouping == GROUP_STACKS ? ROLE_STACKS :
-		      part == IDLE_ROWS_ONLY			    ? ROLE_IDLE :
-								      ROLE_ROWS;
-	table->view = view->view->name;
-	table->view_title = view->view->title;
-	table->measure = &metric->column->column;
-	table->is_main = g_str_equal(table->measure->name, view->view->sort[0]);
-	add_columns(table, diff, view, metric);
-	add_rows(table, diff, view, metric, part);
-	table->heading = describe(table, diff, view, metric, part);
-	if (table->rows->len)
-		g_ptr_array_add(tables, table);
-	else
-		table_free(table);
+	table->role = is_graph(diff) ? ROLE_STACKS : part == IDLE_ROWS_ONLY ? ROLE_IDLE : ROLE_ROWS;
+	for (size_t i = 0; i < chosen->len; i++)
+		set_cells(table_add_row(table), diff, metric, chosen->pdata[i], movement);
+	table_column(table, caller)->hidden = !table_has_values(table, caller);
+	table->heading = describe(diff, metric, part, chosen);
+	return table;
+}
+
+/* For a page. The rows are never all in memory as cells. */
+static struct table *make_flame(const struct diff *diff, const struct diff_metric *metric)
+{
+	struct table *shape = empty_table("diff", diff, metric), *table;
+	struct cell *cells = table_add_row(shape);
+	struct flame *flame;
+
+	shape->role = ROLE_STACKS;
+	flame = flame_new(shape);
+	for (size_t i = 0; i < metric->changes->len; i++) {
+		set_cells(cells, diff, metric, change_at(metric, i), 0);
+		flame_add(flame, cells);
+	}
+	table = flame_finish(flame);
+	table_free(shape);
+	return table;
 }
 
 static void add_tables(const struct diff *diff, enum part part, bool significant, GPtrArray *tables)
 {
-	for (const struct diff_view *view = diff->views; view < diff->views + diff->view_count;
-	     view++) {
-		for (size_t i = 0; i < view->metric_count; i++) {
-			if ((count_significant(&view->metrics[i], part, 0) > 0) == significant)
-				add_table(diff, view, &view->metrics[i], part, tables);
-		}
+	for (size_t i = 0; i < diff->metric_count; i++) {
+		const struct diff_metric *metric = &diff->metrics[i];
+		struct table *table;
+
+		/* Shares do not add up. */
+		if ((count_significant(metric, part) > 0) != significant ||
+		    (metric->part && is_graph(diff)))
+			continue;
+		table = is_graph(diff) && diff->request.query->for_people ?
+				make_flame(diff, metric) :
+				make_table(diff, metric, part);
+		if (table->rows->len)
+			g_ptr_array_add(tables, table);
+		else
+			table_free(table);
 	}
 }
 
 void diff_tabulate(const struct diff *diff, GPtrArray *tables)
 {
-	const struct query *query = diff->request.query;
-	bool splits = query->for_people && query->grouping != GROUP_STACKS;
+	bool splits = diff->request.query->for_people && !is_graph(diff);
 
 	for (enum part part = splits ? BUSY_ROWS : ALL_ROWS;
 	     part <= (splits ? IDLE_ROWS_ONLY : ALL_ROWS); part++) {

@@ -194,13 +194,13 @@ static void assert_second_site_alone_tripled(const struct scenario *scenario)
 	simulate(&diff, scenario, KEY_CALLER);
 	top = change_at(diff.views->metrics, 0);
 	assert_true(top->significant);
-	assert_string_equal(string_get(top->key[0]), "site2");
-	assert_float_equal(top->amounts[NEW].value / top->amounts[OLD].value, 3, 0.6);
+	assert_string_equal(string_get(change_key(diff.views, top)[0]), "site2");
+	assert_float_equal(top->amounts[NEW] / top->amounts[OLD], 3, 0.6);
 	for (size_t i = 0; i < diff.views->metric_count; i++) {
 		for (size_t j = 0; j < diff.views->metrics[i].changes->len; j++) {
 			const struct change *change = change_at(&diff.views->metrics[i], j);
 
-			assert_true(!change->significant || change->key == top->key);
+			assert_true(!change->significant || change->first_part == top->first_part);
 		}
 	}
 	diff_clear(&diff);
@@ -219,8 +219,8 @@ static void a_tripled_site_alone_is_flagged(void **state)
 static double p_of_counts(unsigned int old, uint32_t old_rate, unsigned int new, uint32_t new_rate)
 {
 	struct evidence sides[SIDES] = {
-		{ .exposure = 1, old_rate, old_rate },
-		{ .exposure = 1, new_rate, new_rate },
+		{ .exposure = { 1 }, old_rate, old_rate },
+		{ .exposure = { 1 }, new_rate, new_rate },
 	};
 
 	while (old--)
@@ -264,7 +264,8 @@ static bool drift_is_flagged(const unsigned int runs[SIDES], size_t rows)
 
 		for (unsigned int i = 0; i < runs[OLD] + runs[NEW]; i++)
 			evidence_add_run(&sides[i >= runs[OLD]],
-					 &(struct sum){ .exact = 1e6 * lognormal(0.1) }, 1);
+					 &(struct sum){ .exact = 1e6 * lognormal(0.1) },
+					 (struct exposure){ 1 });
 		p_values[row] = p_between_runs(sides);
 	}
 	return holm_limit(p_values, rows) >= 0;
