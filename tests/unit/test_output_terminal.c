@@ -46,11 +46,12 @@ static void details_go_first_and_keys_stay(void **state)
 		{ "estimate", .unit = UNIT_COUNT, .is_estimate = true },
 		{ "detail", .unit = UNIT_COUNT },
 		{ "sorted", .unit = UNIT_NS, .is_vital = true },
-		{ "caller" },
+		{ "top_caller" },
 	};
 	static const size_t cases[][6] = {
 		{ 108, 40, 10, 10, 10, 30 }, { 90, 26, 10, 10, 10, 26 }, { 80, 27, 10, 0, 10, 27 },
-		{ 60, 36, 10, 0, 10, 0 },    { 30, 18, 0, 0, 10, 0 },	 { 5, 8, 0, 0, 10, 0 },
+		{ 60, 17, 10, 0, 10, 17 },   { 50, 18, 0, 0, 10, 18 },	 { 30, 18, 0, 0, 10, 0 },
+		{ 5, 8, 0, 0, 10, 0 },
 	};
 	struct table *table = table_new("locks");
 
