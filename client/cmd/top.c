@@ -193,6 +193,8 @@ static void print_summary(const struct top *top)
 	if (lost)
 		complain("warning: %s events were lost in all; give a larger --rate or --buffer",
 			 count);
+	for (size_t i = 0; i < top->saved->len; i++)
+		complain("saved %s", (const char *)top->saved->pdata[i]);
 }
 
 static bool check_options(const struct options *options, GError **error)
@@ -246,7 +248,7 @@ const struct command top_command = {
 		"  --by, --threads, --lock-addr, --sort, --wide\n"
 		"  --pid, --tid, --comm, --cgroup, --cpu, --type, --lock, --caller\n"
 		"  --arg, --sum, --latency, --where\n\n"
-		"On the screen, Enter opens a row, ? lists the keys, and q quits.\n\n"
+		"On the screen, Enter opens a row, s saves a recording, ? lists the keys, and q quits.\n\n"
 		"Examples:\n"
 		"  samptrace-ctl top\n"
 		"  samptrace-ctl top locks --by lock,holder --interval 1m\n"

@@ -136,22 +136,13 @@ static GArray *late_frames_since(const struct run *run, guint first)
 	return frames;
 }
 
-/* As in any run, nothing lasts from before the start but a wait that is still going on. */
 static void put_event(void *context, const struct event *event)
 {
-	const struct event_kind *kind = &event_kinds[event->kind];
 	struct cut *cut = context;
-	struct event moved = *event;
 
 	if (event->time < cut->from || event->time > cut->to)
 		return;
-	moved.time -= cut->from;
-	moved.flags &= ~EVENT_SNAPSHOT;
-	if (kind->clip)
-		kind->clip(&moved, moved.time);
-	else if (kind->span == SPAN_ENDED)
-		moved.duration = MIN(moved.duration, moved.time);
-	recording_write(cut->writer, &moved);
+	recording_write_from(cut->writer, event, cut->from);
 	cut->count++;
 }
 

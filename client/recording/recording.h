@@ -25,6 +25,10 @@ struct recording_writer *recording_create_on(int fd, const char *label);
  */
 void recording_write(struct recording_writer *writer, const struct event *event);
 
+/* Likewise, into a recording of the part of a run that starts at @from. */
+void recording_write_from(struct recording_writer *writer, const struct event *event,
+			  uint64_t from);
+
 /* Writes out everything so far, with @run as it stands. A failure is final. */
 bool recording_checkpoint(struct recording_writer *writer, const struct run *run, GError **error);
 

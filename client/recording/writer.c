@@ -252,6 +252,21 @@ void recording_write(struct recording_writer *writer, const struct event *event)
 		flush_events(writer);
 }
 
+/* As in any run, nothing lasts from before the start but a wait that is still going on. */
+void recording_write_from(struct recording_writer *writer, const struct event *event, uint64_t from)
+{
+	const struct event_kind *kind = &event_kinds[event->kind];
+	struct event moved = *event;
+
+	moved.time -= from;
+	moved.flags &= ~EVENT_SNAPSHOT;
+	if (kind->clip)
+		kind->clip(&moved, moved.time);
+	else if (kind->span == SPAN_ENDED)
+		moved.duration = MIN(moved.duration, moved.time);
+	recording_write(writer, &moved);
+}
+
 static char *encode_run(struct recording_writer *writer, const struct run *run, const char *warning)
 {
 	char *json = run_to_json(run, warning);

@@ -300,7 +300,7 @@ static bool tick(struct watcher *watcher, uint64_t until, GError **error)
 		note_status(watcher, &status);
 		note_counts(watcher, &status);
 		/* Only what saves parts of the run needs it before the end. */
-		if (watcher->plan->tend || watcher->plan->controls)
+		if (watcher->plan->tend)
 			run_note_usage(watcher->run, watcher->first_usage, usage_read(PROC_STAT));
 		if (!note_targets(watcher, error))
 			return false;

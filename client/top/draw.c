@@ -8,6 +8,7 @@
 #include "output/fit.h"
 #include "output/units.h"
 #include "top/canvas.h"
+#include "top/excerpt.h"
 #include "top/snapshot.h"
 
 #define SHORTEST_TAB 3
@@ -17,7 +18,7 @@
 #define LEAST_TABLE_HEIGHT 5
 
 #define MORE " .."
-#define HINTS "? help  Enter open  Esc back  <> sort  / filter  b by  r rate  p pause  q quit"
+#define HINTS "? help  Enter open  Esc back  <> sort  / filter  b by  s save  p pause  q quit"
 
 /* The lines from top to before bottom are still free. */
 struct room {
@@ -207,16 +208,19 @@ static void draw_waiting(const struct table *waiting, struct room *room)
 
 static void draw_stack(uint32_t stack, struct room *room)
 {
-	g_auto(GStrv) labels = stack_labels(stack);
-	int height = (room->bottom - room->top) / 2, count = (int)g_strv_length(labels);
+	int height = (room->bottom - room->top) / 2;
+	g_auto(GStrv) labels = NULL;
+	size_t count;
 
 	if (room->bottom - room->top - height < LEAST_TABLE_HEIGHT)
 		return;
+	stack_get(stack, &count);
+	labels = stack_excerpt(stack, height - 1);
 	room->bottom -= height;
 	canvas_fill(room->canvas, room->bottom, STYLE_HEADING);
 	canvas_put(room->canvas, room->bottom, 0, STYLE_HEADING,
-		   count < height ? "THE STACK" : "THE STACK (Enter shows all of it)");
-	for (int i = 0; i < MIN(count, height - 1); i++)
+		   (int)count < height ? "THE STACK" : "THE STACK (Enter shows all of it)");
+	for (int i = 0; labels[i]; i++)
 		canvas_put(room->canvas, room->bottom + 1 + i, 2, STYLE_PLAIN, labels[i]);
 }
 

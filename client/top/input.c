@@ -4,6 +4,7 @@
 #include "targets/functions.h"
 #include "targets/tracepoints.h"
 #include "top/model.h"
+#include "top/save.h"
 
 #define MAX_ANSWER 1024
 
@@ -22,6 +23,7 @@
 	"r               Change the rate.\n"                                       \
 	"f, t            Name the kernel functions or the tracepoints to show.\n"  \
 	"p, Space        Pause, which takes the probes off; or start afresh.\n"    \
+	"s               Save all that has been seen, as a new recording.\n"       \
 	"!               Read the warnings.\n"                                     \
 	"q               Quit, and put the module's settings back.\n"              \
 	"\n"                                                                       \
@@ -312,6 +314,9 @@ static void table_input(struct top *top, gunichar input)
 	case 'p':
 	case ' ':
 		top->paused ^= true;
+		break;
+	case 's':
+		top_save(top);
 		break;
 	case '?':
 	case 'h':

@@ -93,6 +93,7 @@ bool top_init(struct top *top, struct query *query, struct watch_request *reques
 		.request = request,
 		.span = query->interval ?: DEFAULT_SPAN,
 		.answer = g_string_new(NULL),
+		.saved = g_ptr_array_new_with_free_func(g_free),
 	};
 	history_init(&top->history, HISTORY_EVENTS);
 	query->for_people = true;
@@ -134,6 +135,7 @@ void top_clear(struct top *top)
 	g_free(top->page.title);
 	g_strfreev(top->page.lines);
 	g_string_free(top->answer, TRUE);
+	g_ptr_array_unref(top->saved);
 	g_free(top->message);
 }
 

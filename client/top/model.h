@@ -67,6 +67,7 @@ struct top {
 	GString *answer;
 	char *message; /* until the next key */
 
+	GPtrArray *saved; /* the names of the recordings that it has made */
 	bool paused, quit;
 	uint32_t new_rate; /* for the watch to take, or 0 */
 };

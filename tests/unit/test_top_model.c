@@ -242,8 +242,10 @@ static void forgetting_frees_the_names_and_keeps_the_place(void **state)
 	uint32_t generation;
 	size_t bytes;
 
-	names_forget();
+	desk_begin(&desk, "locks", 1);
+	top_forget(&desk.top);
 	bytes = interned_bytes();
+	desk_clear(&desk);
 	begin_with_waits(&desk, "locks --lock beta,gamma");
 	generation = names_generation();
 	desk_type(&desk, "\n");

@@ -43,12 +43,12 @@ static void hostile_names_are_text(void **state)
 
 	desk_begin(&desk, "locks --by thread", 1);
 	add_hostile_waits(&desk);
-	assert_shows(&desk, "\n1 1 a\\x1b[2Jb 1 ");
-	assert_shows(&desk, "\n1 2 two\\x0alines 1 ");
-	assert_shows(&desk, "\n1 3 half\\xe6\\x97 1 ");
-	assert_shows(&desk, "\n1 4 日本語 1 ");
-	assert_shows(&desk, "\n1 5 \\xe2\\x80\\xaeover 1 ");
-	assert_shows(&desk, "\n1 6 \\xcc\\x81mark 1 ");
+	assert_shows(&desk, "\n1 1 a\\x1b[2Jb 100.0 ");
+	assert_shows(&desk, "\n1 2 two\\x0alines 100.0 ");
+	assert_shows(&desk, "\n1 3 half\\xe6\\x97 100.0 ");
+	assert_shows(&desk, "\n1 4 日本語 100.0 ");
+	assert_shows(&desk, "\n1 5 \\xe2\\x80\\xaeover 100.0 ");
+	assert_shows(&desk, "\n1 6 \\xcc\\x81mark 100.0 ");
 	assert_shows(&desk, "\n1 still waiting; longest 3.00 s: two\\x0alines (2) for stuck\n");
 	assert_shows(&desk, "\n! 1 warning: \\x1b]0;title\\x07\n");
 	desk_type(&desk, "block\n\n");
@@ -87,13 +87,59 @@ static void columns_give_way_and_numbers_stay_whole(void **state)
 	assert_contains(desk_screen(&desk, 24, 200),
 			"\nsome_very_long_structure_name.inner_member.lock spinlock ~1 0 1 ");
 	assert_contains(desk.screen, " 12.3 ms 12.3 ms some_caller\n");
-	assert_shows(&desk, ", +3 cols\nLOCK TYPE ACQUIRED CONTENDED % TOTAL WAIT\nsome_ver");
-	assert_shows(&desk, "_member.lock spinlock ~1 1 ");
+	assert_shows(&desk, ", +3 cols\nLOCK TYPE % TOTAL WAIT MAX WAIT TOP CALLER\nsome_");
+	assert_shows(&desk, "member.lock spinlock ");
 	for (int width = 1; width < 80; width++)
-		assert_int_equal(!!strstr(desk_screen(&desk, 24, width), "12.3 ms\n"),
+		assert_int_equal(!!strstr(desk_screen(&desk, 24, width), "12.3 ms"),
 				 width >= (int)strlen("TOTAL WAIT"));
-	desk_type(&desk, ">");
-	assert_shows(&desk, " MAX WAIT\n");
+	desk_type(&desk, "<<<");
+	assert_shows(&desk, " SAMPLES ");
+	desk_clear(&desk);
+}
+
+/* A name starts with k: for the kernel, c: for libc or u: for the program. */
+static uint32_t stack_of(const char *text)
+{
+	g_auto(GStrv) names = g_strsplit(text, " ", -1);
+	uint32_t frames[32];
+	size_t count = 0;
+
+	for (char **name = names; *name; name++)
+		frames[count++] = frame_id(&(struct frame){
+			.function = string_id(*name + 2),
+			.object = string_id(**name == 'c' ? "libc.so.6" : "app"),
+			.flags = **name == 'k' ? FRAME_KERNEL : 0,
+		});
+	return stack_id(frames, count);
+}
+
+static void the_stack_pane_reaches_the_program(void **state)
+{
+	uint32_t stack = stack_of(
+		"k:io_schedule k:wait k:ext4_sync k:vfs_fsync k:do_fsync k:__x64_sys_fsync k:x64_sys_call k:do_syscall_64 "
+		"k:entry_SYSCALL_64 c:__syscall_cancel c:fsync u:flush_log u:serve u:main");
+	struct desk desk;
+
+	desk_begin(&desk, "locks --by stack", 1);
+	desk_take(&desk, WAIT("lock", .duration = 1, .stack_weight = 1, .stack = stack));
+	desk_tick(&desk, SECOND, 1);
+	assert_shows(
+		&desk,
+		"all of it)\nio_schedule\nwait\next4_sync\nvfs_fsync\n.. 6 frames\nfsync\nflush_log\nserve\nmain\n");
+	assert_contains(desk_screen(&desk, 12, 80), "it)\nio_schedule\n.. 10 frames\nflush_log\n");
+	assert_contains(desk_screen(&desk, 31, 80), "\n__x64_sys_fsync\n.. 4 frames\nfsync\n");
+	assert_contains(desk_screen(&desk, 33, 80), "\nentry_SYSCALL_64\n__syscall_cancel\n");
+	desk_clear(&desk);
+}
+
+static void shed_stacks_are_a_loss(void **state)
+{
+	struct desk desk;
+
+	desk_begin(&desk, "locks", 1);
+	desk.run.stacks_shed = true;
+	desk_tick(&desk, SECOND, 1);
+	assert_shows(&desk, " 1 in 1, some stacks lost\n");
 	desk_clear(&desk);
 }
 
@@ -142,6 +188,7 @@ static void the_help_fits_80x24(void **state)
 	assert_shows(&desk, " q quit\n");
 	desk_type(&desk, "?");
 	assert_shows(&desk, "\nKeys\n1 to 9, 0");
+	assert_shows(&desk, "\ns Save ");
 	assert_shows(&desk, "where it ends.\n");
 	desk_type(&desk, "G");
 	assert_contains(desk_screen(&desk, 8, 80), "where it ends.\n");
@@ -194,6 +241,8 @@ int main(void)
 		cmocka_unit_test(a_locale_without_utf8_gets_ascii),
 		cmocka_unit_test(names_are_cut_at_whole_characters),
 		cmocka_unit_test(columns_give_way_and_numbers_stay_whole),
+		cmocka_unit_test(the_stack_pane_reaches_the_program),
+		cmocka_unit_test(shed_stacks_are_a_loss),
 		cmocka_unit_test(a_long_warning_is_cut_between_words),
 		cmocka_unit_test(the_selected_row_stays_in_sight),
 		cmocka_unit_test(the_help_fits_80x24),

@@ -2,6 +2,7 @@
 """top on a real terminal, which tmux provides."""
 
 import contextlib
+import glob
 import os
 import re
 import signal
@@ -14,11 +15,13 @@ from harness import (
     blocked,
     ctl,
     fixture,
+    fixture_row,
     load,
     load_fixture,
     rates,
     read,
     refusal,
+    report,
     run,
     sleeper,
     start,
@@ -113,6 +116,7 @@ def process_state(pid):
 
 def test_rows_callers_and_stacks_of_known_locks():
     terminal = begin()
+    terminal.resize(130, 24)
     terminal.top(f"{EXACT} --probe rwsem -L fixture_mutex,fixture_rwsem")
     until(terminal.has_colour)
     fixture("pairs", "mutex", 1234)
@@ -125,6 +129,12 @@ def test_rows_callers_and_stacks_of_known_locks():
     waiter.finish()
     rwsem = "fixture:fixture_rwsem rwsem:W 2,000 "
     terminal.sees(f"TOTAL WAIT.*\n{MUTEX} 1,236 (1,235 )?1 .*\n{rwsem}", "nothing lost")
+    terminal.press("s")
+    terminal.sees("^saved the last ")
+    saved = report("locks", "-i", *glob.glob("top-*.data"))
+    assert fixture_row(saved["locks"], "mutex")["acquisitions"] == 1236, saved
+    assert saved["kernel"] == os.uname().release and not saved["warnings"], saved
+    terminal.press("Home")
     terminal.sees(r"\A(?![\s\S]*still waiting)[\s\S]*q quit")
 
     terminal.press("Enter")
