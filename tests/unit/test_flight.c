@@ -86,12 +86,12 @@ static void collect(void *events, const struct event *event)
 	g_array_append_vals(events, event, 1);
 }
 
-/* A call of 1.5 s ends each second, and 10 records are dropped. */
+/* A call of 1.5 s ends each second, 10 records are dropped and 4 tasks start. */
 static void a_file_has_its_own_times_and_losses(void **state)
 {
 	g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(struct event));
 	struct window window = { .most_bytes = 1 << 20 };
-	struct run run = { .cpus = 1 }, saved = { 0 };
+	struct run run = { .cpus = 1, .has_usage = true }, saved = { 0 };
 	g_autofree char *path = NULL;
 	int fd;
 
@@ -101,6 +101,8 @@ static void a_file_has_its_own_times_and_losses(void **state)
 						     .duration = 3 * SECOND / 2,
 						     .weight = 1 });
 		run.dropped += 10;
+		run.tasks_started += 4;
+		run.cpu_time = time / 2;
 		window_tick(&window, &run, time, time - MIN(time, KEEP));
 		if (time == 92 * SECOND)
 			assert_true(window_unpack(&window, &run, window_pack(&window, &run, NULL),
@@ -111,6 +113,9 @@ static void a_file_has_its_own_times_and_losses(void **state)
 	assert_true(recording_read(path, &saved, &(struct event_sink){ collect, events }, NULL));
 	assert_int_equal(saved.duration, 10 * SECOND);
 	assert_int_equal(saved.dropped, 100);
+	assert_true(saved.has_usage);
+	assert_int_equal(saved.tasks_started, 40);
+	assert_int_equal(saved.cpu_time, 5 * SECOND);
 	assert_int_equal(events->len, 11);
 	for (size_t i = 0; i < events->len; i++) {
 		const struct event *event = &g_array_index(events, struct event, i);

@@ -1,12 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
 """record, however it ends, and report -i."""
 
+import json
 import os
 import pty
+import re
 import signal
 import stat
 import subprocess
 import time
+from datetime import datetime
 
 from harness import (
     NOBODY,
@@ -19,6 +22,7 @@ from harness import (
     one,
     parse_report,
     rates,
+    read,
     refusal,
     report,
     run,
@@ -65,6 +69,24 @@ def test_it_reads_without_the_module_or_root():
     result = parse_report(before)
     assert mutex_count(result) == 250 and result["kernel"] == os.uname().release
     assert one(result["mmap"], comm="mapper")["failed"] == 20
+
+
+def test_it_keeps_when_it_began_and_what_the_command_did():
+    load()
+    write("script", "for i in 1 2 3 4 5; do /bin/true; done; date +%s.%N >now; times >used; exit 3")
+    before = time.time()
+    ctl("record", *MUTEX, "--", "sh", "script")
+    result = json.loads(ctl("report", "--json", "-i", "samptrace.data").stdout)
+    began, ended = [
+        datetime.fromisoformat(result[name].replace("Z", "+00:00")).timestamp()
+        for name in ("start_time", "end_time")
+    ]
+    assert before < began < float(read("now")) < ended < time.time(), result
+    usage = result["usage"]
+    assert result["command_failed"] and usage["cpu_time_of"] == "command", result
+    used = sum(float(seconds) for seconds in re.findall(r"m([\d.]+)s", read("used")))
+    assert usage["tasks_started"] >= 6 and usage["cpu_time_ns"] > used * 0.99e9, (usage, used)
+    assert report("--probe", "mutex", "-d", 0.1)["usage"]["cpu_time_of"] == "machine"
 
 
 def test_signals_drain_the_buffers_and_finish_the_file():
