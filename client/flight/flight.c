@@ -16,6 +16,7 @@
 #include "flight/storm.h"
 #include "flight/window.h"
 #include "output/units.h"
+#include "source/collector.h"
 #include "source/naming.h"
 #include "util/intern.h"
 #include "util/text.h"
@@ -329,8 +330,12 @@ struct flight *flight_start(const struct flight_plan *plan, const char *director
 bool flight_finish(struct flight *flight, GError **error)
 {
 	uint64_t end = flight->run->duration;
+	sigset_t ending, old;
 	bool ok;
 
+	/* The watch no longer takes them, and they would leave a half-written file on the shelf. */
+	collector_ending_signals(&ending);
+	pthread_sigmask(SIG_BLOCK, &ending, &old);
 	window_tick(&flight->window, flight->run, end, 0);
 	if (flight->save.end)
 		record(flight, MIN(flight->save.end, end));
@@ -345,6 +350,7 @@ bool flight_finish(struct flight *flight, GError **error)
 	ok = shelf_close(flight->shelf, error) &&
 	     (!flight->has_failed ||
 	      fail(error, "a recording could not be made; see the warnings above"));
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	naming_free(flight->naming);
 	window_clear(&flight->window);
 	g_free(flight->save.reason);

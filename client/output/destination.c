@@ -3,12 +3,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "recording/format.h"
 #include "util/io.h"
+
+#define MOST_LINKS 40 /* as in the kernel */
 
 bool is_stdout(const char *path)
 {
@@ -21,7 +26,7 @@ static bool cannot_write(const char *path, GError **error)
 		    g_strerror(errno));
 }
 
-/* A device, a pipe or a link is written through, since renaming would replace it. */
+/* Renaming would put a file in the place of a device, a pipe or a link. */
 static bool is_replaceable(const char *path)
 {
 	struct stat status;
@@ -103,18 +108,102 @@ static bool names_descriptor(const char *path)
 	return g_str_has_prefix(path, "/dev/") || g_str_has_prefix(path, "/proc/self/");
 }
 
+/* These return false with errno. */
+static bool replace(const char *path, const struct format *format, const struct document *document)
+{
+	struct draft draft = { 0 };
+	bool ok = write_and_close(create_beside(path, format->form == FORM_COUNTERS, &draft),
+				  format, document) &&
+		  draft_commit(&draft);
+	int cause = errno;
+
+	draft_clear(&draft);
+	errno = cause;
+	return ok;
+}
+
 /*
- * Writing through a link is not atomic. And counters are written by root, into
- * a directory where the exporter's user may be able to make links.
+ * The name that the links from @path end at. NULL if one is of /proc, as behind /dev/stdout: that
+ * stands for a file that is open already, and whoever has it would not see a new one.
  */
+static char *follow_links(const char *path)
+{
+	g_autofree char *name = g_strdup(path);
+
+	for (int i = 0; i < MOST_LINKS; i++) {
+		g_autofree char *target = g_file_read_link(name, NULL);
+		g_autofree char *directory = g_path_get_dirname(name);
+		struct statfs system;
+
+		if (!target)
+			break;
+		if (!statfs(directory, &system) && system.f_type == PROC_SUPER_MAGIC)
+			return NULL;
+		g_free(name);
+		name = g_build_filename(g_path_is_absolute(target) ? "/" : directory, target, NULL);
+	}
+	return g_steal_pointer(&name);
+}
+
+/* For a file whose directory takes no new one. It is touched only once there is room for it all. */
+static bool overwrite(int fd, off_t old_size, const struct format *format,
+		      const struct document *document)
+{
+	g_autofree char *text = NULL;
+	struct rlimit limit;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+	int cause;
+
+	if (!out)
+		return false;
+	format->write(document, out);
+	if (ferror(out) | fclose(out))
+		return false;
+	getrlimit(RLIMIT_FSIZE, &limit);
+	cause = size > limit.rlim_cur ? EFBIG : posix_fallocate(fd, 0, MAX((off_t)size, 1));
+	if (!cause)
+		cause = io_write(fd, text, size);
+	if (ftruncate(fd, cause ? old_size : (off_t)size))
+		return false;
+	errno = cause;
+	return !cause;
+}
+
+/* Opening the link lets the kernel judge whether it may be followed, which reading it does not. */
+static bool write_behind_link(const char *path, const char *target, const struct format *format,
+			      const struct document *document)
+{
+	int fd = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC), cause;
+	g_autofree char *directory = g_path_get_dirname(target);
+	struct stat opened, named;
+	bool ok;
+
+	if (fd < 0 || fstat(fd, &opened) || !S_ISREG(opened.st_mode))
+		return write_and_close(fd, format, document);
+	if (!lstat(target, &named) && named.st_dev == opened.st_dev &&
+	    named.st_ino == opened.st_ino && !access(directory, W_OK))
+		ok = replace(target, format, document);
+	else
+		ok = overwrite(fd, opened.st_size, format, document);
+	cause = errno;
+	close(fd);
+	errno = cause;
+	return ok;
+}
+
+/* Counters are written by root, into a directory where the exporter's user may be able to make links. */
 static bool write_through(const char *path, const struct format *format,
 			  const struct document *document, GError **error)
 {
-	int flags = format->form == FORM_COUNTERS && !names_descriptor(path) ? O_NOFOLLOW : 0;
+	g_autofree char *target = follow_links(path);
+	bool is_guarded = format->form == FORM_COUNTERS && !names_descriptor(path);
+	int flags = O_WRONLY | O_TRUNC | O_CLOEXEC | (is_guarded ? O_NOFOLLOW : 0);
 
-	if (write_and_close(open(path, O_WRONLY | O_TRUNC | O_CLOEXEC | flags), format, document))
+	if (target && !is_guarded ? write_behind_link(path, target, format, document) :
+				    write_and_close(open(path, flags), format, document))
 		return true;
-	if (flags && errno == ELOOP)
+	if (is_guarded && errno == ELOOP)
 		return fail(
 			error,
 			"%s is a symbolic link, so it cannot be replaced atomically; give -o the file itself",
@@ -125,20 +214,11 @@ static bool write_through(const char *path, const struct format *format,
 bool output_write(const char *path, const struct format *format, const struct document *document,
 		  GError **error)
 {
-	bool is_public = format->form == FORM_COUNTERS;
-	struct draft draft = { 0 };
-	bool ok;
-
 	if (is_stdout(path)) {
 		format->write(document, stdout);
 		return true;
 	}
 	if (!is_replaceable(path))
 		return write_through(path, format, document, error);
-
-	ok = (write_and_close(create_beside(path, is_public, &draft), format, document) &&
-	      draft_commit(&draft)) ||
-	     cannot_write(path, error);
-	draft_clear(&draft);
-	return ok;
+	return replace(path, format, document) || cannot_write(path, error);
 }

@@ -8,9 +8,11 @@
 
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 #include "model/event.h"
+#include "util/io.h"
 
 /* The reset's time; and by table and then by a row's keys, each counter's last sum and last value. */
 #define ROW_TYPE "a(dd)"
@@ -78,26 +80,42 @@ void series_free(struct series *series)
 	g_free(series);
 }
 
+/* Returns 0 or an errno. */
+static int store(const struct series *series, GVariant *memory)
+{
+	struct draft draft = { 0 };
+	int fd, cause;
+
+	if (g_mkdir_with_parents(series->directory, 0700) ||
+	    (fd = draft_create(&draft, series->path, 0600)) < 0)
+		return errno;
+	cause = io_write(fd, g_variant_get_data(memory), g_variant_get_size(memory));
+	close(fd);
+	if (!cause && !draft_commit(&draft))
+		cause = errno;
+	draft_clear(&draft);
+	return cause;
+}
+
 static void save(const struct series *series, struct run *run)
 {
 	g_autoptr(GVariant) memory = NULL;
-	g_autoptr(GError) error = NULL;
 	GVariantBuilder tables;
 	GHashTableIter iter;
 	gpointer name, table;
+	int cause;
 
 	g_variant_builder_init(&tables, G_VARIANT_TYPE("a{s" TABLE_TYPE "}"));
 	g_hash_table_iter_init(&iter, series->tables);
 	while (g_hash_table_iter_next(&iter, &name, &table))
 		g_variant_builder_add(&tables, "{s@" TABLE_TYPE "}", name, table);
 	memory = g_variant_ref_sink(g_variant_new(MEMORY_TYPE, series->reset_time, &tables));
-	if (g_mkdir_with_parents(series->directory, 0700) ||
-	    !g_file_set_contents(series->path, g_variant_get_data(memory),
-				 g_variant_get_size(memory), &error))
+	cause = store(series, memory);
+	if (cause)
 		run_warn(
 			run,
 			"series may come and go, since they cannot be remembered in %s (%s); run as root",
-			series->directory, error ? error->message : g_strerror(errno));
+			series->directory, g_strerror(cause));
 }
 
 static size_t key_count(const struct table *table)
