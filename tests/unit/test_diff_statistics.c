@@ -245,6 +245,101 @@ static void counts_agree_with_the_binomial_test(void **state)
 	assert_true(p_of_counts(7, 10, 7, 10) > 0.99);
 }
 
+static struct evidence counted(unsigned int samples, uint32_t rate, struct exposure exposure)
+{
+	struct evidence evidence = { .exposure = exposure, rate, rate };
+
+	while (samples--)
+		sum_add(&evidence.sum, rate, 1);
+	return evidence;
+}
+
+static double p_of_table(const unsigned int waits[SIDES], const unsigned int others[SIDES],
+			 const uint32_t rates[SIDES])
+{
+	struct evidence parts[SIDES], rests[SIDES];
+
+	for (enum side side = OLD; side < SIDES; side++) {
+		parts[side] = counted(waits[side], 1, (struct exposure){ 1 });
+		rests[side] = counted(others[side], rates[side], (struct exposure){ 1 });
+	}
+	return p_shares(parts, rests, 1);
+}
+
+/* Twice the hypergeometric tail, for a share that is higher on the new side. */
+static double fisher(const unsigned int waits[SIDES], const unsigned int others[SIDES])
+{
+	double a = waits[OLD], b = others[OLD], c = waits[NEW], d = others[NEW], tail = 0;
+	double margins = lgamma(a + b + 1) + lgamma(c + d + 1) + lgamma(a + c + 1) +
+			 lgamma(b + d + 1) - lgamma(a + b + c + d + 1);
+
+	for (; a >= 0 && d >= 0; a--, b++, c++, d--)
+		tail += exp(margins - lgamma(a + 1) - lgamma(b + 1) - lgamma(c + 1) -
+			    lgamma(d + 1));
+	return 2 * tail;
+}
+
+static void shares_agree_with_fishers_test(void **state)
+{
+	static const unsigned int tables[][2][SIDES] = {
+		{ { 10, 30 }, { 90, 70 } },
+		{ { 100, 200 }, { 5000, 5000 } },
+		{ { 3, 20 }, { 12, 4 } },
+		{ { 0, 12 }, { 500, 500 } },
+	};
+
+	/* It may err on the safe side, as it does where a count is 0. */
+	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+		double p = p_of_table(tables[i][0], tables[i][1], (uint32_t[]){ 1, 1 });
+
+		assert_in_range(100 * p / fisher(tables[i][0], tables[i][1]), 90, 150);
+	}
+}
+
+/* As work_end() has it. */
+static struct exposure sampled_work(double samples, uint32_t rate)
+{
+	double count = MAX(poisson(samples), 1);
+
+	return (struct exposure){ count * rate, (count * rate + rate - 1) * (rate - 1) };
+}
+
+/* The numerators are exact and many, so that a test which trusted the denominators would fail. */
+static void sampled_denominators_keep_the_level(void **state)
+{
+	static const uint32_t rates[SIDES] = { 128, 1000 };
+	int trials = MAX(atoi(getenv("DIFF_TRIALS") ?: "0"), 10 * TRIALS);
+	int per[2] = {}, shares[2] = {}, missed = 0;
+
+	g_rand_set_seed(dice, 1);
+	for (int trial = 0; trial < trials; trial++) {
+		unsigned int waits[SIDES], others[SIDES];
+		struct evidence sides[SIDES];
+		struct cell amount;
+		double p;
+
+		for (enum side side = OLD; side < SIDES; side++) {
+			waits[side] = poisson(500);
+			others[side] = poisson(3000.0 / rates[side]);
+			sides[side] = counted(waits[side], 1,
+					      sampled_work(16000.0 / rates[side], rates[side]));
+		}
+		p = p_sampling(sides, &(struct test_plan){ .is_count = true, .leeway = 1 });
+		per[0] += p <= 0.05, per[1] += p <= 0.005;
+		p = p_of_table(waits, others, rates);
+		shares[0] += p <= 0.05, shares[1] += p <= 0.005;
+		amount = cell_per(number_cell(16000), sides[NEW].exposure);
+		missed += amount.low > 1 || amount.high < 1;
+	}
+	if (getenv("DIFF_TRIALS"))
+		print_message(
+			"of %d, at 5%% and 0.5%%: per %d, %d; shares %d, %d; intervals missed %d\n",
+			trials, per[0], per[1], shares[0], shares[1], missed);
+	assert_in_range(MAX(per[0], shares[0]), 1, 0.05 * trials);
+	assert_in_range(MAX(per[1], shares[1]), 0, 0.005 * trials);
+	assert_in_range(missed, 0.02 * trials, 0.06 * trials);
+}
+
 static void student_agrees_with_closed_forms(void **state)
 {
 	for (double t = 0.01; t < 1000; t *= 3) {
@@ -300,6 +395,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(counts_agree_with_the_binomial_test),
+		cmocka_unit_test(shares_agree_with_fishers_test),
+		cmocka_unit_test(sampled_denominators_keep_the_level),
 		cmocka_unit_test(student_agrees_with_closed_forms),
 		cmocka_unit_test(holm_stops_at_the_first_failure),
 		cmocka_unit_test(a_tripled_site_alone_is_flagged),

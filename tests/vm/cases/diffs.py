@@ -39,8 +39,8 @@ def test_rates_do_not_matter_and_a_tripled_site_stands_alone():
     assert 2.3 < rows[0]["ratio"] < 3.8 and all(row["p_value"] > 1e-7 for row in rows[1:]), rows
 
 
-def record_redis(name, fsync):
-    with tempfile.TemporaryDirectory(dir="/mnt") as directory:
+def record_redis(name, fsync, probe="switch", place="/mnt"):
+    with tempfile.TemporaryDirectory(dir=place) as directory:
         socket = os.path.abspath("socket")
         server = start(
             redis_server(),
@@ -63,7 +63,7 @@ def record_redis(name, fsync):
             "-o",
             name,
             "--probe",
-            "switch",
+            probe,
             "--rate",
             4,
             "--pid",
@@ -99,3 +99,17 @@ def test_the_top_row_names_the_cause_and_the_function_in_redis():
         True,
     ), top
     assert function(top["top_caller"]) == "flushAppendOnlyFile", top
+
+
+def test_a_bare_diff_opens_with_fdatasync_and_its_caller():
+    load()
+    # Only reads and writes are frequent enough to compete with it, and three rows have room.
+    record_redis("old", "no", "syscall", ".")
+    record_redis("new", "always", "syscall", ".")
+    lines = ctl("diff", "old", "new").stdout.splitlines()[:5]
+    assert lines[0].startswith("Both sides ran the same command"), lines
+    (finding,) = (line for line in lines if "fdatasync from flushAppendOnlyFile" in line)
+    page = ctl("diff", "--format", "html", "old", "new").stdout
+    assert finding in json.JSONDecoder().raw_decode(page.split('"heading":')[1])[0][:5]
+    usage = json.loads(ctl("diff", "--json", "old", "new").stdout)["diff_usage"]
+    assert all(row["new"] > 0 for row in usage if row["metric"] == "cpu_time_ns") and len(usage) == 2
