@@ -233,19 +233,31 @@ static void describe_finding(const struct diff *diff, const struct finding *find
 	g_string_append_c(text, '\n');
 }
 
+/* ", per second", unless no metric is per anything. */
+static char *describe_basis(const struct diff *diff)
+{
+	g_autofree char *per = text_printable(diff_per(diff, NULL));
+
+	for (size_t i = 0; i < diff->metric_count; i++) {
+		if (metric_is_flow(&diff->metrics[i]))
+			return g_strconcat(", per ", per, NULL);
+	}
+	return g_strdup("");
+}
+
 void diff_describe_growth(const struct diff *diff, GString *text)
 {
 	g_autoptr(GArray) findings = find_growth(diff);
-	g_autofree char *per = text_printable(diff_per(diff, NULL));
+	g_autofree char *per = describe_basis(diff);
 	g_autofree char *use_per = text_printable(uses_per(diff));
 	struct use uses[USES];
 	size_t count = find_uses(diff, uses);
 
 	if (findings->len)
-		g_string_append_printf(text, "Grew most, per %s:\n", per);
+		g_string_append_printf(text, "Grew most%s:\n", per);
 	else if (diff->tests)
-		g_string_append_printf(
-			text, "No row grew significantly per %s, idle waiting aside.\n", per);
+		g_string_append_printf(text, "No row grew significantly%s, idle waiting aside.\n",
+				       per);
 	for (size_t i = 0; i < findings->len; i++)
 		describe_finding(diff, &g_array_index(findings, struct finding, i), text);
 	for (const struct use *use = uses; use < uses + count; use++) {

@@ -106,6 +106,8 @@ static void add_recording(const struct diff *diff, const struct diff_recording *
 			  GString *text)
 {
 	g_autofree char *summary = format_run(&recording->run);
+	g_autofree char *period =
+		recording->run.slice.is_set ? format_period(&recording->run) : NULL;
 	GString *line = g_string_new(NULL);
 
 	g_string_printf(line, "%s  %s: %s", side_names[recording->side], recording->name, summary);
@@ -118,6 +120,8 @@ static void add_recording(const struct diff *diff, const struct diff_recording *
 	if (recording->run.scope)
 		g_string_append_printf(line, "; %s", recording->run.scope);
 	add_line(text, g_string_free(line, FALSE));
+	if (period)
+		g_string_append_printf(text, "     %s\n", period);
 }
 
 static const char *legend(const struct diff *diff)

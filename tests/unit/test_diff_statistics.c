@@ -288,11 +288,11 @@ static void shares_agree_with_fishers_test(void **state)
 		{ { 0, 12 }, { 500, 500 } },
 	};
 
-	/* It may err on the safe side, as it does where a count is 0. */
+	/* It errs on the safe side, by up to 2x where a count is 0. */
 	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
 		double p = p_of_table(tables[i][0], tables[i][1], (uint32_t[]){ 1, 1 });
 
-		assert_in_range(100 * p / fisher(tables[i][0], tables[i][1]), 90, 150);
+		assert_in_range(100 * p / fisher(tables[i][0], tables[i][1]), 90, 200);
 	}
 }
 

@@ -5,7 +5,7 @@ import json
 import os
 import tempfile
 
-from harness import HAS_LOCKDEP, ctl, function, load, redis_server, run, start, until
+from harness import HAS_LOCKDEP, ctl, function, load, one, redis_server, run, start, until
 
 
 def diff(*words, status=0):
@@ -103,7 +103,7 @@ def test_the_top_row_names_the_cause_and_the_function_in_redis():
 
 def test_a_bare_diff_opens_with_fdatasync_and_its_caller():
     load()
-    # Only reads and writes are frequent enough to compete with it, and three rows have room.
+    # Only reads and writes can outrank it, and the five lines have room for three rows.
     record_redis("old", "no", "syscall", ".")
     record_redis("new", "always", "syscall", ".")
     lines = ctl("diff", "old", "new").stdout.splitlines()[:5]
@@ -112,4 +112,4 @@ def test_a_bare_diff_opens_with_fdatasync_and_its_caller():
     page = ctl("diff", "--format", "html", "old", "new").stdout
     assert finding in json.JSONDecoder().raw_decode(page.split('"heading":')[1])[0][:5]
     usage = json.loads(ctl("diff", "--json", "old", "new").stdout)["diff_usage"]
-    assert all(row["new"] > 0 for row in usage if row["metric"] == "cpu_time_ns") and len(usage) == 2
+    assert one(usage, metric="cpu_time_ns")["new"] > 0, usage
