@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/aggregate.h"
 
-#include <string.h>
-
+#include "analysis/spread.h"
 #include "util/clock.h"
 
 /* The most steps in a timeline that chooses its own. */
 #define MAX_STEPS 200
-
-#define MAX_PART_WORDS (KEYS + 4)
+#define MANY_PARTS 50000
 
 static struct key_list keys_with_stack(const struct view *view, const struct query *query)
 {
@@ -69,7 +67,7 @@ static void choose_keys(struct key_list *by, const struct view *view, const stru
 {
 	const struct key_list wanted = wanted_keys(view, query), *asked = &wanted;
 
-	if (query->interval)
+	if (query->interval || query->by_time)
 		key_append(by, KEY_TIME);
 	for (size_t i = 0; i < asked->count; i++) {
 		enum key key = asked->keys[i];
@@ -89,43 +87,45 @@ static void choose_keys(struct key_list *by, const struct view *view, const stru
 		key_append(by, KEY_IDLE);
 }
 
+static bool chooses_steps(const struct query *query)
+{
+	return query->grouping == GROUP_TIME || (query->by_time && !query->interval);
+}
+
 void aggregate_init(struct aggregate *aggregate, const struct view *view, struct query *query)
 {
 	*aggregate = (struct aggregate){
 		.view = view,
 		.query = query,
-		.context = { .interval =
-				     query->grouping == GROUP_TIME ? NS_PER_MS : query->interval,
+		.context = { .interval = chooses_steps(query) ? NS_PER_MS : query->interval,
 			     .is_idle = view->is_idle,
 			     .caller_for_stack = query->grouping == GROUP_STACKS,
 			     .thread_names = g_hash_table_new(NULL, NULL) },
 		.own_names = own_names(),
-		.parts.value_size = sizeof(struct tally),
+		.parts.value_size = sizeof(struct tally_part),
 	};
 	if (view->columns)
 		choose_keys(&aggregate->by, view, query);
 	aggregate->keys = key_set(&aggregate->by);
-}
-
-/* Both a struct tally and a struct row start with a tally. */
-void rows_clear(struct interner *rows)
-{
-	for (size_t i = 0; i < interner_size(rows); i++) {
-		struct tally *tally = (void *)interner_at(rows, i)->value;
-
-		for (size_t j = 0; j < MAX_DISTRIBUTIONS; j++)
-			distribution_clear(&tally->times[j]);
-	}
-	interner_clear(rows);
+	if (aggregate->context.interval)
+		aggregate->spread = spread_new(view, query);
 }
 
 void aggregate_clear(struct aggregate *aggregate)
 {
+	size_t parts = interner_size(&aggregate->parts);
+
 	if (aggregate->state)
 		aggregate->view->free_state(aggregate->state);
-	rows_clear(&aggregate->parts);
+	g_clear_pointer(&aggregate->spread, spread_free);
+	for (size_t i = 0; i < parts; i++)
+		part_clear((void *)interner_at(&aggregate->parts, i)->value);
+	interner_clear(&aggregate->parts);
+	pins_clear(&aggregate->pins);
 	interner_clear(&aggregate->run_times);
 	g_hash_table_unref(aggregate->context.thread_names);
+	if (parts >= MANY_PARTS)
+		parts_give_back_memory();
 }
 
 bool aggregate_admits(const struct aggregate *aggregate, const struct event *event)
@@ -141,7 +141,8 @@ void aggregate_reach(struct aggregate *aggregate, uint64_t time)
 {
 	uint64_t *step = &aggregate->context.interval;
 
-	while ((time - MIN(time, aggregate->query->from)) / *step >= MAX_STEPS) {
+	while (chooses_steps(aggregate->query) &&
+	       (time - MIN(time, aggregate->query->from)) / *step >= MAX_STEPS) {
 		uint64_t digit = *step;
 
 		while (digit >= 10)
@@ -158,36 +159,112 @@ static uint32_t part_caller(const struct aggregate *aggregate, const struct even
 	return aggregate->keys & HOLDER_KEYS ? event->other_caller : event->caller;
 }
 
+static bool pins_tallies(const struct view *view)
+{
+	return view->free_state && !view->keeps_no_tallies;
+}
+
+/* A diff or a graph, which have the most parts. */
+static bool shows_only_sums(const struct query *query)
+{
+	return query->split_by_probes || query->grouping == GROUP_STACKS;
+}
+
+/* Few parts have flags, so the others do without that word. */
+static struct tally *tally_at(void *context, struct part_key *key)
+{
+	struct aggregate *aggregate = context;
+	size_t size = (key->count + !!key->flags) * sizeof(*key->words);
+	struct tally *tally;
+	struct tally_part *part;
+
+	key->words[key->count] = key->flags;
+	part = (void *)intern(&aggregate->parts, key->words, size, NULL)->value;
+	tally = pins_tallies(aggregate->view) ? part_pinned_tally(part, &aggregate->pins) :
+						part_tally(part);
+	for (size_t i = 0; i < MAX_DISTRIBUTIONS; i++)
+		tally->times[i].only_extremes = shows_only_sums(aggregate->query);
+	tally->is_own = key->flags & PART_OWN;
+	tally->is_unasked = key->flags & PART_UNASKED;
+	return tally;
+}
+
+uint64_t aggregate_part_flags(const struct aggregate *aggregate, const struct interned *part)
+{
+	size_t count = aggregate->by.count + (aggregate->query->split_by_probes ? 3 : 1);
+
+	return part->key_size > count * sizeof(uint64_t) ? ((const uint64_t *)part->key)[count] : 0;
+}
+
+void aggregate_settle(struct aggregate *aggregate)
+{
+	if (aggregate->spread &&
+	    !spread_end(aggregate->spread,
+			&(struct spread_sink){ aggregate->context.interval, tally_at, aggregate }))
+		aggregate->is_unspread = true;
+}
+
+static void make_key(struct aggregate *aggregate, const struct event *event, struct part_key *key)
+{
+	static const uint64_t own_flags[] = {
+		[OWN_ASKED_FOR] = PART_OWN, [OWN_UNASKED] = PART_OWN | PART_UNASKED
+	};
+	const struct view *view = aggregate->view;
+	uint64_t *word = key->words;
+
+	aggregate_settle(aggregate);
+	aggregate_reach(aggregate, MIN(event->time, aggregate->query->to ?: UINT64_MAX));
+	for (size_t i = 0; i < aggregate->by.count; i++)
+		*word++ = key_value(aggregate->by.keys[i], event, &aggregate->context);
+	*word++ = part_caller(aggregate, event);
+	if (aggregate->query->split_by_probes) {
+		*word++ = view->probes_of ? view->probes_of(event) : 0;
+		*word++ = view->target_key ? event->name : 0;
+	}
+	key->count = word - key->words;
+	key->flags = own_flags[ownership_of(event, &aggregate->own_names, aggregate->query,
+					    aggregate->source)];
+}
+
+static struct tally *note_idle(const struct view *view, const struct event *event,
+			       struct tally *tally)
+{
+	if (view->is_idle)
+		*(view->is_idle(event) ? &tally->has_idle : &tally->has_other) = true;
+	return tally;
+}
+
 struct tally *aggregate_part(struct aggregate *aggregate, const struct event *event)
 {
-	enum ownership own =
-		ownership_of(event, &aggregate->own_names, aggregate->query, aggregate->source);
-	uint64_t key[MAX_PART_WORDS];
+	struct part_key key;
 	struct tally *tally;
-	size_t count;
 
-	if (aggregate->query->grouping == GROUP_TIME)
-		aggregate_reach(aggregate, event->time);
-	for (count = 0; count < aggregate->by.count; count++)
-		key[count] = key_value(aggregate->by.keys[count], event, &aggregate->context);
-	key[count++] = part_caller(aggregate, event);
-	if (aggregate->query->split_by_probes) {
-		key[count++] = aggregate->view->probes_of ? aggregate->view->probes_of(event) : 0;
-		key[count++] = aggregate->view->target_key ? event->name : 0;
-	}
-	if (own)
-		key[count++] = own;
-	tally = (void *)intern(&aggregate->parts, key, count * sizeof(*key), NULL)->value;
-	tally->is_own = own;
-	tally->is_unasked = own == OWN_UNASKED;
-	if (aggregate->view->is_idle)
-		*(aggregate->view->is_idle(event) ? &tally->has_idle : &tally->has_other) = true;
-	return tally;
+	make_key(aggregate, event, &key);
+	tally = tally_at(aggregate, &key);
+	if (aggregate->spread)
+		spread_begin(aggregate->spread, event, &key, tally);
+	return note_idle(aggregate->view, event, tally);
+}
+
+/* An event that ends after the slice is in no row, but some of its time may be in the steps. */
+static struct tally *late_part(struct aggregate *aggregate, const struct event *event)
+{
+	struct query *query = aggregate->query;
+	struct part_key key;
+
+	if (!query->to || event->time < query->to || event->time - query->to >= event->duration ||
+	    aggregate->view->free_state ||
+	    (query->filter.given && !filter_matches(&query->filter, event)))
+		return NULL;
+	make_key(aggregate, event, &key);
+	return note_idle(aggregate->view, event, spread_begin_late(aggregate->spread, event, &key));
 }
 
 struct tally *aggregate_row(struct aggregate *aggregate, const struct event *event)
 {
-	return aggregate_admits(aggregate, event) ? aggregate_part(aggregate, event) : NULL;
+	if (aggregate_admits(aggregate, event))
+		return aggregate_part(aggregate, event);
+	return aggregate->spread ? late_part(aggregate, event) : NULL;
 }
 
 struct tally *aggregate_sample(struct aggregate *aggregate, const struct event *event)
@@ -204,7 +281,7 @@ const uint64_t *aggregate_read_part(const struct aggregate *aggregate, size_t nu
 {
 	const struct interned *part = interner_at(&aggregate->parts, number);
 
-	memcpy(tally, part->value, sizeof(*tally));
+	part_read((const void *)part->value, tally);
 	return part->key;
 }
 
@@ -235,8 +312,8 @@ static bool has_run_times(const struct aggregate *aggregate)
 {
 	const struct query *query = aggregate->query;
 
-	return (aggregate->keys & (BIT(KEY_THREAD) | BIT(KEY_PROCESS))) && !query->interval &&
-	       !query->from && !query->to;
+	return (aggregate->keys & (BIT(KEY_THREAD) | BIT(KEY_PROCESS))) &&
+	       !aggregate->context.interval && !query->from && !query->to;
 }
 
 void aggregate_add_run_time(struct aggregate *aggregate, const struct event *event)
@@ -267,44 +344,4 @@ uint64_t aggregate_run_time(const struct aggregate *aggregate, const uint64_t *k
 	}
 	found = interner_find(&aggregate->run_times, wanted, sizeof(wanted));
 	return found ? *found->value : 0;
-}
-
-static void merge_part(struct row *row, const struct tally *part, uint32_t caller,
-		       const unsigned int *rank)
-{
-	double first = sum_value(&part->sums[rank[0]]), second = sum_value(&part->sums[rank[1]]);
-
-	for (size_t i = 0; i < MAX_SUMS; i++)
-		sum_merge(&row->tally.sums[i], &part->sums[i]);
-	for (size_t i = 0; i < MAX_DISTRIBUTIONS; i++)
-		distribution_merge(&row->tally.times[i], &part->times[i]);
-	row->tally.probes |= part->probes;
-	row->tally.waits_only |= part->waits_only;
-	row->tally.overflow |= part->overflow;
-	row->tally.has_idle |= part->has_idle;
-	row->tally.has_other |= part->has_other;
-
-	if (first > row->top_rank[0] || (first == row->top_rank[0] && second >= row->top_rank[1])) {
-		row->top_caller = caller;
-		row->top_rank[0] = first;
-		row->top_rank[1] = second;
-	}
-}
-
-void aggregate_fold(const struct aggregate *aggregate, size_t key_count, struct interner *rows)
-{
-	rows->value_size = sizeof(struct row);
-	for (size_t i = 0; i < interner_size(&aggregate->parts); i++) {
-		const struct interned *part = interner_at(&aggregate->parts, i);
-		const struct tally *tally = (const void *)part->value;
-		uint64_t key[MAX_PART_WORDS];
-		struct row *row;
-
-		memcpy(key, part->key, part->key_size);
-		if (aggregate->query->grouping == GROUP_TIME)
-			key[0] -= key[0] % aggregate->context.interval;
-		row = (void *)intern(rows, key, key_count * sizeof(*key), NULL)->value;
-		merge_part(row, tally, key[aggregate->by.count], aggregate->view->rank);
-		row->tally.target = key_count == aggregate->by.count ? tally->target : 0;
-	}
 }

@@ -4,6 +4,7 @@
 #define ANALYSIS_AGGREGATE_H
 
 #include "analysis/own.h"
+#include "analysis/part.h"
 #include "util/intern.h"
 
 struct aggregate {
@@ -14,9 +15,12 @@ struct aggregate {
 	uint64_t keys; /* by, as a set */
 	struct key_context context;
 	struct own_names own_names;
-	/* Tallies by the keys' values and then the caller, to find each row's top one. */
+	/* A struct tally_part by the keys' values and then the caller, to find each row's top one. */
 	struct interner parts;
+	struct pins pins;
 	struct interner run_times; /* by host and by the thread or process key */
+	struct spread *spread; /* or NULL */
+	bool is_unspread; /* some long events had too many steps for that */
 	struct lists *lists; /* or NULL; the report frees it */
 	void *state; /* the view's own */
 	bool knows_better_sort; /* set by the view, once a row has its sort_if_known */
@@ -28,7 +32,11 @@ void aggregate_clear(struct aggregate *aggregate);
 /* Whether the filters and the slice of time let @event in. */
 bool aggregate_admits(const struct aggregate *aggregate, const struct event *event);
 
-/* Where @event adds up, or NULL if it is not admitted. A tally never moves. */
+/*
+ * Where @event adds up, or NULL if it is not admitted. The tally is good until the next one is asked
+ * for. In a view that has free_state() and lacks keeps_no_tallies, it never moves, at six times
+ * the memory.
+ */
 struct tally *aggregate_row(struct aggregate *aggregate, const struct event *event);
 
 /* Likewise, whether or not it is. */
@@ -48,7 +56,7 @@ const uint64_t *aggregate_read_part(const struct aggregate *aggregate, size_t nu
 bool aggregate_uses_cgroups(const struct aggregate *aggregate);
 bool aggregate_looks_into_cgroups(const struct aggregate *aggregate);
 
-/* With GROUP_TIME: lengthens context.interval until few enough steps lead to @time. */
+/* If it chooses its own steps, lengthens context.interval until few enough lead to @time. */
 void aggregate_reach(struct aggregate *aggregate, uint64_t time);
 
 /* Takes an event whose duration is its thread's time on a CPU during the run. */
@@ -57,17 +65,9 @@ void aggregate_add_run_time(struct aggregate *aggregate, const struct event *eve
 /* Of the thread or process in a row's @key, over the whole run; 0 if that does not apply. */
 uint64_t aggregate_run_time(const struct aggregate *aggregate, const uint64_t *key);
 
-struct row {
-	struct tally tally;
-	uint32_t top_caller;
-	double top_rank[2];
-};
+/* Comes after the last event, and before parts that go by time are read. */
+void aggregate_settle(struct aggregate *aggregate);
 
-/*
- * Fills @rows, a zeroed table, with a struct row for each value of the first
- * @key_count keys. Free it with rows_clear().
- */
-void aggregate_fold(const struct aggregate *aggregate, size_t key_count, struct interner *rows);
-void rows_clear(struct interner *rows);
+uint64_t aggregate_part_flags(const struct aggregate *aggregate, const struct interned *part);
 
 #endif

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/distribution.h"
 
+#include <string.h>
+
 /* A bucket keeps this many of a value's leading bits. */
 #define BUCKET_BITS 6
 
@@ -11,28 +13,42 @@ static uint64_t bucket_width(uint64_t value)
 	return 1ULL << MAX(bits - BUCKET_BITS, 0);
 }
 
+static void insert_bucket(struct distribution *distribution, size_t place, struct bucket bucket)
+{
+	struct buckets *buckets = distribution->buckets;
+	uint32_t len = buckets ? buckets->len : 0;
+
+	if (!buckets || len == buckets->room) {
+		uint32_t room = MAX(2 * len, 1);
+
+		buckets = g_realloc(buckets, sizeof(*buckets) + room * sizeof(bucket));
+		buckets->room = room;
+	}
+	memmove(&buckets->at[place + 1], &buckets->at[place], (len - place) * sizeof(bucket));
+	buckets->at[place] = bucket;
+	buckets->len = len + 1;
+	distribution->buckets = buckets;
+}
+
 static void add_to_bucket(struct distribution *distribution, struct bucket bucket)
 {
-	size_t low = 0, high;
-	struct bucket *buckets;
+	struct buckets *buckets = distribution->buckets;
+	size_t len = buckets ? buckets->len : 0, low = 0;
 
-	if (!distribution->buckets)
-		distribution->buckets = g_array_new(FALSE, FALSE, sizeof(struct bucket));
-	buckets = (struct bucket *)distribution->buckets->data;
-	for (high = distribution->buckets->len; low < high;) {
+	for (size_t high = len; low < high;) {
 		size_t middle = (low + high) / 2;
 
-		if (buckets[middle].start < bucket.start)
+		if (buckets->at[middle].start < bucket.start)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	if (low < distribution->buckets->len && buckets[low].start == bucket.start) {
-		buckets[low].weight += bucket.weight;
-		buckets[low].scaled += bucket.scaled;
-		buckets[low].variance += bucket.variance;
+	if (low < len && buckets->at[low].start == bucket.start) {
+		buckets->at[low].weight += bucket.weight;
+		buckets->at[low].scaled += bucket.scaled;
+		buckets->at[low].variance += bucket.variance;
 	} else {
-		g_array_insert_val(distribution->buckets, low, bucket);
+		insert_bucket(distribution, low, bucket);
 	}
 }
 
@@ -46,6 +62,8 @@ void distribution_add_extremes(struct distribution *distribution, uint64_t min, 
 void distribution_add(struct distribution *distribution, uint64_t value, uint32_t weight)
 {
 	distribution_add_extremes(distribution, value, value);
+	if (distribution->only_extremes)
+		return;
 	add_to_bucket(distribution,
 		      (struct bucket){ value & -bucket_width(value), weight,
 				       weight > 1 ? weight : 0, weight * (weight - 1.0) });
@@ -56,12 +74,12 @@ void distribution_merge(struct distribution *distribution, const struct distribu
 	if (other->any)
 		distribution_add_extremes(distribution, other->min, other->max);
 	for (size_t i = 0; other->buckets && i < other->buckets->len; i++)
-		add_to_bucket(distribution, g_array_index(other->buckets, struct bucket, i));
+		add_to_bucket(distribution, other->buckets->at[i]);
 }
 
 void distribution_clear(struct distribution *distribution)
 {
-	g_clear_pointer(&distribution->buckets, g_array_unref);
+	g_clear_pointer(&distribution->buckets, g_free);
 }
 
 struct cell distribution_min(const struct distribution *distribution)
@@ -82,7 +100,7 @@ struct cell distribution_percentile(const struct distribution *distribution, dou
 
 	if (!distribution->buckets)
 		return NO_CELL;
-	bucket = (const struct bucket *)distribution->buckets->data;
+	bucket = distribution->buckets->at;
 	last = bucket + distribution->buckets->len - 1;
 	for (const struct bucket *each = bucket; each <= last; each++)
 		rank += each->weight;

@@ -11,11 +11,18 @@ struct bucket {
 	double scaled, variance; /* of the part of it that comes from sampling */
 };
 
+/* In order, and only those in use. Most rows have one, which a GArray would make thrice as large. */
+struct buckets {
+	uint32_t len, room;
+	struct bucket at[];
+};
+
 /* Zeroed, it is empty. */
 struct distribution {
 	bool any;
+	bool only_extremes; /* nobody will ask for more */
 	uint64_t min, max;
-	GArray *buckets; /* in order, and only those in use; NULL if only extremes were added */
+	struct buckets *buckets; /* NULL if only extremes were added */
 };
 
 void distribution_add(struct distribution *distribution, uint64_t value, uint32_t weight);

@@ -7,13 +7,14 @@
 struct listed {
 	struct event event;
 	uint32_t host;
-	bool is_idle;
+	bool is_idle, is_own;
 };
 
 struct lists {
 	GArray *waiting;
 	GArray *worst; /* the first in rank first */
 	size_t idle; /* those that are waiting, and that people are not shown */
+	bool waiting_lacks_own, worst_lacks_own;
 };
 
 static struct lists *lists_of(struct aggregate *aggregate)
@@ -35,10 +36,17 @@ void lists_free(struct lists *lists)
 	g_free(lists);
 }
 
-static struct listed listed_of(const struct aggregate *aggregate, const struct event *event)
+/* Returns false for an event of samptrace's own that is to be left out. */
+static bool make_listed(const struct aggregate *aggregate, const struct event *event,
+			struct listed *listed)
 {
-	return (struct listed){ *event, aggregate->context.host,
-				aggregate->view->is_idle && aggregate->view->is_idle(event) };
+	enum ownership own =
+		ownership_of(event, &aggregate->own_names, aggregate->query, aggregate->source);
+
+	*listed =
+		(struct listed){ *event, aggregate->context.host,
+				 aggregate->view->is_idle && aggregate->view->is_idle(event), own };
+	return own != OWN_UNASKED || !aggregate->query->for_people;
 }
 
 /* People get idle waiting last. */
@@ -60,7 +68,10 @@ void lists_take_ended(struct aggregate *aggregate, const struct event *event)
 
 	if (!query->worst || !event->duration || !aggregate_admits(aggregate, event))
 		return;
-	new = listed_of(aggregate, event);
+	if (!make_listed(aggregate, event, &new)) {
+		lists_of(aggregate)->worst_lacks_own = true;
+		return;
+	}
 	worst = lists_of(aggregate)->worst;
 	for (place = worst->len;
 	     place && rank(&g_array_index(worst, struct listed, place - 1), &new, query) > 0;)
@@ -74,11 +85,15 @@ void lists_take_ended(struct aggregate *aggregate, const struct event *event)
 void lists_take_waiting(struct aggregate *aggregate, const struct event *event)
 {
 	const struct query *query = aggregate->query;
-	struct listed new = listed_of(aggregate, event);
+	struct listed new;
 
 	if ((query->for_people && event->duration < NOTABLE_WAIT_MS * NS_PER_MS) ||
 	    !aggregate_admits(aggregate, event))
 		return;
+	if (!make_listed(aggregate, event, &new)) {
+		lists_of(aggregate)->waiting_lacks_own = true;
+		return;
+	}
 	/* Whoever has chosen a few threads wants to know where each one is. */
 	if (query->for_people && new.is_idle && !query->wide &&
 	    !(query->filter.given & (BIT(FILTER_PID) | BIT(FILTER_TID))))
@@ -114,6 +129,8 @@ static struct table *make_table(const struct aggregate *aggregate, enum role rol
 	table_add_column(table, &(struct column){ "wait_ns", kind->title ?: "WAIT", UNIT_NS,
 						  .is_vital = true });
 	add_key_columns(table, keys->keys, keys->count);
+	if (!aggregate->query->for_people)
+		table_add_column(table, &own_column);
 
 	g_array_sort_with_data(events, rank, aggregate->query);
 	for (size_t i = 0; i < events->len; i++) {
@@ -128,7 +145,9 @@ static struct table *make_table(const struct aggregate *aggregate, enum role rol
 		if (!aggregate->query->from_totals)
 			cells[0] = number_cell((double)event->time - (double)event->duration);
 		cells[1] = number_cell((double)event->duration);
-		set_key_cells(cells + 2, keys->keys, values, keys->count, &context);
+		cells = set_key_cells(cells + 2, keys->keys, values, keys->count, &context);
+		if (!aggregate->query->for_people)
+			*cells = number_cell(listed->is_own);
 	}
 	hide(table, "host", !aggregate->query->several_runs);
 	hide(table, "address", !aggregate->query->wide);
@@ -152,9 +171,15 @@ void lists_add_tables(struct aggregate *aggregate, GPtrArray *tables)
 			table_keep_top(table, aggregate->query->top);
 		if (lists->idle)
 			table->footnote = "Threads that are idle are left out; --wide lists them.";
+		if (lists->waiting_lacks_own)
+			note_own_left_out(table);
 		g_ptr_array_add(tables, table);
 	}
-	if (view->worst.name && aggregate->query->worst)
-		g_ptr_array_add(tables,
-				make_table(aggregate, ROLE_WORST, lists->worst, &view->worst));
+	if (view->worst.name && aggregate->query->worst) {
+		struct table *table = make_table(aggregate, ROLE_WORST, lists->worst, &view->worst);
+
+		if (lists->worst_lacks_own)
+			note_own_left_out(table);
+		g_ptr_array_add(tables, table);
+	}
 }

@@ -45,13 +45,13 @@ static bool is_named(const struct event *event, const struct own_names *names,
 	return !filter_matches(filter, &nameless);
 }
 
-/* Whether the recorder was told to take these very tasks. */
-static bool was_chosen(const struct run *source)
+/* Whether the recorder was told to run samptrace, or to take these very tasks. */
+static bool was_chosen(const struct run *source, bool by_task)
 {
 	const char *scope = source ? source->scope : NULL;
 
-	return scope &&
-	       (strstr(scope, OWN_PROGRAM) || strstr(scope, "--pid ") || strstr(scope, "--tid "));
+	return scope && (strstr(scope, OWN_PROGRAM) ||
+			 (by_task && (strstr(scope, "--pid ") || strstr(scope, "--tid "))));
 }
 
 enum ownership ownership_of(const struct event *event, const struct own_names *names,
@@ -61,7 +61,7 @@ enum ownership ownership_of(const struct event *event, const struct own_names *n
 
 	if (!by_task && !is_own_lock(event, names))
 		return NOT_OWN;
-	if (query->with_own || (by_task && was_chosen(source)) ||
+	if (query->with_own || was_chosen(source, by_task) ||
 	    (query->filter.given && is_named(event, names, &query->filter)))
 		return OWN_ASKED_FOR;
 	return OWN_UNASKED;
@@ -70,7 +70,7 @@ enum ownership ownership_of(const struct event *event, const struct own_names *n
 void note_own_left_out(struct table *table)
 {
 	g_autofree char *both =
-		g_strconcat(OWN_LEFT_OUT, table->footnote ? " " : NULL, table->footnote, NULL);
+		g_strconcat(table->footnote ?: "", table->footnote ? " " : "", OWN_LEFT_OUT, NULL);
 
 	table->lacks_own = true;
 	table->footnote = g_intern_string(both);

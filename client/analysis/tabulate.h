@@ -3,17 +3,10 @@
 #ifndef ANALYSIS_TABULATE_H
 #define ANALYSIS_TABULATE_H
 
-#include "analysis/aggregate.h"
+#include "analysis/layout.h"
 
 /* Adds the view's table and, with --interval, one that sums each interval. */
-void tabulate(const struct aggregate *aggregate, const struct run *run, GPtrArray *tables);
-
-/* Returns how many columns the keys have. */
-size_t add_key_columns(struct table *table, const enum key *keys, size_t count);
-
-/* Returns the cell after the keys' cells. */
-struct cell *set_key_cells(struct cell *cells, const enum key *keys, const uint64_t *values,
-			   size_t count, const struct key_context *context);
+void tabulate(struct aggregate *aggregate, const struct run *run, GPtrArray *tables);
 
 /* Largest first, by @column and then by @tie_column, which may be NULL. */
 void table_sort(struct table *table, const char *column, const char *tie_column);

@@ -36,6 +36,7 @@ enum grouping {
 };
 
 #define TOP_NOT_GIVEN UINT32_MAX
+#define DEFAULT_PAGE_ROWS 2000
 
 /* What was asked for. */
 struct query {
@@ -52,6 +53,9 @@ struct query {
 	bool split_by_probes; /* parts have probes_of() and the target after the caller in their keys */
 	uint32_t worst; /* how many of the longest waits to list */
 	bool for_people;
+	bool for_page; /* its stacks are merged to a bounded number of paths */
+	bool by_time; /* for a page: rows are split by the steps of its timeline too */
+	bool for_heap_profile; /* a view's sort_if_known applies, as it does for people */
 	bool wide;
 	bool in_one_table; /* even for people, idle rows get no table of their own */
 	bool with_own; /* tables for people have samptrace's own threads and locks too */
@@ -70,6 +74,27 @@ uint64_t query_numbers(const struct query *query);
 static inline bool tally_is_idle(const struct tally *tally)
 {
 	return tally->has_idle && !tally->has_other;
+}
+
+/* All but the sums, the distributions, and whose it is. */
+static inline void tally_merge_facts(struct tally *to, const struct tally *tally)
+{
+	to->probes |= tally->probes;
+	to->waits_only |= tally->waits_only;
+	to->target = tally->target ?: to->target;
+	to->overflow |= tally->overflow;
+	to->has_idle |= tally->has_idle;
+	to->has_other |= tally->has_other;
+}
+
+/* In ns from the start of the run. */
+struct stretch {
+	uint64_t start, end;
+};
+
+static inline struct stretch stretch_before(uint64_t end, uint64_t length)
+{
+	return (struct stretch){ end - MIN(length, end), end };
 }
 
 /* A row, and all that its cells can depend on. */
@@ -142,7 +167,7 @@ struct view {
 	const struct view_column *columns; /* likewise */
 	const char *sort[2]; /* by default, and among equals */
 	const char *sort_if_known; /* optional: for people, it comes before those if a row has it */
-	unsigned int rank[2]; /* the sums that make a caller a row's top one, likewise */
+	unsigned int rank[2]; /* the sums that rank callers that are equal in the sort column */
 	struct column histogram_of; /* what times[0] holds; no name if nothing */
 	unsigned int histogram_negatives; /* if not 0, the sum that counts what is below 0 */
 	enum key target_key; /* if not 0, its events have arguments, and this key has their name */
@@ -170,6 +195,9 @@ struct view {
 	/* Optional: which of the events that it gets can fire a trigger. */
 	bool (*is_stall)(const struct event *event);
 
+	/* Optional: when the time passed that @event adds to a sum, if not all through its duration. */
+	struct stretch (*stretch_of)(const struct event *event, unsigned int sum);
+
 	/* Gets every event of its kinds, filtered or not; aggregate_row() decides. */
 	void (*take)(struct aggregate *aggregate, const struct event *event);
 	void (*add_total)(struct tally *tally, const struct samptrace_header *total);
@@ -180,6 +208,8 @@ struct view {
 	void (*end_source)(struct aggregate *aggregate);
 	void (*add_tables)(struct aggregate *aggregate, GPtrArray *tables);
 	void (*free_state)(void *state);
+	/* Its state has no pointer into a tally, but at most part_of() one; see aggregate_row(). */
+	bool keeps_no_tallies;
 };
 
 /* A probe has one view at most, and a few views join several probes. */

@@ -23,11 +23,23 @@ const struct view *parse_view(const char *name, GError **error)
 	return choice < 0 ? NULL : views[choice];
 }
 
+static bool runs_itself(char **command)
+{
+	while (command && *command && !strstr(*command, OWN_PROGRAM))
+		command++;
+	return command && *command;
+}
+
 bool complete_query(struct options *options, GError **error)
 {
 	struct query *query = &options->query;
 
-	query->for_people = options->format->for_people || options->format->form == FORM_PAGE;
+	query->for_page = options->format->form == FORM_PAGE;
+	query->for_people = options->format->for_people || query->for_page;
+	query->for_heap_profile = options->format == &pprof_format;
+	query->with_own |= runs_itself(options->command);
+	if (query->top == TOP_NOT_GIVEN && query->for_page)
+		query->top = DEFAULT_PAGE_ROWS;
 	if (query->top == TOP_NOT_GIVEN && options->format->form == FORM_COUNTERS)
 		query->top = DEFAULT_LEADERS;
 	if (query->top == TOP_NOT_GIVEN)
@@ -211,24 +223,37 @@ struct query companion_query(const struct query *query, enum grouping grouping)
 	return other;
 }
 
+static struct query query_by_time(const struct query *query, enum grouping grouping)
+{
+	struct query other = companion_query(query, grouping);
+
+	other.by_time = true;
+	other.interval = query->interval;
+	return other;
+}
+
 bool companions_init(struct companions *companions, struct report *report, const struct view *view,
 		     uint64_t probes, const struct format *format, GError **error)
 {
 	const struct query *query = report->query;
-	enum grouping wanted[MAX_COMPANIONS];
+	struct query *queries = companions->queries;
 	size_t count = 0;
 
 	if (format->form == FORM_COUNTERS) {
-		wanted[count++] = GROUP_CGROUPS;
-		wanted[count++] = GROUP_NAMES_AND_KINDS;
-		wanted[count++] = GROUP_KINDS;
+		queries[count++] = companion_query(query, GROUP_CGROUPS);
+		queries[count++] = companion_query(query, GROUP_NAMES_AND_KINDS);
+		queries[count++] = companion_query(query, GROUP_KINDS);
 	}
 	if (format->form == FORM_PAGE)
-		wanted[count++] = GROUP_STACKS;
-	if (format->form == FORM_PAGE && !query->from_totals && !query->interval)
-		wanted[count++] = GROUP_TIME;
+		queries[count++] = companion_query(query, GROUP_STACKS);
+	if (format->form == FORM_PAGE && !query->from_totals)
+		queries[count++] = query_by_time(query, GROUP_STACKS);
+	/* With --interval, the report has these two itself. */
+	if (format->form == FORM_PAGE && !query->from_totals && !query->interval) {
+		queries[count++] = query_by_time(query, GROUP_AS_ASKED);
+		queries[count++] = companion_query(query, GROUP_TIME);
+	}
 	for (size_t i = 0; i < count; i++) {
-		companions->queries[i] = companion_query(query, wanted[i]);
 		companions->count++;
 		if (!report_init(&companions->reports[i], view, probes, &companions->queries[i],
 				 error))

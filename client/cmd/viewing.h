@@ -21,7 +21,7 @@ struct naming *naming_for_report(struct report *report, struct user_store *debug
 bool read_recording(struct report *report, const char *path, struct user_store *debug_files,
 		    GError **error);
 
-#define MAX_COMPANIONS 3
+#define MAX_COMPANIONS 4
 
 /* Zeroed, there are none. */
 struct companions {

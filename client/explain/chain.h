@@ -33,6 +33,7 @@ struct stall {
 	int64_t start;
 	uint64_t duration;
 	bool is_unfinished;
+	bool is_own; /* the stalled thread is samptrace's */
 	const char
 		*root; /* a word for what the last step waited for; NULL if the trail ends before */
 	const char *ending; /* why it does, or NULL */

@@ -13,6 +13,7 @@
 struct stalls {
 	struct activity activity; /* of the source being read */
 	GPtrArray *found;
+	bool lacks_own;
 };
 
 static struct stalls *stalls_of(struct aggregate *aggregate)
@@ -54,6 +55,12 @@ static int longest_doing_first(gconstpointer a, gconstpointer b, gpointer with_i
 	return (x < y) - (x > y);
 }
 
+static enum ownership ownership_in(const struct aggregate *aggregate, const struct doing *doing)
+{
+	return ownership_of(&doing->event, &aggregate->own_names, aggregate->query,
+			    aggregate->source);
+}
+
 static GPtrArray *choose(struct aggregate *aggregate, const struct activity *activity)
 {
 	const struct query *query = aggregate->query;
@@ -62,9 +69,13 @@ static GPtrArray *choose(struct aggregate *aggregate, const struct activity *act
 	for (size_t i = 0; activity->all && i < activity->all->len; i++) {
 		struct doing *doing = activity->all->pdata[i];
 
-		if (span_length(stalled_span(doing, query->with_idle)) >= shortest(query) &&
-		    (!query->of_command || (doing->event.flags & SWITCH_OF_COMMAND)) &&
-		    aggregate_admits(aggregate, &doing->event))
+		if (span_length(stalled_span(doing, query->with_idle)) < shortest(query) ||
+		    (query->of_command && !(doing->event.flags & SWITCH_OF_COMMAND)) ||
+		    !aggregate_admits(aggregate, &doing->event))
+			continue;
+		if (query->for_people && ownership_in(aggregate, doing) == OWN_UNASKED)
+			stalls_of(aggregate)->lacks_own = true;
+		else
 			g_ptr_array_add(chosen, doing);
 	}
 	g_ptr_array_sort_with_data(chosen, longest_doing_first, GINT_TO_POINTER(query->with_idle));
@@ -125,6 +136,7 @@ static void end_source(struct aggregate *aggregate)
 		struct stall *stall = chosen->pdata[i];
 
 		stall->host = aggregate->context.host;
+		stall->is_own = ownership_in(aggregate, stall->doing);
 		if (is_told_already(stall, deadlocked))
 			g_free(stall);
 		else
@@ -184,6 +196,7 @@ static const struct column stall_columns[] = {
 	{ "group", .unit = UNIT_ID },
 	{ "group_count", .unit = UNIT_COUNT },
 	{ "group_total_ns", .unit = UNIT_NS },
+	{ "own", .unit = UNIT_FLAG },
 };
 
 static const struct column step_columns[] = {
@@ -243,6 +256,7 @@ static void add_stall(struct table *table, const struct stall *stall, const stru
 		number_cell((double)group->number),
 		number_cell((double)group->count),
 		number_cell((double)group->total),
+		number_cell(stall->is_own),
 	};
 
 	for (size_t i = 0; i < stall->count; i++)
@@ -279,7 +293,7 @@ static void add_for_people(const GPtrArray *found, struct interner *groups,
 	const struct query *query = aggregate->query;
 	size_t first = tables->len, shown = 0, top = query->top;
 
-	if (!top && aggregate->view == &page_stalls_view)
+	if ((!top || top == DEFAULT_PAGE_ROWS) && aggregate->view == &page_stalls_view)
 		top = PAGE_GROUPS;
 	for (size_t i = 0; i < found->len && (!top || shown < top); i++) {
 		const struct group *group = group_of(groups, found->pdata[i]);
@@ -291,6 +305,8 @@ static void add_for_people(const GPtrArray *found, struct interner *groups,
 	}
 	if (!shown)
 		g_ptr_array_add(tables, nothing_found(query));
+	if (((const struct stalls *)aggregate->state)->lacks_own)
+		note_own_left_out(tables->pdata[tables->len - 1]);
 	for (size_t i = first; i < tables->len; i++) {
 		struct table *table = tables->pdata[i];
 

@@ -65,13 +65,20 @@ struct leaf {
 	double weight_before; /* of all before it */
 };
 
+/* A cell in half the room. Its bounds are not kept, but for whether they differ. */
+struct amount {
+	double value;
+	uint32_t id;
+	bool known, is_estimate;
+};
+
 struct flame {
 	const struct table *table;
 	bool has_time;
 	int old, new, significant; /* columns of a diff, or -1 */
 	GArray *kept; /* the columns' numbers */
 	GArray *leaves;
-	GArray *cells; /* of the kept columns, by the leaf's number */
+	GArray *amounts; /* in the kept columns, by the leaf's number */
 	GArray *frames; /* room for a path */
 	struct interner keys, kinds;
 
@@ -94,10 +101,11 @@ static bool is_kept(const struct flame *flame, int index)
 
 	if (column->is_key)
 		return !index && flame->has_time;
+	if (flame->has_time && column->is_level)
+		return false;
 	if (flame->table->role == ROLE_ROWS_BY_TIME)
 		return column->adds_up || !column->hidden;
-	return index == flame->significant ||
-	       (adds_up(flame, index) && !(flame->has_time && column->is_level));
+	return index == flame->significant || adds_up(flame, index);
 }
 
 struct flame *flame_new(const struct table *table)
@@ -106,13 +114,13 @@ struct flame *flame_new(const struct table *table)
 
 	*flame = (struct flame){
 		.table = table,
-		.has_time = table_column(table, 0)->unit == UNIT_TIME,
+		.has_time = table->role == ROLE_ROWS_BY_TIME || table->role == ROLE_STACKS_BY_TIME,
 		.old = table_find_column(table, "old"),
 		.new = table_find_column(table, "new"),
 		.significant = table_find_column(table, "significant"),
 		.kept = g_array_new(FALSE, FALSE, sizeof(int)),
 		.leaves = g_array_new(FALSE, FALSE, sizeof(struct leaf)),
-		.cells = g_array_new(FALSE, FALSE, sizeof(struct cell)),
+		.amounts = g_array_new(FALSE, FALSE, sizeof(struct amount)),
 		.frames = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 	};
 	for (int i = 0; i < (int)table->columns->len; i++) {
@@ -144,8 +152,13 @@ void flame_add(struct flame *flame, const struct cell *cells)
 	leaf.key_count = keys->len;
 	leaf.depth = keys->len + depth;
 	g_array_append_val(flame->leaves, leaf);
-	for (size_t i = 0; i < flame->kept->len; i++)
-		g_array_append_vals(flame->cells, &cells[g_array_index(flame->kept, int, i)], 1);
+	for (size_t i = 0; i < flame->kept->len; i++) {
+		const struct cell *cell = &cells[g_array_index(flame->kept, int, i)];
+		struct amount amount = { cell->value, cell->id, cell->known,
+					 cell->low != cell->high };
+
+		g_array_append_val(flame->amounts, amount);
+	}
 }
 
 static struct leaf *leaf_at(const struct flame *flame, size_t index)
@@ -153,9 +166,10 @@ static struct leaf *leaf_at(const struct flame *flame, size_t index)
 	return &g_array_index(flame->leaves, struct leaf, index);
 }
 
-static const struct cell *cells_of(const struct flame *flame, const struct leaf *leaf)
+static const struct amount *amounts_of(const struct flame *flame, const struct leaf *leaf)
 {
-	return &g_array_index(flame->cells, struct cell, (size_t)leaf->number * flame->kept->len);
+	return &g_array_index(flame->amounts, struct amount,
+			      (size_t)leaf->number * flame->kept->len);
 }
 
 static uint32_t frame_at(const struct leaf *leaf, uint32_t level)
@@ -201,10 +215,10 @@ static void weigh(struct flame *flame)
 
 		leaf->shared = i ? shared_depth(leaf - 1, leaf) : 0;
 		for (size_t j = 0; j < count; j++) {
-			width += cells_of(flame, leaf)[j].known;
+			width += amounts_of(flame, leaf)[j].known;
 			if (adds_up(flame, g_array_index(flame->kept, int, j)))
 				totals_of(flame, leaf, totals)[j] +=
-					fabs(cells_of(flame, leaf)[j].value);
+					fabs(amounts_of(flame, leaf)[j].value);
 		}
 		flame->width = MAX(flame->width, width);
 	}
@@ -214,8 +228,9 @@ static void weigh(struct flame *flame)
 
 		leaf->weight_before = flame->weight;
 		for (size_t j = 0; j < count; j++)
-			flame->weight +=
-				total[j] > 0 ? fabs(cells_of(flame, leaf)[j].value) / total[j] : 0;
+			flame->weight += total[j] > 0 ?
+						 fabs(amounts_of(flame, leaf)[j].value) / total[j] :
+						 0;
 	}
 }
 
@@ -231,17 +246,26 @@ static uint32_t path_of(const struct flame *flame, const struct leaf *leaf, uint
 	return stack_id((const uint32_t *)flame->frames->data, flame->frames->len);
 }
 
-/* The bounds of a sum say only that it is an estimate. */
-static void add_cells(const struct flame *flame, struct cell *sums, const struct cell *cells)
+static struct cell cell_of(struct amount amount)
+{
+	return (struct cell){ .known = amount.known,
+			      .id = amount.id,
+			      .value = amount.value,
+			      .low = amount.is_estimate ? -INFINITY : amount.value,
+			      .high = amount.is_estimate ? INFINITY : amount.value };
+}
+
+static void add_amounts(const struct flame *flame, struct cell *sums, const struct amount *amounts)
 {
 	for (size_t i = flame->has_time; i < flame->kept->len; i++) {
 		int column = g_array_index(flame->kept, int, i);
+		struct cell cell = cell_of(amounts[i]);
 
 		if (adds_up(flame, column)) {
-			sums[i].known |= cells[i].known;
-			sums[i].value += cells[i].value;
-			sums[i].low += cells[i].low;
-			sums[i].high += cells[i].high;
+			sums[i].known |= cell.known;
+			sums[i].value += cell.value;
+			sums[i].low += cell.low;
+			sums[i].high += cell.high;
 		} else if (column != flame->significant) {
 			sums[i] = NO_CELL;
 		}
@@ -264,13 +288,13 @@ static void gather(struct flame *flame, GHashTable *rows, size_t first, size_t e
 		flame->result->merged += is_merged && (i == first || leaf->shared < leaf->depth);
 		cells = g_hash_table_lookup(rows, kind);
 		if (cells) {
-			add_cells(flame, cells + 1, cells_of(flame, leaf));
+			add_amounts(flame, cells + 1, amounts_of(flame, leaf));
 			continue;
 		}
 		cells = table_add_row(flame->result);
 		cells[0] = id_cell(path_of(flame, leaf, depth, is_merged));
 		for (size_t j = 0; j < flame->kept->len; j++)
-			cells[1 + j] = cells_of(flame, leaf)[j];
+			cells[1 + j] = cell_of(amounts_of(flame, leaf)[j]);
 		g_hash_table_insert(rows, kind, cells);
 	}
 }
@@ -325,6 +349,19 @@ static bool walk(struct flame *flame)
 	return flame->items <= MAX_ITEMS;
 }
 
+static const char *path_keys(const struct flame *flame)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+
+	for (size_t i = flame->has_time; i < flame->table->columns->len; i++) {
+		const struct column *column = table_column(flame->table, i);
+
+		if (column->is_key && column->unit != UNIT_STACK)
+			g_string_append_printf(names, "%s%s", names->len ? "," : "", column->name);
+	}
+	return g_intern_string(names->str);
+}
+
 static struct table *result_new(const struct flame *flame)
 {
 	const struct table *table = flame->table;
@@ -336,6 +373,7 @@ static struct table *result_new(const struct flame *flame)
 	result->measure = table->measure;
 	result->is_main = table->is_main;
 	result->interval = table->interval;
+	result->path_keys = path_keys(flame);
 	result->is_extra = result->is_flame = true;
 	table_add_column(result, &(struct column){ "path", "PATH", UNIT_STACK, .is_key = true });
 	for (size_t i = 0; i < flame->kept->len; i++) {
@@ -359,7 +397,7 @@ struct table *flame_finish(struct flame *flame)
 
 	g_array_unref(flame->kept);
 	g_array_unref(flame->leaves);
-	g_array_unref(flame->cells);
+	g_array_unref(flame->amounts);
 	g_array_unref(flame->frames);
 	interner_clear(&flame->keys);
 	interner_clear(&flame->kinds);

@@ -14,9 +14,9 @@ void row_path(const struct table *table, const struct cell *cells, GArray *frame
 struct flame;
 
 /*
- * For rows with the columns of @table, which need not hold them and must outlive the flame. If the
- * first column is a time, paths keep it apart. A flame keeps the columns that add up, a diff's
- * amounts and, with ROLE_ROWS_BY_TIME, all others that are not hidden.
+ * For rows with the columns of @table, which need not hold them and must outlive the flame. It keeps
+ * the columns that add up, a diff's amounts and, with ROLE_ROWS_BY_TIME, all that are not hidden.
+ * With the roles by time, the first column is the time, which is no part of a path, and levels go.
  */
 struct flame *flame_new(const struct table *table);
 void flame_add(struct flame *flame, const struct cell *cells);
@@ -24,6 +24,7 @@ void flame_add(struct flame *flame, const struct cell *cells);
 /*
  * Frees @flame. The new table has the role, the view and the measure of the first. Its columns
  * are "path", the time if there is one, and those that were kept; its rows are in the paths' order.
+ * An estimate has infinite bounds.
  */
 struct table *flame_finish(struct flame *flame);
 

@@ -91,12 +91,13 @@ struct table {
 	const char *subject; /* with ROLE_WAITING, what a row is, if no other table counts it */
 	const struct column *measure; /* what a view is sorted by, or what a diff compares */
 	bool is_main; /* of a diff: the measure is the one that its view is sorted by */
-	uint64_t interval; /* of a timeline, in ns */
+	uint64_t interval; /* the length of a step, in ns, if its rows go by time */
 	struct table *nested; /* or NULL; its first column has the numbers of our rows, in order */
 	bool has_overflow; /* one of the rows is for what found no room in the totals */
 	bool lacks_own; /* samptrace's own events were left out, and the footnote says so */
 	bool is_flame; /* flame_finish() made it */
 	size_t merged; /* of such a table, the paths that were too thin to keep */
+	const char *path_keys; /* likewise, the columns that its paths start with, between commas */
 };
 
 #define OWN_LEFT_OUT "samptrace's own threads and locks are left out; --own shows them."

@@ -37,7 +37,8 @@ static char *root_of(const struct document *document, const struct table *table,
 	for (size_t i = 0; i < count; i++)
 		estimated |= table_has_estimates(table, columns[i]);
 	return g_strdup_printf("%s %s%s%s%s", table->view, estimated ? "~" : "",
-			       table->measure->name, document->diff_seconds ? "/s" : "",
+			       table->measure->name,
+			       document->diff_seconds && !table->measure->is_level ? "/s" : "",
 			       run_is_incomplete(&document->run) ? " [incomplete]" : "");
 }
 

@@ -30,10 +30,18 @@ static const char *const unit_names[] = {
 };
 
 static const char *const role_names[] = {
-	[ROLE_OTHER] = "other",	    [ROLE_ROWS] = "rows",	  [ROLE_STACKS] = "stacks",
-	[ROLE_LEADERS] = "leaders", [ROLE_TIMELINE] = "timeline", [ROLE_HISTOGRAM] = "histogram",
-	[ROLE_WAITING] = "waiting", [ROLE_WORST] = "worst",	  [ROLE_IDLE] = "idle",
+	[ROLE_OTHER] = "other",
+	[ROLE_ROWS] = "rows",
+	[ROLE_STACKS] = "stacks",
+	[ROLE_LEADERS] = "leaders",
+	[ROLE_TIMELINE] = "timeline",
+	[ROLE_HISTOGRAM] = "histogram",
+	[ROLE_WAITING] = "waiting",
+	[ROLE_WORST] = "worst",
+	[ROLE_IDLE] = "idle",
 	[ROLE_CHAIN] = "chain",
+	[ROLE_ROWS_BY_TIME] = "rowsByTime",
+	[ROLE_STACKS_BY_TIME] = "stacksByTime",
 };
 
 static json_object *new_text(const char *text)
@@ -66,32 +74,50 @@ static void put(FILE *out, const char *before, json_object *value)
 }
 
 /* Frames are listed once, at the end, and known by their places in that list. */
+static json_object *new_frame(struct interner *known, uint32_t frame)
+{
+	return json_object_new_int64(intern(known, &frame, sizeof(frame), NULL)->number);
+}
+
 static json_object *new_frames(struct interner *known, const uint32_t *frames, size_t count)
 {
 	json_object *array = json_object_new_array();
 
 	for (size_t i = 0; i < count; i++)
-		json_object_array_add(
-			array, json_object_new_int64(
-				       intern(known, &frames[i], sizeof(*frames), NULL)->number));
+		json_object_array_add(array, new_frame(known, frames[i]));
 	return array;
 }
 
-/* [value] or, for an estimate, [value, low, high]; after its text, if that is wanted. */
-static json_object *new_amount(const struct cell *cell, enum unit unit, bool with_text)
+/* [text, value] or, for an estimate, [text, value, low, high]. */
+static json_object *new_amount(const struct cell *cell, enum unit unit)
 {
+	g_autofree char *text = format_cell(cell, unit);
 	json_object *array = json_object_new_array();
 
-	if (with_text) {
-		g_autofree char *text = format_cell(cell, unit);
-
-		json_object_array_add(array, new_text(text));
-	}
+	json_object_array_add(array, new_text(text));
 	json_object_array_add(array, new_number(cell->value));
 	if (cell->low != cell->high) {
 		json_object_array_add(array, new_number(round(cell->low * 1000) / 1000));
 		json_object_array_add(array, new_number(round(cell->high * 1000) / 1000));
 	}
+	return array;
+}
+
+/* There are many of these: the value alone, in brackets and to six figures if it is an estimate. */
+static json_object *new_short_amount(const struct cell *cell)
+{
+	char text[G_ASCII_DTOSTR_BUF_SIZE];
+	json_object *number, *array;
+
+	if (!isfinite(cell->value) ||
+	    (cell->low == cell->high && cell->value == round(cell->value)))
+		return new_number(cell->value);
+	number = json_object_new_double_s(cell->value,
+					  g_ascii_formatd(text, sizeof(text), "%.6g", cell->value));
+	if (cell->low == cell->high)
+		return number;
+	array = json_object_new_array();
+	json_object_array_add(array, number);
 	return array;
 }
 
@@ -106,20 +132,9 @@ static json_object *new_cell(struct interner *known, const struct table *table, 
 	if (unit == UNIT_TEXT)
 		return new_text(string_get(cell->id));
 	if (unit != UNIT_STACK)
-		return new_amount(cell, unit, table->role != ROLE_STACKS);
+		return table->is_flame ? new_short_amount(cell) : new_amount(cell, unit);
 	frames = stack_get(cell->id, &count);
 	return new_frames(known, frames, count);
-}
-
-/* A flame graph has paths in place of keys, and only what it can add up. */
-static bool is_wanted(const struct table *table, size_t index)
-{
-	static const char *const compared[] = { "old", "new", "significant", NULL };
-	const struct column *column = table_column(table, index);
-
-	if (table->role == ROLE_STACKS && !column->adds_up)
-		return g_strv_contains(compared, column->name);
-	return table_has_values(table, index);
 }
 
 static json_object *new_column(const struct column *column)
@@ -132,7 +147,32 @@ static json_object *new_column(const struct column *column)
 	json_object_object_add(object, "hidden", json_object_new_boolean(column->hidden));
 	json_object_object_add(object, "isKey", json_object_new_boolean(column->is_key));
 	json_object_object_add(object, "addsUp", json_object_new_boolean(column->adds_up));
+	if (column->is_level)
+		json_object_object_add(object, "isLevel", json_object_new_boolean(true));
 	return object;
+}
+
+/* Outermost first: how many frames it shares with @before, and then the others. */
+static json_object *new_path(struct interner *known, uint32_t path, uint32_t before)
+{
+	size_t depth, other_depth, shared = 0;
+	const uint32_t *frames = stack_get(path, &depth), *other = stack_get(before, &other_depth);
+	json_object *array = json_object_new_array();
+
+	while (shared < MIN(depth, other_depth) &&
+	       frames[depth - 1 - shared] == other[other_depth - 1 - shared])
+		shared++;
+	json_object_array_add(array, json_object_new_uint64(shared));
+	for (size_t i = depth - shared; i--;)
+		json_object_array_add(array, new_frame(known, frames[i]));
+	return array;
+}
+
+/* A report's row ends with its path, by which it is found in ROLE_ROWS_BY_TIME. */
+static bool rows_need_paths(const struct table *table)
+{
+	return (table->role == ROLE_ROWS || table->role == ROLE_IDLE) && table->counters &&
+	       !table->interval;
 }
 
 static void put_rows(struct interner *known, const struct table *table, const bool *wanted,
@@ -144,13 +184,17 @@ static void put_rows(struct interner *known, const struct table *table, const bo
 		const struct cell *cells = table_row(table, number);
 		json_object *row = json_object_new_array();
 
+		if (table->is_flame)
+			json_object_array_add(
+				row, new_path(known, cells->id,
+					      number ? table_row(table, number - 1)->id : 0));
 		for (size_t i = 0; i < table->columns->len; i++) {
 			if (wanted[i])
 				json_object_array_add(row, new_cell(known, table,
 								    table_column(table, i)->unit,
 								    &cells[i]));
 		}
-		if (table->role == ROLE_STACKS) {
+		if (rows_need_paths(table)) {
 			row_path(table, cells, path);
 			json_object_array_add(
 				row, new_frames(known, (const void *)path->data, path->len));
@@ -165,7 +209,7 @@ static void put_table(struct interner *known, const struct table *table, FILE *o
 	json_object *columns = json_object_new_array();
 
 	for (size_t i = 0; i < table->columns->len; i++) {
-		wanted[i] = is_wanted(table, i);
+		wanted[i] = (i || !table->is_flame) && table_has_values(table, i);
 		if (wanted[i])
 			json_object_array_add(columns, new_column(table_column(table, i)));
 	}
@@ -178,10 +222,31 @@ static void put_table(struct interner *known, const struct table *table, FILE *o
 	put(out, ",\"isMain\":", json_object_new_boolean(table->is_main));
 	put(out, ",\"interval\":", json_object_new_uint64(table->interval));
 	put(out, ",\"leftOut\":", json_object_new_uint64(table->left_out));
+	if (table->lacks_own)
+		put(out, ",\"lacksOwn\":", json_object_new_boolean(true));
+	if (table->is_flame) {
+		put(out, ",\"merged\":", json_object_new_uint64(table->merged));
+		put(out, ",\"pathKeys\":", new_text(table->path_keys));
+	}
 	put(out, ",\"columns\":", columns);
 	fputs(",\"rows\":[", out);
 	put_rows(known, table, wanted, out);
 	fputs("]}", out);
+}
+
+static void put_bounded(struct interner *known, const struct table *table, FILE *out)
+{
+	struct table *merged = NULL;
+
+	if (table->role == ROLE_STACKS && !table->is_flame) {
+		struct flame *flame = flame_new(table);
+
+		for (size_t row = 0; row < table->rows->len; row++)
+			flame_add(flame, table_row(table, row));
+		merged = flame_finish(flame);
+	}
+	put_table(known, merged ?: table, out);
+	g_clear_pointer(&merged, table_free);
 }
 
 /* [function, kind, source line] */
@@ -247,7 +312,7 @@ static void page_data_write(const struct document *document, FILE *out)
 	fputs(",\"tables\":[", out);
 	for (size_t i = 0; i < document->tables->len; i++) {
 		fputs(i ? "," : "", out);
-		put_table(&frames, document->tables->pdata[i], out);
+		put_bounded(&frames, document->tables->pdata[i], out);
 	}
 	fputs("],\"frames\":[", out);
 	put_frames(&frames, out);

@@ -2,7 +2,7 @@
 # What the formats include from build/generated.
 
 # In the order in which they run.
-PAGE_SCRIPTS := $(patsubst %,client/output/page/%.js,common table charts flame main)
+PAGE_SCRIPTS := $(patsubst %,client/output/page/%.js,common paths table charts flame main)
 
 output_objects = $(foreach name,$(1),build/client/output/$(name).o build/sanitized/client/output/$(name).o)
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Writes a synthetic recording of lock samples, for measuring the reader. The
- * same count always gives the same file.
+ * Writes a synthetic recording, for measuring the reader: of lock samples or, with --stacks, of a
+ * lock wait, a switch and a mapping in each of that many stacks. The same words always give the
+ * same file, and another SEED gives the same stacks with other locks, tasks and times.
  */
 #include <stdio.h>
 
@@ -19,6 +20,10 @@
 #define MEAN_GAP_NS 5000
 #define SAMPLES_PER_TIME_SLICE 50
 #define CHECKPOINT_NS 1000000000
+#define STACKS_NS 10000000000ull
+#define STACK_DEPTH 24
+#define FUNCTIONS 20000
+#define LONGEST_NS 1000000
 
 struct lock_class {
 	uint32_t name;
@@ -29,12 +34,12 @@ struct lock_class {
 
 static struct lock_class locks[LOCKS];
 static uint32_t tasks[TASKS], running[CPUS];
+static uint64_t random_state;
 
 /* SplitMix64: GRand would take longer than the writer. */
 static uint64_t random_bits(void)
 {
-	static uint64_t state;
-	uint64_t bits = state += 0x9e3779b97f4a7c15;
+	uint64_t bits = random_state += 0x9e3779b97f4a7c15;
 
 	bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
 	bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
@@ -127,7 +132,66 @@ static bool write_samples(struct recording_writer *writer, struct run *run, uint
 	return true;
 }
 
-static bool make_recording(const char *path, uint64_t count, GError **error)
+/* The low bits of @number choose the outer calls, so that stacks part as early as they can. */
+static uint32_t nth_stack(uint64_t number, const uint32_t *functions)
+{
+	uint32_t frames[STACK_DEPTH];
+
+	for (int level = 0; level < STACK_DEPTH; level++) {
+		uint64_t ways = 2ull << level;
+
+		frames[STACK_DEPTH - 1 - level] = functions[(ways + number % ways) % FUNCTIONS];
+	}
+	return stack_id(frames, STACK_DEPTH);
+}
+
+static void write_in_stack(struct recording_writer *writer, uint64_t number, struct event event)
+{
+	struct event wait = event, map = event;
+
+	event.kind = EVENT_SWITCH;
+	wait.kind = EVENT_LOCK_WAIT;
+	wait.name = locks[random_below(LOCKS)].name;
+	map.kind = EVENT_MAP;
+	map.space = task_get(map.task)->pid;
+	map.size = 4096;
+	map.address = (1 + number) << 16;
+	recording_write(writer, &event);
+	recording_write(writer, &wait);
+	recording_write(writer, &map);
+}
+
+static bool write_stacks(struct recording_writer *writer, struct run *run, uint64_t count,
+			 GError **error)
+{
+	static uint32_t functions[FUNCTIONS];
+	size_t depth;
+
+	run->probes[SAMPTRACE_PROBE_MMAP] = run->probes[SAMPTRACE_PROBE_SWITCH] =
+		run->probes[SAMPTRACE_PROBE_MUTEX];
+	if (!recording_checkpoint(writer, run, error))
+		return false;
+	for (int i = 0; i < FUNCTIONS; i++)
+		functions[i] =
+			frame_id(&(struct frame){ .function = numbered("server::handler_", i) });
+	for (uint64_t number = 0; number < count; number++) {
+		uint32_t stack = nth_stack(number, functions);
+
+		write_in_stack(writer, number,
+			       (struct event){ .time = LONGEST_NS + number * (STACKS_NS / count),
+					       .duration = 1 + random_below(LONGEST_NS),
+					       .weight = 1,
+					       .stack_weight = 1,
+					       .task = tasks[random_below(TASKS)],
+					       .caller = stack_get(stack, &depth)[0],
+					       .stack = stack });
+	}
+	run->duration = LONGEST_NS + STACKS_NS;
+	run->records = 3 * count;
+	return true;
+}
+
+static bool make_recording(const char *path, uint64_t count, bool of_stacks, GError **error)
 {
 	struct recording_writer *writer = recording_create(path, true, error);
 	struct run run = {
@@ -147,7 +211,7 @@ static bool make_recording(const char *path, uint64_t count, GError **error)
 	}
 	make_locks();
 	make_tasks();
-	if (write_samples(writer, &run, count, error))
+	if ((of_stacks ? write_stacks : write_samples)(writer, &run, count, error))
 		return recording_finish(writer, &run, error);
 	recording_abandon(writer);
 	return false;
@@ -156,13 +220,17 @@ static bool make_recording(const char *path, uint64_t count, GError **error)
 int main(int argc, char **argv)
 {
 	g_autoptr(GError) error = NULL;
-	guint64 count;
+	bool of_stacks = argc == 5 && g_str_equal(argv[1], "--stacks");
+	guint64 count, seed = 0;
 
-	if (argc != 3 || !g_ascii_string_to_unsigned(argv[1], 10, 0, G_MAXUINT64, &count, NULL)) {
-		fprintf(stderr, "usage: make-recording SAMPLES FILE\n");
+	if ((argc != 3 && !of_stacks) ||
+	    !g_ascii_string_to_unsigned(argv[1 + of_stacks], 10, 0, G_MAXUINT64, &count, NULL) ||
+	    (of_stacks && !g_ascii_string_to_unsigned(argv[3], 10, 0, G_MAXUINT64, &seed, NULL))) {
+		fprintf(stderr, "usage: make-recording {SAMPLES | --stacks STACKS SEED} FILE\n");
 		return 2;
 	}
-	if (make_recording(argv[2], count, &error))
+	random_state = seed;
+	if (make_recording(argv[argc - 1], count, of_stacks, &error))
 		return 0;
 	fprintf(stderr, "make-recording: %s\n", error->message);
 	return 1;

@@ -13,6 +13,7 @@ from hosting import PATIENCE, scratch, start
 
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
     --disable-component-update --disable-sync --hide-scrollbars --remote-debugging-pipe""".split()
+KEY_CODES = dict(Tab=9, Enter=13, Escape=27, ArrowLeft=37, ArrowUp=38, ArrowRight=39, ArrowDown=40)
 
 
 class Browser:
@@ -71,6 +72,12 @@ class Browser:
         while not self.seen("Page.loadEventFired") or self.evaluate("location.href") != self.url:
             self.receive()
 
+    def reload(self):
+        self.events.clear()
+        self.call("Page.reload")
+        while not self.seen("Page.loadEventFired"):
+            self.receive()
+
     def assert_quiet(self):
         """The page has raised nothing, logged nothing, and asked for nothing but itself."""
         self.evaluate("0")
@@ -111,8 +118,24 @@ class Browser:
         for kind in "mousePressed", "mouseReleased":
             self.call("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, **place)
 
+    def drag(self, selector, start, end):
+        """From one share of the element's width to another."""
+        middle = self.point(selector)
+        width = self.with_node(selector, "", "node.getBoundingClientRect().width")
+        for kind, share in ("mousePressed", start), ("mouseMoved", end), ("mouseReleased", end):
+            place = dict(x=middle["x"] + (share - 0.5) * width, y=middle["y"])
+            buttons = dict(button="left", buttons=int(kind != "mouseReleased"), clickCount=1)
+            self.call("Input.dispatchMouseEvent", type=kind, **buttons, **place)
+
+    def press(self, *keys, shift=False):
+        for key in keys:
+            code = dict(key=key, windowsVirtualKeyCode=KEY_CODES[key], modifiers=8 * shift)
+            for kind in "rawKeyDown", "keyUp":
+                self.call("Input.dispatchKeyEvent", type=kind, **code)
+
     def type(self, selector, text):
         self.click(selector)
+        self.with_node(selector, "", "node.select()")
         self.call("Input.insertText", text=text)
 
     def choose(self, selector, text):

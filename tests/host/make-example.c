@@ -5,6 +5,8 @@
  *   new      the same in 5 s, with 10 times the waits for mmap_lock and none for console_sem
  *   awkward  hostile names everywhere, lost records and a wait that has not ended
  *   crowd    300 locks, each waited for longer than all before it
+ *   stall    two chains of threads that wait for each other
+ *   phases   40 s in which locks take turns, with a long sleep, a rare stack and samptrace itself
  */
 #include <stdio.h>
 
@@ -212,6 +214,29 @@ static void stall_step(size_t step)
 	     (struct event){ .kind = EVENT_ONCPU, .weight = 12, .duration = NS_PER_MS });
 }
 
+/* Each step is 0.4 s, and has its events 0.25 s in. */
+static void phase_step(size_t step)
+{
+	uint32_t entry = kernel("do_syscall_64");
+
+	now = (4 * step + 2) * STEP_NS + STEP_NS / 2;
+	become(100, "server", "/");
+	lock_events(step < STEPS / 2 ? "early_lock" : "late_lock", SAMPTRACE_LOCK_MUTEX,
+		    STACK(kernel(step < STEPS / 2 ? "start_up" : "serve"), entry), 1, 2,
+		    (step < STEPS / 2 ? 10 : 20) * NS_PER_MS);
+	lock_events("steady_lock", SAMPTRACE_LOCK_SPINLOCK,
+		    STACK(kernel(step % 2 ? "tick" : "tock"), entry), 3, 1, NS_PER_MS);
+	if (step == STEPS / 2)
+		lock_events("late_lock", SAMPTRACE_LOCK_MUTEX,
+			    STACK(kernel("rare_path"), kernel("serve"), entry), 0, 1, NS_PER_MS);
+	if (step == STEPS - 1)
+		wait_until(0, 30000, user("flush", "log.c", 9),
+			   (struct event){ .subtype = SAMPTRACE_CAUSE_DISK });
+	become(50, "samptrace-ctl", "/");
+	lock_events("samptrace:st_control_lock", SAMPTRACE_LOCK_MUTEX, STACK(kernel("run_command")),
+		    1, 1, 90 * NS_PER_MS);
+}
+
 static void write_events(const char *kind, struct run *run)
 {
 	bool is_new = g_str_equal(kind, "new");
@@ -221,6 +246,8 @@ static void write_events(const char *kind, struct run *run)
 		now = step * STEP_NS + STEP_NS / 2;
 		if (g_str_equal(kind, "crowd"))
 			crowd_step(step);
+		else if (g_str_equal(kind, "phases"))
+			phase_step(step);
 		else if (g_str_equal(kind, "stall"))
 			stall_step(step);
 		else if (!g_str_equal(kind, "awkward"))
@@ -228,7 +255,7 @@ static void write_events(const char *kind, struct run *run)
 		else if (step == STEPS / 2)
 			awkward_events();
 	}
-	run->duration = steps * STEP_NS;
+	run->duration = steps * STEP_NS * (g_str_equal(kind, "phases") ? 4 : 1);
 }
 
 int main(int argc, char **argv)
@@ -238,7 +265,7 @@ int main(int argc, char **argv)
 	g_autoptr(GError) error = NULL;
 
 	if (argc != 3) {
-		fprintf(stderr, "usage: make-example old|new|awkward|crowd|stall FILE\n");
+		fprintf(stderr, "usage: make-example old|new|awkward|crowd|stall|phases FILE\n");
 		return 2;
 	}
 	for (size_t id = 0; id < SAMPTRACE_PROBES; id++) {

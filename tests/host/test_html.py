@@ -118,6 +118,8 @@ def test_differential_flame_graph():
     assert {"UP", "GONE", "noise"} <= set(shown.each(".verdict"))
     assert tooltip(shown, ".box", "vm_mmap_pgoff")[1:] == [
         "~20 ms/s → ~200 ms/s",
+        "Change: ~+180 ms/s",
+        "64.9% → 99.6% of all",
         "Holds a significant change",
     ]
     colour = r"getComputedStyle(node).backgroundColor.match(/\d+/g).map(Number)"

@@ -85,7 +85,7 @@ static void overflow_row_outlasts_top(void **state)
 static void timeline_has_its_empty_intervals(void **state)
 {
 	struct trial trial;
-	const struct table *table = four_locks(&trial, "locks --interval 1s");
+	const struct table *table = four_locks(&trial, "locks --interval 1s --json");
 	const struct table *timeline = trial_table(&trial, "locks_timeline");
 
 	assert_column(table, "lock", "many many long sem free");
@@ -102,7 +102,7 @@ static void timeline_of_a_slice_has_short_ends(void **state)
 	const struct table *timeline;
 	struct trial trial;
 
-	four_locks(&trial, "locks --interval 2s --from 1s --to 4.5s --top 1");
+	four_locks(&trial, "locks --interval 2s --from 1s --to 4.5s --top 1 --json");
 	timeline = trial_table(&trial, "locks_timeline");
 	assert_column(timeline, "time_ns", "0 2000000000 4000000000");
 	assert_column(timeline, "wait_total_ns", "60 0 85");

@@ -2,19 +2,35 @@
 // Timelines and histograms.
 
 const TICKS = 8;
+const NARROW = 600; // pixels
 
 // Each bar is { start, width, height }, as shares of the plot, and the lines that explain it.
-function plot(bars) {
+// @moved is told of the bars that a key goes from and to.
+function plot(bars, actions = {}, moved = () => {}) {
 	const node = element("div", "plot");
+	const going = (next) => (slot, event) => {
+		if (next(slot))
+			moved(slot, next(slot), event);
+		return next(slot);
+	};
 
-	for (const { start, width, height, lines } of bars) {
-		const slot = Object.assign(element("div", height ? "slot filled" : "slot"), { lines });
+	for (const bar of bars) {
+		const slot = Object.assign(element("div", bar.height ? "slot filled" : "slot"),
+			{ bar, tabIndex: bar === bars[0] ? 0 : -1 });
 
-		Object.assign(slot.style, { left: percent(start), width: percent(width) });
-		slot.style.setProperty("--share", percent(height));
+		Object.assign(slot.style, { left: percent(bar.start), width: percent(bar.width) });
+		slot.style.setProperty("--share", percent(bar.height));
+		slot.setAttribute("role", actions.Enter ? "button" : "img");
 		node.append(slot);
 	}
-	explain(node, (target) => target.lines);
+	explain(node, (target) => target.bar?.lines);
+	steer(node, {
+		ArrowLeft: going((slot) => slot.previousSibling),
+		ArrowRight: going((slot) => slot.nextSibling),
+		Home: going(() => node.firstChild),
+		End: going(() => node.lastChild),
+		...actions,
+	});
 	return node;
 }
 
@@ -36,42 +52,97 @@ function roundStep(least) {
 
 const seconds = (ns) => `${Number((ns / 1e9).toFixed(3))} s`;
 
-function drawTimeline(table, index) {
-	const column = table.columns[index], step = table.interval;
-	const rows = table.rows.filter((row) => row[index]);
-	const start = table.rows[0][0][1], span = table.rows.at(-1)[0][1] + step - start;
-	const peak = rows.reduce((a, b) => b[index][1] > a[index][1] ? b : a)[index];
-	const gap = roundStep(Math.max(span / TICKS, step)), ticks = [];
+// A click or a drag selects time, and so do Enter and Shift with an arrow.
+class Timeline {
+	constructor(table) {
+		const choices = [...table.columns.keys()].filter((index) =>
+			!table.columns[index].isKey && !isName(table.columns[index]));
+		const first = Math.max(choices.indexOf(columnOf(table, table.measure.name)), 0);
 
-	for (let time = Math.ceil(start / gap) * gap; time < start + 0.97 * span; time += gap)
-		ticks.push([(time - start) / span, seconds(time)]);
-	return [
-		element("div", "peak", `peak ${peak[0]}`),
-		plot(rows.map(({ 0: [, time], [index]: cell }) => ({
+		this.table = table;
+		this.step = table.interval;
+		this.start = table.rows[0][0][1];
+		this.span = table.rows.at(-1)[0][1] + this.step - this.start;
+		this.chart = element("div", "chart");
+		this.status = element("span", "status");
+		this.reset = button("Show all the time", () => selection.set(null));
+		this.node = card("timeline", `Timeline, in steps of ${amount(this.step, "ns")}`, [
+			chooser(choices.map((index) => titleOf(table.columns[index])), first,
+				(choice) => this.draw(choices[choice])),
+		], this.chart, element("footer", "", this.status, this.reset));
+		this.draw(choices[first]);
+		selection.listeners.push(() => this.mark());
+	}
+
+	select(from, to) {
+		const time = { start: Math.min(from, to), end: Math.max(from, to) + this.step };
+
+		if (time.start !== selection.time?.start || time.end !== selection.time?.end)
+			selection.set(time);
+	}
+
+	timeAt(event) {
+		const { left, width } = this.plot.getBoundingClientRect();
+		const steps = Math.floor((event.clientX - left) / width * this.span / this.step);
+
+		return this.start + Math.max(0, Math.min(steps * this.step, this.span - this.step));
+	}
+
+	makePlot(bars) {
+		const choose = ({ bar }) => this.select(this.anchor = bar.time, bar.time);
+		const node = plot(bars, { Enter: choose, " ": choose, Escape: () => selection.set(null) },
+			(from, to, event) => {
+				this.anchor = event.shiftKey ? this.anchor ?? from.bar.time : null;
+				if (event.shiftKey)
+					this.select(this.anchor, to.bar.time);
+			});
+
+		node.onpointerdown = (event) => {
+			if (event.button)
+				return;
+			node.setPointerCapture(event.pointerId);
+			this.select(this.anchor = this.timeAt(event), this.anchor);
+		};
+		node.onpointermove = (event) =>
+			node.hasPointerCapture(event.pointerId) && this.select(this.anchor, this.timeAt(event));
+		return node;
+	}
+
+	draw(index) {
+		const { start, span, step } = this, column = this.table.columns[index];
+		const peak = this.table.rows.map((row) => row[index]).filter(Boolean)
+			.reduce((a, b) => b[1] > a[1] ? b : a);
+		const gap = roundStep(Math.max(span / (innerWidth < NARROW ? TICKS / 2 : TICKS), step)), ticks = [];
+
+		for (let time = Math.ceil(start / gap) * gap; time < start + 0.93 * span; time += gap)
+			ticks.push([(time - start) / span, seconds(time)]);
+		this.plot = this.makePlot(this.table.rows.map(({ 0: [, time], [index]: cell }) => ({
+			time,
 			start: (time - start) / span,
 			width: step / span,
-			height: cell[1] / (peak[1] || 1),
-			lines: [`${seconds(time)} to ${seconds(time + step)}`, `${titleOf(column)}: ${cell[0]}`,
-				intervalOf(cell, column.unit)],
-		}))),
-		axis(ticks),
-	];
-}
+			height: (cell?.[1] ?? 0) / (peak[1] || 1),
+			lines: [`${seconds(time)} to ${seconds(time + step)}`,
+				`${titleOf(column)}: ${cellText(cell, column)}`, cell && intervalOf(cell, column.unit)],
+		})));
+		this.chart.replaceChildren(element("div", "peak", `peak ${peak[0]}`), this.plot, axis(ticks));
+		this.mark();
+	}
 
-function timelineCard(table) {
-	const choices = [...table.columns.keys()].filter((index) =>
-		!table.columns[index].isKey && !isName(table.columns[index]));
-	const first = Math.max(choices.indexOf(columnOf(table, table.measure.name)), 0);
-	const chart = element("div", "chart");
-	const draw = (choice) => chart.replaceChildren(...drawTimeline(table, choices[choice]));
+	mark() {
+		const { time } = selection, { step } = this;
 
-	draw(first);
-	return card("timeline", `Timeline, in steps of ${amount(table.interval, "ns")}`,
-		[chooser(choices.map((index) => titleOf(table.columns[index])), first, draw)], chart);
+		for (const slot of this.plot.children)
+			slot.classList.toggle("chosen", !!time && selection.has(slot.bar.time, step));
+		this.plot.classList.toggle("selecting", !!time);
+		this.reset.hidden = !time;
+		this.status.textContent = [time ?
+			`Selected: ${seconds(Math.floor(time.start / step) * step)} to ${seconds(Math.ceil(time.end / step) * step)}, for the tables of rows and the flame graph.` :
+			"Click or drag to select a time.", this.table.footnote].filter(Boolean).join(" ");
+	}
 }
 
 function rowName(table, row) {
-	return table.columns.flatMap((column, index) => column.isKey && row[index] !== null ?
+	return table.columns.flatMap((column, index) => column.isKey && (!column.hidden || column.unit === "stack") && row[index] !== null ?
 		[cellText(row[index], column).split("\n")[0]] : []).join(" · ");
 }
 
@@ -101,6 +172,6 @@ function histogramCard(table) {
 			}))), axis(ticks));
 	});
 
-	return card("histograms", `${capital(table.measure.name)} histograms of the top rows`, [],
+	return card("histograms", `${capital(table.measure.name)} histograms of the top rows`, [wholeRunNote()],
 		element("div", "figures", ...figures));
 }

@@ -3,40 +3,53 @@
 
 const BOX_HEIGHT = 19;
 const THINNEST = 0.0015;
+const LISTED_MATCHES = 8;
 
 const newBox = (name, kind, parent) =>
 	({ name, kind, parent, children: new Map(), old: 0, value: 0, width: 0 });
 
-// A row ends with its path. Its cells are [value], or [value, low, high] for an estimate.
-function growTree({ table, index, oldIndex }) {
-	const root = newBox("all", "key", null), significant = columnOf(table, "significant");
+// @choice is { table, name, oldName }, of which the last two name columns.
+function growTree({ table, name, oldName }, isWanted) {
+	const [index, oldIndex, significant] = [name, oldName, "significant"].map((each) => columnOf(table, each));
+	const root = newBox("all", "key", null);
 
-	for (const row of table.rows) {
-		const cell = row[index] ?? [0], old = row[oldIndex] ?? [0];
+	for (const row of pathRows(table)) {
+		const cell = row.cells[index], oldCell = row.cells[oldIndex];
+		const value = cell?.[1] ?? 0, old = oldCell?.[1] ?? 0;
 		const add = (box) => {
-			box.value += cell[0];
-			box.old += old[0];
-			box.width += cell[0] + old[0];
-			box.isEstimate ||= cell.length > 1 || old.length > 1;
-			box.rose ||= row[significant]?.[0] > 0 && cell[0] > old[0];
-			box.fell ||= row[significant]?.[0] > 0 && cell[0] < old[0];
+			box.value += value;
+			box.old += old;
+			box.width += value + old;
+			box.isEstimate ||= cell?.isEstimate || oldCell?.isEstimate;
+			box.rose ||= row.cells[significant]?.[1] > 0 && value > old;
+			box.fell ||= row.cells[significant]?.[1] > 0 && value < old;
 		};
 		let box = root;
 
-		if (!cell[0] && !old[0])
+		if ((!value && !old) || !isWanted(row))
 			continue;
 		add(root);
-		for (const id of row.at(-1)) {
-			const [name, kind] = report.frames[id], key = `${kind} ${name}`;
+		for (const id of row.path) {
+			const [frame, kind] = report.frames[id], key = `${kind} ${frame}`;
 
 			if (!box.children.has(key))
-				box.children.set(key, newBox(name, kind, box));
+				box.children.set(key, newBox(frame, kind, box));
 			box = box.children.get(key);
 			add(box);
 		}
 	}
 	return root;
 }
+
+const ancestorsOf = (box) => box.parent ? [...ancestorsOf(box.parent), box.parent] : [];
+
+// The box of another tree that is where @box is, or the nearest above that.
+const sameBox = (box, root) => [...ancestorsOf(box), box].slice(1).reduce(
+	([at, isLost], { kind, name }) => {
+		const child = !isLost && at.children.get(`${kind} ${name}`);
+
+		return [child || at, !child];
+	}, [root, false])[0];
 
 const isSignificant = (box) => box.value > box.old ? box.rose : box.value < box.old && box.fell;
 
@@ -57,51 +70,114 @@ function paint(node, box) {
 }
 
 class FlameGraph {
-	// Each choice is { table, index, oldIndex, column }.
-	constructor(choices, first) {
-		this.search = "";
+	// Each choice is { table, name, oldName, column }. @byTime has the same stacks in each step.
+	constructor(choices, first, byTime) {
+		Object.assign(this, { choices, byTime, search: "", choice: choices[first] });
 		this.area = element("div", "boxes");
 		this.found = element("span", "found");
+		this.hits = element("div", "hits");
+		this.only = element("div", "only");
+		this.note = element("span");
 		this.reset = button("Zoom out", () => this.zoom(this.root));
+		this.chooser = chooser(choices.map(({ column }) => titleOf(column)), first, (place) => {
+			this.choice = choices[place];
+			this.grow();
+		});
 		this.node = card("flame", report.isDiff ? "Differential flame graph" : "Flame graph", [
 			this.found,
 			this.reset,
-			chooser(choices.map(({ column }) => titleOf(column)), first,
-				(choice) => this.choose(choices[choice])),
+			this.chooser,
 			searchBox("Search frames", (search) => {
 				this.search = search;
 				this.draw();
 			}),
-		], this.area, FlameGraph.legend());
+		], this.only, this.hits, this.area, this.legend());
 		this.area.onclick = (event) => event.target.box && this.zoom(event.target.box);
 		explain(this.area, (target) => target.box && this.describe(target.box));
-		this.choose(choices[first]);
+		this.takeKeys();
+		selection.listeners.push(() => this.grow(this.top));
+		this.grow();
 	}
 
-	static legend() {
+	legend() {
 		const entries = report.isDiff ? { rose: "more", fell: "less", same: "no significant change" } :
 			{ key: "row", user: "user space", kernel: "kernel" };
 
-		return element("footer", "", element("span", "", "Click a box to zoom.",
-			report.isDiff ? " Its width is old plus new." : ""),
-		...Object.entries(entries).map(([kind, text]) =>
+		return element("footer", "", this.note, ...Object.entries(entries).map(([kind, text]) =>
 			element("span", "legend", element("i", kind), text)));
 	}
 
-	choose(choice) {
-		this.unit = choice.column.unit;
-		this.root = growTree(choice);
-		this.zoom(this.root);
+	nodeOf(box) {
+		return [...this.area.children].find((node) => node.box === box);
+	}
+
+	takeKeys() {
+		const beside = (offset) => (node) => {
+			const level = [...this.area.children].filter(({ style }) => style.top === node.style.top);
+
+			return level[level.indexOf(node) + offset];
+		};
+		const zoom = ({ box }) => this.zoom(box);
+
+		steer(this.area, {
+			ArrowLeft: beside(-1),
+			ArrowRight: beside(1),
+			ArrowUp: ({ box }) => this.nodeOf(box.parent),
+			ArrowDown: ({ box }) => [...this.area.children].find((node) => node.box.parent === box),
+			Enter: zoom,
+			" ": zoom,
+			Escape: () => this.zoom(this.root),
+		});
+	}
+
+	// Keeps to the stacks of a table's row, in that table's measure.
+	showRow(table, row) {
+		const place = report.isDiff ?
+			this.choices.findIndex(({ column }) => column.name === table.measure.name) : -1;
+
+		if (place >= 0)
+			this.choice = this.choices[this.chooser.selectedIndex = place];
+		this.keepTo(pathsOfRow(table, row, this.choice.table));
+		(this.nodeOf(this.root) ?? this.only.lastChild).focus({ preventScroll: true });
+		this.node.scrollIntoView({ block: "nearest" });
+		tooltip.remove();
+	}
+
+	keepTo(row) {
+		this.row = row;
+		this.only.replaceChildren(...row ? [element("span", "", `Stacks of ${row.names.join(" · ") || "the row"}`),
+			button("Show all rows", () => this.keepTo(null))] : []);
+		this.grow();
+	}
+
+	// The zoom stays at @top, as far as the new tree has it.
+	grow(top) {
+		const { byTime, choice, row } = this;
+		const isTimed = selection.time && byTime && columnOf(byTime, choice.name) >= 0;
+		const table = isTimed ? byTime : choice.table;
+
+		this.root = growTree({ ...choice, table }, ({ path, time }) =>
+			(!isTimed || selection.has(time, table.interval)) && (!row || row.test(path)));
+		this.note.textContent = ["Click a box to zoom.", report.isDiff && "Its width is old plus new.",
+			selection.time && !isTimed && "This measure is not known by time, so it is for the whole run.",
+			table.merged && `To keep the page small, ${counted(table.merged, "thin stack")} ended early, in boxes called [merged]; --format folded has them whole.`,
+			table.footnote,
+		].filter(Boolean).join(" ");
+		this.zoom(top ? sameBox(top, this.root) : this.root);
 	}
 
 	zoom(box) {
+		const hadFocus = this.area.contains(document.activeElement);
+
 		this.top = box;
 		this.reset.hidden = box === this.root;
 		this.draw();
+		if (hadFocus)
+			this.nodeOf(box)?.focus({ preventScroll: true });
 	}
 
 	amount(box, value) {
-		return amount(value, this.unit, box.isEstimate) + (report.isRate ? "/s" : "");
+		return amount(value, this.choice.column.unit, box.isEstimate) + (this.choice.per ?? "");
 	}
 
 	sum(box) {
@@ -111,71 +187,135 @@ class FlameGraph {
 	}
 
 	describe(box) {
-		if (report.isDiff)
-			return [box.name, this.sum(box),
-				isSignificant(box) ? "Holds a significant change" : "No stack in it changed significantly this way"];
-		return [box.name, `${this.sum(box)}, ${(100 * box.width / this.root.width).toFixed(1)}% of all`];
+		const { root } = this, change = box.value - box.old;
+
+		if (!report.isDiff)
+			return [box.name, `${this.sum(box)}, ${shareOf(box.width, root.width)} of all`];
+		return [box.name, this.sum(box), `Change: ${withSign(this.amount(box, change), change)}`,
+			`${shareOf(box.old, root.old)} → ${shareOf(box.value, root.value)} of all`,
+			isSignificant(box) ? "Holds a significant change" : "No stack in it changed significantly this way"];
 	}
 
 	matches(box) {
 		return this.search && box !== this.root && box.name.toLowerCase().includes(this.search);
 	}
 
+	// Notes in each box how much of it matches, and its widest match; and in @names the same by name.
 	// A match inside a match counts once, and so does one too thin to draw.
-	matchedWidth(box) {
+	findMatches(box, names, above) {
+		const isFirst = this.matches(box) && !above.has(box.name);
+
+		if (isFirst) {
+			const hit = names.get(box.name) ?? { width: 0, box };
+
+			names.set(box.name, { width: hit.width + box.width, box: box.width > hit.box.width ? box : hit.box });
+			above.add(box.name);
+		}
+		Object.assign(box, { matched: 0, widest: null });
+		for (const child of box.children.values()) {
+			this.findMatches(child, names, above);
+			box.matched += child.matched;
+			if (child.widest?.width > (box.widest?.width ?? 0))
+				box.widest = child.widest;
+		}
 		if (this.matches(box))
-			return box.width;
-		return [...box.children.values()].reduce((sum, child) => sum + this.matchedWidth(child), 0);
+			Object.assign(box, { matched: box.width, widest: box });
+		if (isFirst)
+			above.delete(box.name);
+	}
+
+	// They are listed by name too, since a box may be too thin for its name, or outside the zoom.
+	listMatches() {
+		const names = new Map(), { root, top } = this;
+
+		this.found.textContent = "";
+		this.hits.replaceChildren();
+		if (!this.search || !root.width)
+			return;
+		this.findMatches(root, names, new Set());
+		const inside = ancestorsOf(top).some((box) => this.matches(box)) ? top.width : top.matched;
+		const outside = root.matched - inside;
+
+		this.found.textContent = `Matches: ${shareOf(root.matched, root.width)} of all` +
+			(outside > 1e-9 * root.matched ? `, ${shareOf(outside, root.width)} outside the zoom` : "");
+		this.hits.append(...[...names].sort(([, a], [, b]) => b.width - a.width).slice(0, LISTED_MATCHES)
+			.map(([name, { width, box }]) => button(`${name} ${shareOf(width, root.width)}`, () => {
+				this.zoom(box);
+				this.nodeOf(box).focus();
+			})), names.size > LISTED_MATCHES ? `and ${counted(names.size - LISTED_MATCHES, "more name")}` : "");
 	}
 
 	place(box, depth, start, width) {
 		const text = box === this.root ? `all: ${this.sum(box)}` : box.name;
-		const node = Object.assign(element("div", "box", width > 0.02 ? text : ""), { box });
+		const node = Object.assign(element("div", "box", width > 0.02 ? text : ""),
+			{ box, tabIndex: box === this.top ? 0 : -1 });
 
 		Object.assign(node.style,
 			{ left: percent(start), width: percent(width), top: `${depth * BOX_HEIGHT}px` });
+		node.setAttribute("role", "button");
 		paint(node, box);
 		if (this.search)
 			node.classList.add(this.matches(box) ? "match" : "other");
 		this.area.append(node);
 		this.depth = Math.max(this.depth, depth + 1);
+		return node;
 	}
 
+	// Of the children that are too thin to draw, the widest match is drawn all the same.
 	placeTree(box, depth, start) {
+		let thin = null;
+
 		this.place(box, depth, start, box.width / this.top.width);
 		for (const child of [...box.children.values()].sort((a, b) => b.width - a.width)) {
-			if (child.width / this.top.width < THINNEST)
-				break;
-			this.placeTree(child, depth + 1, start);
-			start += child.width / this.top.width;
+			if (child.width / this.top.width >= THINNEST) {
+				this.placeTree(child, depth + 1, start);
+				start += child.width / this.top.width;
+			} else if (this.search && child.widest?.width > (thin?.width ?? 0)) {
+				thin = child.widest;
+			}
 		}
+		if (thin)
+			this.place(thin, ancestorsOf(thin).length, start, 0).classList.add("thin");
+	}
+
+	whyEmpty() {
+		if (this.row)
+			return "The row has no stack with any of this; choose another measure.";
+		return selection.time ? "There is none of this in the selected time." :
+			"There is none of this; choose another measure.";
 	}
 
 	draw() {
-		const above = [];
+		const above = ancestorsOf(this.top);
 
+		this.listMatches();
 		this.area.replaceChildren();
 		this.depth = 1;
-		for (let box = this.top.parent; box; box = box.parent)
-			above.unshift(box);
 		above.forEach((box, depth) => this.place(box, depth, 0, 1));
 		if (this.root.width)
 			this.placeTree(this.top, above.length, 0);
 		else
-			this.area.append(element("span", "faint", "There is none of this; choose another measure."));
-		this.area.style.height = `${this.depth * BOX_HEIGHT}px`;
-		this.found.textContent = this.search && this.root.width ?
-			`Matches: ${(100 * this.matchedWidth(this.root) / this.root.width).toFixed(1)}% of all` : "";
+			this.area.append(element("span", "faint", this.whyEmpty()));
+		this.area.style.height = this.root.width ? `${this.depth * BOX_HEIGHT}px` : "";
 	}
 }
 
-function flameCard(tables) {
+// What the amounts of a diff are divided by, as the table of the same measure has it.
+function perOf({ view, measure }) {
+	const table = report.tables.find((each) => each.view === view && columnOf(each, "per") >= 0 &&
+		each.measure.name === measure.name);
+	const per = table?.rows[0][columnOf(table, "per")] ?? (report.isRate ? "second" : "recording");
+
+	return measure.isLevel || per === "recording" ? "" : per === "second" ? "/s" : ` per ${per}`;
+}
+
+function flameGraph(tables, byTime) {
 	const choices = tables.flatMap((table) => report.isDiff ?
-		[{ table, index: columnOf(table, "new"), oldIndex: columnOf(table, "old"), column: table.measure }] :
-		table.columns.map((column, index) => ({ table, index, column }))
-			.filter(({ index }) => table.rows.some((row) => row[index]?.[0])));
+		[{ table, name: "new", oldName: "old", column: table.measure, per: perOf(table) }] :
+		table.columns.filter((column, index) => pathRows(table).some(({ cells }) => cells[index]?.[1]))
+			.map((column) => ({ table, name: column.name, column })));
 	const first = choices.findIndex(({ table, column }) =>
 		report.isDiff ? table.isMain : column.name === table.measure.name);
 
-	return choices.length ? new FlameGraph(choices, Math.max(first, 0)).node : null;
+	return choices.length ? new FlameGraph(choices, Math.max(first, 0), byTime) : null;
 }

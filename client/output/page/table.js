@@ -20,15 +20,50 @@ function cellText(cell, column) {
 
 const isName = (column) => column.unit === "text" || column.unit === "stack";
 
+// A percentage may be shown as a range, and then goes by where that starts.
+function sortKey(cell, column) {
+	if (isName(column))
+		return cellText(cell, column);
+	return column.unit === "percent" && cell[0].includes("..") ? parseFloat(cell[0]) : cell[1];
+}
+
 // What was not measured comes last in both directions.
 function sortRows(rows, index, column, direction) {
-	const keyOf = (cell) => isName(column) ? cellText(cell, column) : cell[1];
+	return rows.map((row) => [row[index] === null ? null : sortKey(row[index], column), row])
+		.sort(([a], [b]) => a === null || b === null ? (a === null) - (b === null) :
+			direction * ((a > b) - (a < b)))
+		.map(([, row]) => row);
+}
 
-	rows.sort(({ [index]: a }, { [index]: b }) => {
-		if (a === null || b === null)
-			return (a === null) - (b === null);
-		return direction * ((keyOf(a) > keyOf(b)) - (keyOf(a) < keyOf(b)));
-	});
+// A word of the filter is any part of a name, but all of a number: 1 is neither pid 21 nor 11.000 s.
+function cellHolds(cell, column, word) {
+	const text = cellText(cell, column).toLowerCase();
+
+	if (cell === null || isName(column))
+		return cell !== null && text.includes(word);
+	return column.isKey && (text.replace(" ", "") === word ||
+		text.split(" ").some((part) => part === word || Number(part) === Number(word)));
+}
+
+// An increase has its sign, and what is new has grown by more than any ratio.
+function markIncreases(table) {
+	const [old, difference, ratio] = ["old", "difference", "ratio"].map((name) => columnOf(table, name));
+
+	for (const row of table.rows.filter((each) => each[difference])) {
+		row[difference][0] = withSign(...row[difference]);
+		if (row[ratio] === null && row[old]?.[1] === 0 && row[difference][1] > 0)
+			row[ratio] = ["∞", Infinity];
+	}
+}
+
+// For a card that a selection of time does not apply to.
+function wholeRunNote() {
+	const note = element("span", "faint", "Not only the selected time");
+	const update = () => note.hidden = !selection.time;
+
+	update();
+	selection.listeners.push(update);
+	return note;
 }
 
 function stackCell(frames) {
@@ -59,17 +94,25 @@ function tableCell(cell, column, scale) {
 }
 
 class SortableTable {
-	constructor(table, title) {
+	// @byTime has its rows in each step, and @lead shows a row's stacks. Both are optional.
+	constructor(table, title, byTime, lead) {
 		const measure = report.isDiff ? "difference" : table.measure?.name ?? "wait_ns";
+		const hasTimes = table.columns[0].isKey && table.columns[0].unit === "time";
 
-		Object.assign(this, { table, rows: [...table.rows], limit: FIRST_ROWS, filter: "" });
+		Object.assign(this, { table, byTime, lead, hasTimes, limit: FIRST_ROWS, words: [] });
+		if (report.isDiff)
+			markIncreases(table);
 		this.barred = columnOf(table, measure);
-		this.grid = element("table");
+		this.grid = element("table", lead ? "leads" : "");
 		this.footer = element("footer");
 		this.node = card("rows", title, this.controls(), element("div", "scroll", this.grid),
 			this.footer);
 		explain(this.grid, (target) => target.lines);
-		this.draw();
+		if (lead)
+			this.makeRowsLead();
+		if (byTime || hasTimes)
+			selection.listeners.push(() => this.select());
+		this.select();
 	}
 
 	controls() {
@@ -77,14 +120,49 @@ class SortableTable {
 
 		all.onchange = () => this.change({ isWide: all.checked });
 		return [
+			this.byTime || this.hasTimes ? null : wholeRunNote(),
 			this.table.columns.some((column) => column.hidden) ?
 				element("label", "", all, "All columns") : null,
-			searchBox("Filter rows", (filter) => this.change({ filter })),
+			searchBox("Filter rows", (text) => this.change({ words: text.split(/\s+/).filter(Boolean) })),
 		];
+	}
+
+	makeRowsLead() {
+		const open = (line) => line?.row && this.lead(this.table, line.row);
+
+		// Neither the opening of a stack nor the end of marking some text is meant for this.
+		this.grid.onclick = ({ target }) =>
+			target.closest("details") || getSelection().toString() || open(target.closest("tr"));
+		steer(this.grid, {
+			ArrowUp: (line) => line.previousSibling,
+			ArrowDown: (line) => line.nextSibling,
+			Enter: open,
+		});
+	}
+
+	// Takes the rows of the selected time.
+	select() {
+		const { table, byTime } = this;
+
+		Object.assign(this, { rows: table.rows, unknown: 0 });
+		if (selection.time && this.hasTimes) {
+			this.rows = table.rows.filter((row) => selection.has(row[0][1], table.interval));
+		} else if (selection.time && byTime) {
+			Object.assign(this, selectedRows(table, byTime));
+			if (this.barred >= 0)
+				this.rows = sortRows(this.rows, this.barred, table.columns[this.barred], -1);
+		}
+		this.sort();
 	}
 
 	change(settings) {
 		Object.assign(this, settings);
+		this.draw();
+	}
+
+	sort() {
+		if (this.sorted !== undefined)
+			this.rows = sortRows(this.rows, this.sorted, this.table.columns[this.sorted], this.direction);
 		this.draw();
 	}
 
@@ -93,8 +171,8 @@ class SortableTable {
 		const first = isName(column) || column.isKey ? 1 : -1;
 		const direction = index === this.sorted ? -this.direction : first;
 
-		sortRows(this.rows, index, column, direction);
-		this.change({ sorted: index, direction, barred: first < 0 ? index : this.barred });
+		Object.assign(this, { sorted: index, direction, barred: first < 0 ? index : this.barred });
+		this.sort();
 		this.grid.querySelector("[aria-sort] button").focus();
 	}
 
@@ -109,26 +187,49 @@ class SortableTable {
 		return node;
 	}
 
-	passes(row) {
-		return this.table.columns.some((column, index) => (isName(column) || column.isKey) &&
-			cellText(row[index], column).toLowerCase().includes(this.filter));
+	// The column that the rows are sorted by stays, and the one that names them stays in view.
+	layOut() {
+		const { columns } = this.table;
+		const shown = [...columns.keys()].filter((index) =>
+			this.isWide || !columns[index].hidden || index === this.sorted);
+		const keys = shown.filter((index) => columns[index].isKey);
+
+		return { shown, pinned: keys.find((index) => isName(columns[index])) ?? keys[0] };
 	}
 
 	draw() {
-		const { columns, leftOut, footnote } = this.table;
-		const shown = [...columns.keys()].filter((index) => this.isWide || !columns[index].hidden);
-		const rows = this.filter ? this.rows.filter((row) => this.passes(row)) : this.rows;
+		const { columns } = this.table, { shown, pinned } = this.layOut();
+		const rows = this.rows.filter((row) => this.words.every((word) =>
+			shown.some((index) => cellHolds(row[index], columns[index], word))));
 		const scale = largest(rows.map((row) => Math.abs(row[this.barred]?.[1] ?? 0)));
-		const line = (row) => element("tr", "", ...shown.map((index) =>
-			tableCell(row[index], columns[index], index === this.barred && (scale || 1))));
+		const line = (cellAt) => element("tr", "", ...shown.map((index) => {
+			const node = cellAt(index);
 
-		this.grid.replaceChildren(
-			element("thead", "", element("tr", "", ...shown.map((index) => this.heading(index)))),
-			element("tbody", "", ...rows.slice(0, this.limit).map(line)));
-		this.footer.replaceChildren(element("span", "",
-			`${Math.min(this.limit, rows.length)} of ${rows.length.toLocaleString("en-US")} rows`,
-			leftOut ? `, and --top left out ${leftOut}. ` : ". ", footnote));
-		if (rows.length > this.limit)
+			node.classList.toggle("pinned", index === pinned);
+			return node;
+		}));
+		const lines = rows.slice(0, this.limit).map((row, place) => Object.assign(
+			line((index) => tableCell(row[index], columns[index], index === this.barred && (scale || 1))),
+			this.lead ? { row, tabIndex: place ? -1 : 0 } : {}));
+
+		this.grid.replaceChildren(element("thead", "", line((index) => this.heading(index))),
+			element("tbody", "", ...lines));
+		this.drawFooter(rows.length);
+	}
+
+	drawFooter(count) {
+		const { leftOut, footnote } = this.table;
+
+		this.footer.replaceChildren(element("span", "", [
+			`${Math.min(this.limit, count)} of ${count.toLocaleString("en-US")} rows` +
+				(leftOut ? `, and ${leftOut.toLocaleString("en-US")} more are left out; --top 0 keeps all.` : "."),
+			this.unknown && `The page has no times for ${counted(this.unknown, "smaller row")}; --from and --to give them.`,
+			selection.time && this.byTime && "What cannot be worked out from the steps has a dash.",
+			selection.time && this.byTime?.footnote,
+			this.lead && count && "Click a row for its stacks.",
+			footnote,
+		].filter(Boolean).join(" ")));
+		if (count > this.limit)
 			this.footer.append(button("Show more", () => this.change({ limit: this.limit + MORE_ROWS })));
 	}
 }

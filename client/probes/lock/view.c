@@ -232,10 +232,23 @@ static struct cell wait_time(const struct row_facts *row, unsigned int sum)
 	return sum_estimate(time, time->scaled > 0 ? 0 : unseen_waits(row) * LONG_WAIT_NS);
 }
 
+/* A page's flame graph has the samples that its table has, which goes by the keys of --by. */
+static struct cell flame_samples(const struct row_facts *row, unsigned int sum)
+{
+	uint64_t asked = key_set(&row->query->by);
+
+	/* By holder they are all the waits, and only some of those have stacks. */
+	if (!(asked & BIT(KEY_STACK)))
+		return asked & HOLDER_KEYS ? NO_CELL : cell_samples(row, sum);
+	return cell_samples(row, knows_fast_path(row) && row->run->sample_stacks ? sum : WAITS);
+}
+
 static struct cell samples(const struct row_facts *row, unsigned int sum)
 {
 	const struct sum *sums = row->tally->sums;
 
+	if (row->query->grouping == GROUP_STACKS && row->query->for_page)
+		return flame_samples(row, sum);
 	/* Stacks are sampled for waits too. */
 	if (row->query->grouping == GROUP_STACKS && (row->keys & BIT(KEY_STACK)))
 		return number_cell(
@@ -309,7 +322,11 @@ static struct cell hold_samples(const struct row_facts *row, unsigned int sum)
 
 static struct cell hold_time(const struct row_facts *row, unsigned int sum)
 {
-	return has_samples(row) && row->tally->sums[sum].samples ? cell_time(row, sum) : NO_CELL;
+	const struct sum *time = &row->tally->sums[sum];
+
+	/* A step of a timeline may have some of a hold that ended later. */
+	return has_samples(row) && (time->samples || sum_value(time)) ? cell_time(row, sum) :
+									NO_CELL;
 }
 
 static struct cell mean_hold(const struct row_facts *row, unsigned int sum)

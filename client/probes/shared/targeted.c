@@ -207,9 +207,10 @@ static void warn_of_negatives(struct aggregate *aggregate)
 {
 	for (size_t i = 0; needs_amounts(aggregate->query) && i < interner_size(&aggregate->parts);
 	     i++) {
-		const struct tally *tally = (const void *)interner_at(&aggregate->parts, i)->value;
+		struct tally tally;
 
-		if (tally->sums[BELOW_ZERO].samples) {
+		aggregate_read_part(aggregate, i, &tally);
+		if (tally.sums[BELOW_ZERO].samples) {
 			run_warn(
 				aggregate->source,
 				"a diff or a counter has no sum of negative values; add --where '%s>=0'",

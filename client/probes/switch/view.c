@@ -115,6 +115,12 @@ static void take(struct aggregate *aggregate, const struct event *event)
 		distribution_add(&tally->times[QUEUINGS], queued_time(event), event->weight);
 }
 
+/* The wait to run comes last. */
+static struct stretch stretch_of(const struct event *event, unsigned int sum)
+{
+	return stretch_before(event->time, sum == QUEUED ? queued_time(event) : event->duration);
+}
+
 static void add_total(struct tally *tally, const struct samptrace_header *record)
 {
 	const struct samptrace_timed_total *total = (const void *)record;
@@ -186,9 +192,10 @@ DEFINE_VIEW(
 	TOTALS(KEY_PROCESS, KEY_CAUSE, KEY_SYSCALL, KEY_IDLE, KEY_CGROUP, KEY_CPU, KEY_HOST),
 	KEY_LIST(KEY_STACK, KEY_CALLER, KEY_WAKER, KEY_WAKER_STACK, KEY_AHEAD, KEY_LOCK,
 		 KEY_THREAD),
-	.is_idle = is_idle_switch, .own_keys = own_keys, .kind_keys = KEY_LIST(KEY_CAUSE),
-	.name_keys = KEY_LIST(KEY_PROGRAM), .names_by_kind = true, .sort[1] = "off_cpu_ns",
-	.rank = { SWITCHES, OFF_CPU }, .histogram_of = { "time off the CPU", "OFF CPU", UNIT_NS },
+	.is_idle = is_idle_switch, .stretch_of = stretch_of, .own_keys = own_keys,
+	.kind_keys = KEY_LIST(KEY_CAUSE), .name_keys = KEY_LIST(KEY_PROGRAM), .names_by_kind = true,
+	.sort[1] = "off_cpu_ns", .rank = { SWITCHES, OFF_CPU },
+	.histogram_of = { "time off the CPU", "OFF CPU", UNIT_NS },
 	.costly = { BIT(SAMPTRACE_PROBE_FUTEX), BIT(KEY_WAKER_STACK), "waker_stack",
 		    "the stacks of wakers are unknown without the futex probe; record with --probe futex" },
 	.waiting = { "switches_waiting", "Still waiting", WAITING_KEYS },

@@ -12,19 +12,31 @@ static void add(struct aggregate *aggregate, const struct event *event, double t
 
 static void take(struct aggregate *aggregate, const struct event *event)
 {
-	struct event queued;
+	struct event part;
 
 	if (event->kind == EVENT_ONCPU) {
 		add(aggregate, event, (double)event->duration / MAX(event->weight, 1));
 		return;
 	}
 	list_switch(aggregate, event);
-	add(aggregate, event, (double)(event->duration - queued_time(event)));
-	queued = *event;
-	queued.kind = EVENT_QUEUED;
-	queued.subtype = !!(event->flags & SAMPTRACE_SWITCH_THROTTLED);
-	queued.name = 0;
-	add(aggregate, &queued, (double)queued_time(event));
+	part = *event;
+	part.queued = queued_time(event);
+	add(aggregate, &part, (double)(part.duration - part.queued));
+	part.kind = EVENT_QUEUED;
+	part.subtype = !!(event->flags & SAMPTRACE_SWITCH_THROTTLED);
+	part.name = 0;
+	add(aggregate, &part, (double)part.queued);
+}
+
+/* A switch is a sleep, and then a wait to run. */
+static struct stretch stretch_of(const struct event *event, unsigned int sum G_GNUC_UNUSED)
+{
+	struct stretch whole = stretch_before(event->time, event->duration), queued;
+
+	if (event->kind == EVENT_ONCPU)
+		return whole;
+	queued = stretch_before(event->time, event->queued);
+	return event->kind == EVENT_QUEUED ? queued : (struct stretch){ whole.start, queued.start };
 }
 
 static bool is_idle(const struct event *event)
@@ -62,5 +74,6 @@ DEFINE_VIEW(wall, "Wall time", "wall_ns", KEY_LIST(KEY_THREAD, KEY_CAUSE), NO_TO
 	    KEY_LIST(KEY_THREAD, KEY_CAUSE, KEY_CALLER, KEY_STACK, KEY_LOCK, KEY_PROCESS, KEY_IDLE,
 		     KEY_CGROUP, KEY_CPU, KEY_HOST),
 	    .borrows = BIT(SAMPTRACE_PROBE_SWITCH), .only_when_named = true, .is_idle = is_idle,
-	    .kind_keys = KEY_LIST(KEY_CAUSE), .name_keys = KEY_LIST(KEY_PROGRAM),
+	    .stretch_of = stretch_of, .kind_keys = KEY_LIST(KEY_CAUSE),
+	    .name_keys = KEY_LIST(KEY_PROGRAM),
 	    .waiting = { "wall_waiting", "Still waiting", WAITING_KEYS });
