@@ -7,6 +7,8 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define PATIENCE_MS 3000
@@ -115,22 +117,83 @@ char *io_label(const char *path, const char *standard)
 	return label;
 }
 
+/* The latest draft, for a signal handler. It is written only while the signals are blocked. */
+static struct {
+	volatile sig_atomic_t
+		owner; /* its pid, since a forked command has a copy; 0 if there is none */
+	char path[PATH_MAX];
+} unfinished;
+
+static void remove_and_die(int number)
+{
+	if (unfinished.owner == getpid())
+		unlink(unfinished.path);
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
+/* Blocks the signals that end a program. Those that are ignored or handled stay so. */
+static void catch_and_block(sigset_t *old)
+{
+	static const int ending[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
+	struct sigaction action;
+	sigset_t all;
+
+	sigemptyset(&all);
+	for (size_t i = 0; i < G_N_ELEMENTS(ending); i++) {
+		sigaddset(&all, ending[i]);
+		if (!sigaction(ending[i], NULL, &action) && action.sa_handler == SIG_DFL)
+			signal(ending[i], remove_and_die);
+	}
+	pthread_sigmask(SIG_BLOCK, &all, old);
+}
+
+/* With @replaces, @name is a template. */
+static int draft_open(struct draft *draft, char *name, const char *replaces, int mode)
+{
+	const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
+	sigset_t old;
+	int fd;
+
+	catch_and_block(&old);
+	fd = replaces ? g_mkstemp_full(name, flags, mode) :
+			TEMP_FAILURE_RETRY(open(name, flags, mode));
+	if (fd >= 0) {
+		*draft = (struct draft){ g_strdup(name), g_strdup(replaces) };
+		g_strlcpy(unfinished.path, name, sizeof(unfinished.path));
+		unfinished.owner = getpid();
+	}
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	return fd;
+}
+
 int draft_create(struct draft *draft, const char *path, int mode)
 {
 	g_autofree char *directory = g_path_get_dirname(path);
 	g_autofree char *name = g_build_filename(directory, ".samptrace-XXXXXX", NULL);
-	int fd = g_mkstemp_full(name, O_WRONLY | O_CLOEXEC, mode);
 
-	if (fd >= 0)
-		*draft = (struct draft){ g_steal_pointer(&name), g_strdup(path) };
-	return fd;
+	return draft_open(draft, name, path, mode);
+}
+
+int draft_create_new(struct draft *draft, const char *path, int mode)
+{
+	g_autofree char *name = g_strdup(path);
+
+	return draft_open(draft, name, NULL, mode);
+}
+
+static void forget_path(struct draft *draft)
+{
+	if (!g_strcmp0(draft->path, unfinished.path))
+		unfinished.owner = 0;
+	g_clear_pointer(&draft->path, g_free);
 }
 
 bool draft_commit(struct draft *draft)
 {
 	if (draft->path && draft->replaces && rename(draft->path, draft->replaces))
 		return false;
-	g_clear_pointer(&draft->path, g_free);
+	forget_path(draft);
 	return true;
 }
 
@@ -138,6 +201,19 @@ void draft_clear(struct draft *draft)
 {
 	if (draft->path)
 		unlink(draft->path);
-	g_free(draft->path);
+	forget_path(draft);
 	g_free(draft->replaces);
+}
+
+static bool stat_input(const char *path, struct stat *status)
+{
+	return !(strcmp(path, "-") ? stat(path, status) : fstat(STDIN_FILENO, status));
+}
+
+bool is_same_input(const char *a, const char *b)
+{
+	struct stat x, y;
+
+	return stat_input(a, &x) && stat_input(b, &y) && x.st_dev == y.st_dev &&
+	       x.st_ino == y.st_ino;
 }

@@ -22,7 +22,10 @@ void io_note_ending(void);
 /* How a one-line message names @path; @standard if that is "-". For g_free(). */
 char *io_label(const char *path, const char *standard);
 
-/* A file that is removed again unless it is committed. Zeroed, there is none. */
+/*
+ * A file that is removed again unless it is committed, also when a signal such as SIGTERM ends the
+ * program; that goes for one draft at a time. Zeroed, there is none.
+ */
 struct draft {
 	char *path;
 	char *replaces; /* the name that it takes when committed; NULL to keep its own */
@@ -30,8 +33,13 @@ struct draft {
 
 /* Creates a hidden file beside @path, to take its place. Returns a descriptor, or -1 with errno. */
 int draft_create(struct draft *draft, const char *path, int mode);
+/* Likewise, but it is @path itself, which must not exist. */
+int draft_create_new(struct draft *draft, const char *path, int mode);
 /* Returns false with errno. */
 bool draft_commit(struct draft *draft);
 void draft_clear(struct draft *draft);
+
+/* Whether two paths lead to one file that exists. "-" is standard input. */
+bool is_same_input(const char *a, const char *b);
 
 #endif
