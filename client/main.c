@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <signal.h>
+#include <string.h>
 
 #include "cmd/commands.h"
 #include "probes/probes.h"
@@ -57,6 +58,20 @@ static const struct command *find_command(const char *name, GError **error)
 	return choice < 0 ? NULL : commands[choice];
 }
 
+/* An error that is about a format makes no sense to someone who has named none. */
+static void mention_chosen_format(const struct options *options, GError *error)
+{
+	g_autofree char *message = NULL;
+
+	if (options->has_format || options->format == &text_format || error->code != EXIT_USAGE ||
+	    !strcasestr(error->message, options->format->name))
+		return;
+	message = error->message;
+	error->message =
+		g_strdup_printf("%s (-o %s stands for --format %s, unless another is given)",
+				message, options->output, options->format->name);
+}
+
 static bool run_command(const struct command *command, char **argv, GError **error)
 {
 	struct options options;
@@ -73,6 +88,8 @@ static bool run_command(const struct command *command, char **argv, GError **err
 				command->name);
 	else if (ok)
 		ok = command->run(&options, error);
+	if (!ok)
+		mention_chosen_format(&options, *error);
 	options_clear(&options);
 	return ok;
 }

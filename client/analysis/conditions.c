@@ -7,6 +7,8 @@
 
 #include "model/arguments.h"
 
+#define MAX_SEEN 4096
+
 static const struct {
 	const char *text;
 	unsigned int passes;
@@ -92,20 +94,35 @@ struct condition *condition_parse(const char *text, GError **error)
 	condition = g_new(struct condition, 1);
 	*condition = (struct condition){ key, operators[which].passes,
 					 split_values(at + strlen(operators[which].text)) };
+	condition->matched = g_new0(bool, g_strv_length(condition->values));
+	condition->patterns = g_new(struct pattern, g_strv_length(condition->values));
+	for (size_t i = 0; condition->values[i]; i++)
+		pattern_init(&condition->patterns[i], condition->values[i], STYLE_OF_NAME);
+	condition->text = g_strdup(text);
+	condition->seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	if (!check_values(condition, text, error))
 		g_clear_pointer(&condition, condition_free);
 	return condition;
 }
 
-void condition_free(void *condition)
+void condition_free(void *data)
 {
-	g_strfreev(((struct condition *)condition)->values);
+	struct condition *condition = data;
+
+	for (size_t i = 0; condition->values[i]; i++)
+		pattern_clear(&condition->patterns[i]);
+	g_free(condition->patterns);
+	g_strfreev(condition->values);
+	g_free(condition->matched);
+	g_free(condition->text);
+	g_hash_table_unref(condition->seen);
 	g_free(condition);
 }
 
 /* The names of an enum start alike, so NO_SOCKET finds SKB_DROP_REASON_NO_SOCKET. */
-static bool is_equal(const struct argument *argument, const char *value)
+static bool is_equal(const struct argument *argument, const struct pattern *pattern)
 {
+	const char *value = pattern->text;
 	bool is_number = argument_is_number(argument);
 	g_autofree char *label = NULL;
 	__int128 number;
@@ -117,27 +134,66 @@ static bool is_equal(const struct argument *argument, const char *value)
 		if (!fnmatch(value, ++part, FNM_CASEFOLD))
 			return true;
 	}
-	return !strcmp(value, label) || !fnmatch(value, label, is_number ? FNM_CASEFOLD : 0);
+	return pattern_matches(pattern, label) ||
+	       !fnmatch(value, label, is_number ? FNM_CASEFOLD : 0);
 }
 
-bool condition_holds(const struct condition *condition, const struct event *event)
+static bool has_value(struct condition *condition, const struct argument *argument)
+{
+	bool any = false, all_matched = true;
+
+	for (size_t i = 0; condition->values[i]; i++) {
+		if (is_equal(argument, &condition->patterns[i]))
+			any = condition->matched[i] = true;
+		all_matched &= condition->matched[i];
+	}
+	if (!all_matched && g_hash_table_size(condition->seen) < MAX_SEEN)
+		g_hash_table_add(condition->seen, argument_label(argument));
+	return any;
+}
+
+static bool is_in_range(struct condition *condition, const struct argument *argument)
+{
+	__int128 limit, number = argument_number(argument);
+	enum outcome outcome;
+
+	read_number(condition->values[0], &limit);
+	outcome = number < limit ? BELOW : number > limit ? ABOVE : EQUAL;
+	if (!argument_is_number(argument) || !(condition->passes & outcome))
+		return false;
+	condition->matched[0] = true;
+	return true;
+}
+
+bool condition_holds(struct condition *condition, const struct event *event)
 {
 	struct argument argument;
-	__int128 limit, number;
 
 	if (!event_argument(event, key_kinds[condition->key].argument, &argument) ||
 	    argument.kind == ARGUMENT_OVERFLOW)
 		return false;
-	if (!condition_needs_number(condition)) {
-		for (char **value = condition->values; *value; value++) {
-			if (is_equal(&argument, *value))
-				return condition->passes == EQUAL;
-		}
-		return condition->passes != EQUAL;
-	}
-	read_number(condition->values[0], &limit);
-	number = argument_number(&argument);
-	return argument_is_number(&argument) && (condition->passes & (number < limit ? BELOW :
-								      number > limit ? ABOVE :
-										       EQUAL));
+	if (condition_needs_number(condition))
+		return is_in_range(condition, &argument);
+	return has_value(condition, &argument) != condition_is_negated(condition);
+}
+
+void condition_warn(const struct condition *condition, size_t index, struct run *run)
+{
+	g_autoptr(GPtrArray) labels = g_ptr_array_new();
+	const char *value = condition->values[index];
+	g_autofree char *nearest = NULL;
+	GHashTableIter each;
+	void *label;
+
+	g_hash_table_iter_init(&each, condition->seen);
+	while (g_hash_table_iter_next(&each, &label, NULL))
+		g_ptr_array_add(labels, label);
+	nearest = list_nearest(value, labels);
+	if (nearest)
+		run_warn(run, "'%s' in --where '%s' matches no event; " NEAREST "%s", value,
+			 condition->text, nearest);
+	else
+		run_warn(run,
+			 "--where '%s' matches no event; without it, --by %s shows what there is",
+			 condition->text, key_kinds[condition->key].name);
 }

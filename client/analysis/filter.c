@@ -1,327 +1,498 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/filter.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
-#include "analysis/conditions.h"
 #include "model/names.h"
-#include "samptrace_record.h"
-#include "targets/cgroups.h"
-#include "util/parse.h"
+#include "util/nearest.h"
+#include "util/proc.h"
 
-#define MAX_PID (4 << 20)
-#define MAX_CPU 65535
+#define MAX_SUBJECTS (KEY_ARGUMENT * (MAX_KEY_COLUMNS + 1))
 
-/* --type is for the types of locks, so it goes with the key for their addresses. */
 const struct filter_info filter_infos[FILTERS] = {
 	[FILTER_PID] = { "--pid", KEY_PROCESS },      [FILTER_TID] = { "--tid", KEY_THREAD },
 	[FILTER_COMM] = { "--comm", KEY_PROCESS },    [FILTER_CGROUP] = { "--cgroup", KEY_CGROUP },
-	[FILTER_CPU] = { "--cpu", KEY_CPU },	      [FILTER_TYPE] = { "--type", KEY_ADDRESS },
+	[FILTER_CPU] = { "--cpu", KEY_CPU },	      [FILTER_TYPE] = { "--type", KEY_TYPE },
 	[FILTER_LOCK] = { "--lock", KEY_LOCK },	      [FILTER_CALLER] = { "--caller", KEY_CALLER },
-	[FILTER_WHERE] = { "--where", KEY_ARGUMENT },
+	[FILTER_WHERE] = { "--where", KEY_ARGUMENT }, [FILTER_ONLY] = { "--only", KEY_ARGUMENT },
+	[FILTER_NOT] = { "--not", KEY_ARGUMENT },
 };
 
-static bool add_cpus(GArray *ranges, const char *item, GError **error)
+struct filter_state {
+	GPtrArray *choices; /* in the order of their kinds */
+	GPtrArray *conditions;
+	struct key_context context;
+	bool has_events, has_passed;
+};
+
+const struct choice *filter_choice(const struct filter *filter, size_t index)
 {
-	g_auto(GStrv) ends = g_strsplit(item, "-", 2);
-	uint32_t range[2];
+	for (size_t i = 0; filter->state && i < filter->state->choices->len; i++) {
+		const struct choice *choice = filter->state->choices->pdata[i];
 
-	if (!parse_number("", ends[0], 0, MAX_CPU, &range[0], NULL) ||
-	    !parse_number("", ends[1] ?: ends[0], range[0], MAX_CPU, &range[1], NULL))
-		return fail_usage(error, "--cpu cannot be '%s'; write it like 3 or 0-3,8", item);
-	g_array_append_vals(ranges, range, 2);
-	return true;
-}
-
-static bool add_types(struct filter *filter, const char *item, GError **error)
-{
-	const struct name_set *first = NULL;
-	bool known = false;
-
-	for (size_t kind = 0; kind < MAX_EVENT_KINDS; kind++) {
-		const struct name_set *types = event_kinds[kind].type_filter;
-
-		first = first ?: types;
-		known |= types && parse_set(types, item, &filter->subtypes[kind], NULL);
+		if ((!filter->only_tasks || (BIT(choice->subject.kind) & TASK_FILTERS)) && !index--)
+			return choice;
 	}
-	return known || parse_set(first, item, &(uint64_t){ 0 }, error);
+	return NULL;
 }
 
-static bool add_item(struct filter *filter, enum filter_kind kind, const char *item, GError **error)
+const struct condition *filter_condition(const struct filter *filter, size_t index)
 {
-	uint32_t id;
-
-	/* The kernel cuts a name short, so a program's full name means its cut one. */
-	if (kind == FILTER_COMM)
-		g_ptr_array_add(filter->texts[kind], g_strndup(item, SAMPTRACE_COMM_LEN - 1));
-	else if (kind == FILTER_CGROUP)
-		g_ptr_array_add(filter->texts[kind], cgroup_canonical_path(item));
-	else
-		g_ptr_array_add(filter->texts[kind], g_strdup(item));
-
-	if (kind == FILTER_CPU)
-		return add_cpus(filter->numbers[kind], item, error);
-	if (kind == FILTER_TYPE)
-		return add_types(filter, item, error);
-	if (kind != FILTER_PID && kind != FILTER_TID)
-		return true;
-	if (!parse_number(filter_infos[kind].option, item, 1, MAX_PID, &id, error))
-		return false;
-	g_array_append_val(filter->numbers[kind], id);
-	return true;
+	return filter->state && !filter->only_tasks && index < filter->state->conditions->len ?
+		       filter->state->conditions->pdata[index] :
+		       NULL;
 }
 
-static bool add_condition(struct filter *filter, const char *text, GError **error)
+static int column_named(enum key key, const char *name)
+{
+	for (size_t i = 0; i < key_column_count(key); i++) {
+		if (key_kinds[key].columns[i].unit == UNIT_ID &&
+		    !strcmp(key_kinds[key].columns[i].name, name))
+			return (int)i;
+	}
+	return ANY_COLUMN;
+}
+
+static struct subject subject_of_option(enum filter_kind kind)
+{
+	const struct filter_info *info = &filter_infos[kind];
+	const char *name = info->option + strlen("--");
+
+	return (struct subject){ kind, info->key, column_named(info->key, name), name };
+}
+
+static void add_subject(GArray *subjects, struct subject subject)
+{
+	for (size_t i = 0; i < subjects->len; i++) {
+		if (!strcmp(g_array_index(subjects, struct subject, i).name, subject.name))
+			return;
+	}
+	g_array_append_val(subjects, subject);
+}
+
+/* Every key, and every other field that a key gives a row. */
+static bool find_subject(const char *name, struct subject *subject, GError **error)
+{
+	g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct subject));
+	const char *names[MAX_SUBJECTS];
+	int found;
+
+	for (enum filter_kind kind = 0; kind < FILTER_WHERE; kind++)
+		add_subject(all, subject_of_option(kind));
+	for (enum key key = 0; key < KEY_ARGUMENT; key++) {
+		const struct key_kind *kind = &key_kinds[key];
+
+		if (!kind->name)
+			continue;
+		add_subject(all, (struct subject){ FILTER_ONLY, key, ANY_COLUMN, kind->name });
+		for (int i = 0; i < (int)key_column_count(key); i++)
+			add_subject(all,
+				    (struct subject){ FILTER_ONLY, key, i, kind->columns[i].name });
+	}
+	add_subject(all,
+		    (struct subject){ FILTER_ONLY, KEY_CGROUP, CGROUP_NAME_COLUMN, "cgroup_name" });
+	for (size_t i = 0; i < all->len; i++)
+		names[i] = g_array_index(all, struct subject, i).name;
+	found = parse_name("key", name, names, all->len, error);
+	if (found >= 0)
+		*subject = g_array_index(all, struct subject, found);
+	return found >= 0;
+}
+
+const char *filter_find_key(const char *name)
+{
+	struct subject subject;
+
+	return find_subject(name, &subject, NULL) ? subject.name : NULL;
+}
+
+char *filter_option_of(const struct choice *choice)
+{
+	if (!choice->is_negated && choice->subject.kind != FILTER_ONLY)
+		return g_strdup(filter_infos[choice->subject.kind].option);
+	return g_strconcat(choice->is_negated ? "--not " : "--only ", choice->subject.name, NULL);
+}
+
+static enum filter_kind kind_of(const struct choice *choice)
+{
+	return choice->is_negated ? FILTER_NOT : choice->subject.kind;
+}
+
+static int by_kind(gconstpointer a, gconstpointer b)
+{
+	return (int)kind_of(*(struct choice *const *)a) - (int)kind_of(*(struct choice *const *)b);
+}
+
+static bool add_choice(struct filter_state *state, const struct subject *subject, bool is_negated,
+		       const char *list, GError **error)
+{
+	struct choice *choice = NULL;
+	g_autofree char *option = NULL;
+
+	for (size_t i = 0; i < state->choices->len; i++) {
+		struct choice *each = state->choices->pdata[i];
+
+		if (!strcmp(each->subject.name, subject->name) && each->is_negated == is_negated)
+			choice = each;
+	}
+	if (!choice) {
+		choice = choice_new(subject, is_negated);
+		g_ptr_array_add(state->choices, choice);
+		g_ptr_array_sort(state->choices, by_kind);
+	}
+	option = filter_option_of(choice);
+	return choice_add(choice, option, list, error);
+}
+
+static bool add_condition(struct filter_state *state, const char *text, GError **error)
 {
 	struct condition *condition = condition_parse(text, error);
 
-	if (!condition)
-		return false;
-	filter->conditions = filter->conditions ?: g_ptr_array_new_with_free_func(condition_free);
-	g_ptr_array_add(filter->conditions, condition);
-	g_ptr_array_add(filter->texts[FILTER_WHERE], g_strdup(text));
-	return true;
+	if (condition)
+		g_ptr_array_add(state->conditions, condition);
+	return condition;
+}
+
+/* KEY=LIST. KEY!=LIST says the opposite. */
+static bool add_keyed(struct filter_state *state, enum filter_kind kind, const char *text,
+		      GError **error)
+{
+	const char *option = filter_infos[kind].option, *sign = text + strcspn(text, "!=<>");
+	g_autofree char *name = g_strstrip(g_strndup(text, sign - text)), *condition = NULL;
+	bool is_negated = (kind == FILTER_NOT) != (*sign == '!');
+	const char *list = sign + (*sign == '!');
+	struct subject subject;
+
+	if (*list != '=' || !*name)
+		return fail_usage(error,
+				  "%s '%s' is not KEY=LIST; write it like %s cause=futex,poll, %s",
+				  option, text, option,
+				  strpbrk(text, "<>") ? "and compare arguments with --where" :
+							"with any key of --by");
+	list += 1 + (list[1] == '=');
+	if (!names_argument(name))
+		return find_subject(name, &subject, error) &&
+		       add_choice(state, &subject, is_negated, list, error);
+	condition = g_strconcat(name, is_negated ? "!=" : "=", list, NULL);
+	return add_condition(state, condition, error);
+}
+
+static const char *task_pattern(const struct choice *choice)
+{
+	for (EACH_VALUE(value, choice)) {
+		if ((BIT(kind_of(choice)) & TASK_FILTERS) && !value->pattern.is_plain)
+			return value->pattern.text;
+	}
+	return NULL;
+}
+
+const char *filter_task_pattern(const struct filter *filter)
+{
+	const struct choice *choice;
+
+	for (EACH_PART(choice, filter)) {
+		if (task_pattern(choice))
+			return task_pattern(choice);
+	}
+	return NULL;
+}
+
+static void forget_given(struct filter *filter)
+{
+	for (size_t kind = 0; kind < FILTERS; kind++) {
+		g_clear_pointer(&filter->numbers[kind], g_array_unref);
+		g_clear_pointer(&filter->texts[kind], g_ptr_array_unref);
+		g_clear_pointer(&filter->verdicts[kind], g_byte_array_unref);
+	}
+	filter->given = 0;
+}
+
+static void give(struct filter *filter, enum filter_kind kind)
+{
+	if (filter->given & BIT(kind))
+		return;
+	filter->given |= BIT(kind);
+	filter->numbers[kind] = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	filter->texts[kind] = g_ptr_array_new();
+	filter->verdicts[kind] = g_byte_array_new();
+}
+
+static void give_values(struct filter *filter, enum filter_kind kind, const struct choice *choice)
+{
+	GPtrArray *texts = filter->texts[kind];
+
+	for (EACH_VALUE(value, choice)) {
+		g_ptr_array_add(texts, value->pattern.text);
+		if (kind <= FILTER_TID)
+			g_array_append_val(filter->numbers[kind], value->first);
+	}
+	for (EACH_VALUE(value, choice)) {
+		if (kind == FILTER_COMM && value->whole_list &&
+		    strlen(value->whole_list) < SAMPTRACE_COMM_LEN &&
+		    texts->len < SAMPTRACE_MAX_FILTERS &&
+		    !g_ptr_array_find_with_equal_func(texts, value->whole_list, g_str_equal, NULL))
+			g_ptr_array_add(texts, value->whole_list);
+	}
+}
+
+static void list_given(struct filter *filter)
+{
+	const struct choice *choice;
+
+	forget_given(filter);
+	for (EACH_PART(choice, filter)) {
+		enum filter_kind kind = task_pattern(choice) ? FILTER_ONLY : kind_of(choice);
+
+		give(filter, kind);
+		if (kind < FILTER_WHERE)
+			give_values(filter, kind, choice);
+	}
+	if (filter_condition(filter, 0))
+		give(filter, FILTER_WHERE);
+}
+
+static struct filter_state *state_new(void)
+{
+	struct filter_state *state = g_new0(struct filter_state, 1);
+
+	state->choices = g_ptr_array_new_with_free_func(choice_free);
+	state->conditions = g_ptr_array_new_with_free_func(condition_free);
+	state->context.thread_names = g_hash_table_new(NULL, NULL);
+	return state;
 }
 
 bool filter_add(struct filter *filter, enum filter_kind kind, const char *text, GError **error)
 {
-	/* These can hold spaces. */
-	bool commas_only = kind == FILTER_COMM || kind == FILTER_CGROUP || kind == FILTER_CALLER;
-	g_auto(GStrv) items = parse_list(filter_infos[kind].option, text, error);
+	struct subject subject = subject_of_option(kind);
+	struct filter_state *state = filter->state = filter->state ?: state_new();
+	bool ok = kind == FILTER_WHERE ? add_condition(state, text, error) :
+		  kind > FILTER_WHERE  ? add_keyed(state, kind, text, error) :
+					 add_choice(state, &subject, false, text, error);
 
-	if (!items)
-		return false;
-	if (commas_only) {
-		g_strfreev(items);
-		items = g_strsplit(text, ",", -1);
-	}
-	if (!(filter->given & BIT(kind))) {
-		filter->given |= BIT(kind);
-		filter->matched = filter->matched ?: g_new0(uint32_t, 1);
-		filter->numbers[kind] = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-		filter->texts[kind] = g_ptr_array_new_with_free_func(g_free);
-		filter->verdicts[kind] = g_byte_array_new();
-	}
-	if (kind == FILTER_WHERE)
-		return add_condition(filter, text, error);
-	for (char **item = items; *item; item++) {
-		if (*g_strstrip(*item) && !add_item(filter, kind, *item, error))
-			return false;
-	}
-	return true;
+	list_given(filter);
+	return ok;
 }
 
 void filter_clear(struct filter *filter)
 {
-	for (size_t kind = 0; kind < FILTERS; kind++) {
-		if (!(filter->given & BIT(kind)))
-			continue;
-		g_array_unref(filter->numbers[kind]);
-		g_ptr_array_unref(filter->texts[kind]);
-		g_byte_array_unref(filter->verdicts[kind]);
-	}
-	g_clear_pointer(&filter->conditions, g_ptr_array_unref);
-	g_free(filter->matched);
-	*filter = (struct filter){ 0 };
+	forget_given(filter);
+	if (!filter->state)
+		return;
+	g_ptr_array_unref(filter->state->choices);
+	g_ptr_array_unref(filter->state->conditions);
+	g_hash_table_unref(filter->state->context.thread_names);
+	g_clear_pointer(&filter->state, g_free);
 }
 
-static uint64_t keys_of_conditions(const GPtrArray *conditions, bool only_numbers)
+uint64_t filter_keys(const struct filter *filter)
 {
+	const struct condition *condition;
+	const struct choice *choice;
 	uint64_t keys = 0;
 
-	for (size_t i = 0; conditions && i < conditions->len; i++) {
-		const struct condition *condition = conditions->pdata[i];
-
-		keys |= !only_numbers || condition_needs_number(condition) ? BIT(condition->key) :
-									     0;
-	}
+	for (EACH_PART(choice, filter))
+		keys |= BIT(choice->subject.key);
+	for (EACH_PART(condition, filter))
+		keys |= BIT(condition->key);
 	return keys;
 }
 
 uint64_t filter_arguments(const struct filter *filter)
 {
-	return keys_of_conditions(filter->conditions, false);
+	return filter_keys(filter) & ARGUMENT_KEYS;
 }
 
 uint64_t filter_numbers(const struct filter *filter)
 {
-	return keys_of_conditions(filter->conditions, true);
+	const struct condition *condition;
+	uint64_t keys = 0;
+
+	for (EACH_PART(condition, filter))
+		keys |= condition_needs_number(condition) ? BIT(condition->key) : 0;
+	return keys;
 }
 
-static bool all_hold(const GPtrArray *conditions, const struct event *event)
+bool filter_has_ids(const struct filter *filter)
 {
-	for (size_t i = 0; i < conditions->len; i++) {
-		if (!condition_holds(conditions->pdata[i], event))
-			return false;
-	}
-	return true;
-}
+	const struct choice *choice;
 
-/* "mmap_lock" finds mm_struct.mmap_lock, and "my_lock" a module's mod:my_lock. */
-static bool lock_matches(const char *pattern, const char *name)
-{
-	for (const char *part = name; part; part = strpbrk(part, ".:")) {
-		part += part != name || strchr(".:", *part);
-		if (!fnmatch(pattern, part, 0))
-			return true;
-		if (!*part)
-			break;
-	}
-	return false;
-}
+	for (EACH_PART(choice, filter)) {
+		bool of_tasks = choice->subject.kind != FILTER_COMM &&
+				key_column_count(choice->subject.key) > 1;
 
-/* "foo" finds the compiler's foo.isra.0 too. */
-static bool caller_matches(const char *pattern, const char *name)
-{
-	return !fnmatch(pattern, name, 0) ||
-	       (g_str_has_prefix(name, pattern) && strchr(".(", name[strlen(pattern)]));
-}
-
-static bool text_matches(enum filter_kind kind, const char *pattern, const char *name)
-{
-	switch (kind) {
-	case FILTER_LOCK:
-		return lock_matches(pattern, name);
-	case FILTER_CALLER:
-		return caller_matches(pattern, name);
-	case FILTER_CGROUP:
-		return !strcmp(pattern, "/") ||
-		       (g_str_has_prefix(name, pattern) && strchr("/", name[strlen(pattern)]));
-	default:
-		return !strcmp(pattern, name);
-	}
-}
-
-enum verdict {
-	UNDECIDED,
-	FAILS,
-	PASSES
-};
-
-static bool name_passes(struct filter *filter, enum filter_kind kind, uint32_t name)
-{
-	const GPtrArray *patterns = filter->texts[kind];
-	GByteArray *verdicts = filter->verdicts[kind];
-
-	while (verdicts->len <= name)
-		g_byte_array_append(verdicts, (const guint8[]){ UNDECIDED }, 1);
-	if (verdicts->data[name] == UNDECIDED) {
-		verdicts->data[name] = FAILS;
-		for (size_t i = 0; name && *string_get(name) && i < patterns->len; i++) {
-			if (text_matches(kind, patterns->pdata[i], string_get(name)))
-				verdicts->data[name] = PASSES;
+		/* A short word such as "face" is a name, though it could be hex. */
+		for (EACH_VALUE(value, choice)) {
+			if (choice->subject.key == KEY_ADDRESS || value->address > UINT32_MAX ||
+			    (of_tasks && value->is_number))
+				return true;
 		}
 	}
-	return verdicts->data[name] == PASSES;
-}
-
-static bool has_number(const GArray *numbers, uint32_t number, size_t step)
-{
-	const uint32_t *values = (const uint32_t *)numbers->data;
-
-	for (size_t i = 0; i < numbers->len; i += step) {
-		if (number >= values[i] && number <= values[i + step - 1])
-			return true;
-	}
 	return false;
 }
 
-static bool has_address(const GPtrArray *texts, uint64_t address)
+void filter_set_context(struct filter *filter, const struct key_context *context)
 {
-	for (size_t i = 0; address && i < texts->len; i++) {
-		char *end;
+	struct filter_state *state = filter->state;
 
-		if (g_ascii_strtoull(texts->pdata[i], &end, 16) == address && !*end)
-			return true;
-	}
-	return false;
-}
+	/* The names of threads stay apart, or events that are left out would rename rows. */
+	if (state) {
+		GHashTable *thread_names = state->context.thread_names;
 
-static bool passes(struct filter *filter, enum filter_kind kind, const struct event *event)
-{
-	const struct task *task = task_get(event->task);
-
-	switch (kind) {
-	case FILTER_PID:
-		return has_number(filter->numbers[kind], task->pid, 1);
-	case FILTER_TID:
-		return has_number(filter->numbers[kind], task->tid, 1);
-	case FILTER_CPU:
-		return has_number(filter->numbers[kind], event->cpu, 2);
-	case FILTER_COMM:
-		return name_passes(filter, kind, task->comm) ||
-		       name_passes(filter, kind, task->process_comm);
-	case FILTER_CGROUP:
-		return name_passes(filter, kind, task->cgroup);
-	case FILTER_TYPE:
-		return filter->subtypes[event->kind] & BIT(event->subtype);
-	case FILTER_WHERE:
-		return all_hold(filter->conditions, event);
-	case FILTER_LOCK:
-		return name_passes(filter, kind, event->name) ||
-		       has_address(filter->texts[kind], event->address);
-	default:
-		return name_passes(filter, kind, frame_get(event->caller)->function);
+		state->context = *context;
+		state->context.thread_names = thread_names;
 	}
 }
 
-static bool passes_all(struct filter *filter, uint32_t kinds, const struct event *event)
+/* This goes on after a part that fails, so that no other is taken for one that matches nothing. */
+static bool passes(struct filter_state *state, uint32_t kinds, const struct event *event, bool real)
 {
 	bool all = true;
 
-	for (uint32_t left = filter->given & kinds; left; left &= left - 1) {
-		if (passes(filter, __builtin_ctz(left), event))
-			*filter->matched |= left & -left;
-		else
-			all = false;
+	for (size_t i = 0; state && i < state->choices->len; i++) {
+		struct choice *choice = state->choices->pdata[i];
+
+		if (kinds & BIT(choice->subject.kind))
+			all &= choice_has(choice, event, &state->context, real) !=
+			       choice->is_negated;
 	}
 	return all;
 }
 
 bool filter_matches(struct filter *filter, const struct event *event)
 {
-	return passes_all(filter, UINT32_MAX, event);
+	struct filter_state *state = filter->state;
+	bool all;
+
+	if (!state || filter->only_tasks)
+		return filter_matches_task(filter, event->task);
+	all = passes(state, UINT32_MAX, event, true);
+	for (size_t i = 0; i < state->conditions->len; i++)
+		all &= condition_holds(state->conditions->pdata[i], event);
+	state->has_events = true;
+	state->has_passed |= all;
+	return all;
 }
 
 bool filter_matches_task(struct filter *filter, uint32_t task)
 {
-	return passes_all(filter, TASK_FILTERS, &(struct event){ .task = task });
+	return passes(filter->state, TASK_FILTERS, &(struct event){ .task = task }, false);
 }
 
 bool filter_matches_cgroup(struct filter *filter, uint32_t task)
 {
-	return passes_all(filter, BIT(FILTER_CGROUP), &(struct event){ .task = task });
+	const struct event event = { .task = task };
+	bool all = true;
+
+	for (size_t i = 0; filter->state && i < filter->state->choices->len; i++) {
+		struct choice *choice = filter->state->choices->pdata[i];
+
+		if (choice->subject.key == KEY_CGROUP)
+			all &= choice_has(choice, &event, &filter->state->context, false) !=
+			       choice->is_negated;
+	}
+	return all;
+}
+
+void filter_meet_running_tasks(struct filter *filter)
+{
+	g_autoptr(GArray) pids = filter->given & BIT(FILTER_COMM) ? list_pids("/proc") : NULL;
+
+	for (size_t i = 0; pids && i < pids->len; i++) {
+		g_autofree char *path =
+			g_strdup_printf("/proc/%u/comm", g_array_index(pids, uint32_t, i));
+		g_autofree char *comm = NULL;
+
+		if (g_file_get_contents(path, &comm, NULL, NULL))
+			filter_matches_task(filter, task_id(&(struct task){
+							    .comm = string_id(g_strchomp(comm)) }));
+	}
+}
+
+static void warn_of_value(const struct choice *choice, const struct value *value, struct run *run)
+{
+	g_autofree char *option = filter_option_of(choice), *nearest = NULL, *cure = NULL;
+	g_autoptr(GPtrArray) names = choice_names_seen(choice);
+
+	if (!value->exists && !value->is_number && !value->address)
+		nearest = list_nearest(value->pattern.text, names);
+	if (nearest)
+		cure = g_strconcat(NEAREST, nearest, NULL);
+	else if (value->exists)
+		cure = g_strdup("there is such a task, so try more time or other probes");
+	else
+		cure = g_strdup_printf(
+			"without it, --by %s shows what there is",
+			key_kinds[value->address ? KEY_ADDRESS : choice->subject.key].name);
+	run_warn(run, "%s%c'%s' matches no event; %s", option, strchr(option, ' ') ? '=' : ' ',
+		 value->pattern.text, cure);
+}
+
+/* Returns whether there is such a value. With a @run, it warns of each. */
+static bool find_unmatched(const struct filter *filter, bool negated, struct run *run)
+{
+	const struct condition *condition;
+	const struct choice *choice;
+	bool any = false;
+
+	for (EACH_PART(choice, filter)) {
+		for (EACH_VALUE(value, choice)) {
+			if (value->matched || choice->is_negated != negated)
+				continue;
+			any = true;
+			if (run)
+				warn_of_value(choice, value, run);
+		}
+	}
+	for (EACH_PART(condition, filter)) {
+		for (size_t i = 0; condition->values[i]; i++) {
+			if (condition->matched[i] || condition_is_negated(condition) != negated)
+				continue;
+			any = true;
+			if (run)
+				condition_warn(condition, i, run);
+		}
+	}
+	return any;
+}
+
+static bool passes_nothing(const struct filter *filter)
+{
+	return filter->state && filter->state->has_events && !filter->state->has_passed;
 }
 
 bool filter_has_unmatched(const struct filter *filter)
 {
-	return filter->given && (filter->given & ~*filter->matched);
+	return find_unmatched(filter, false, NULL) || passes_nothing(filter);
 }
 
 void filter_warn_of_unmatched(const struct filter *filter, struct run *run)
 {
-	for (size_t kind = 0; filter->given && kind < FILTERS; kind++) {
-		if (filter->given & ~*filter->matched & BIT(kind))
-			run_warn(run, "%s matches nothing; check it against a report without it",
-				 filter_infos[kind].option);
+	if (!find_unmatched(filter, false, run) && passes_nothing(filter))
+		run_warn(run, "the filters together leave no event; drop one, or widen it");
+	find_unmatched(filter, true, run);
+}
+
+static void describe_choice(const struct choice *choice, GString *text)
+{
+	g_autofree char *option = filter_option_of(choice);
+	char before = strchr(option, ' ') ? '=' : ' ';
+
+	g_string_append_printf(text, "%s%s", text->len ? " " : "", option);
+	for (EACH_VALUE(value, choice)) {
+		g_string_append_printf(text, "%c%s", before, value->pattern.text);
+		before = ',';
 	}
 }
 
 void filter_describe(const struct filter *filter, GString *text)
 {
-	for (size_t kind = 0; kind < FILTERS; kind++) {
-		for (size_t i = 0; (filter->given & BIT(kind)) && i < filter->texts[kind]->len;
-		     i++) {
-			bool is_first = !i || kind == FILTER_WHERE;
+	const struct condition *condition;
+	const struct choice *choice;
 
-			if (is_first)
-				g_string_append_printf(text, "%s%s", text->len ? " " : "",
-						       filter_infos[kind].option);
-			g_string_append_printf(text, "%c%s", is_first ? ' ' : ',',
-					       (const char *)filter->texts[kind]->pdata[i]);
-		}
-	}
+	for (EACH_PART(choice, filter))
+		describe_choice(choice, text);
+	for (EACH_PART(condition, filter))
+		g_string_append_printf(text, "%s--where %s", text->len ? " " : "", condition->text);
 }
 
 char *filter_scope(const struct filter *filter, const char *command)

@@ -1,52 +1,70 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Which events a report counts. One must match a value of every filter that is given. */
+/*
+ * Which events a report counts. One must have a value of every key that is chosen, and none that
+ * is left out.
+ */
 #ifndef ANALYSIS_FILTER_H
 #define ANALYSIS_FILTER_H
 
-#include "analysis/keys.h"
+#include "analysis/choice.h"
+#include "analysis/conditions.h"
 #include "model/run.h"
 #include "util/error.h"
-
-enum filter_kind {
-	FILTER_PID,
-	FILTER_TID,
-	FILTER_COMM,
-	FILTER_CGROUP,
-	FILTER_CPU,
-	FILTER_TYPE,
-	FILTER_LOCK,
-	FILTER_CALLER,
-	FILTER_WHERE, /* each of its values must hold */
-	FILTERS
-};
 
 #define TASK_FILTERS (1 << FILTER_PID | 1 << FILTER_TID | 1 << FILTER_COMM | 1 << FILTER_CGROUP)
 
 struct filter_info {
 	const char *option;
-	enum key key; /* a source or a view that lacks this key cannot apply it */
+	enum key key; /* that it looks at */
 };
 
 extern const struct filter_info filter_infos[FILTERS];
 
-/* Zeroed, it passes everything. */
+/* Zeroed, it passes everything. A copy shares all that it has. */
 struct filter {
-	uint32_t given; /* a bit for each kind */
-	GArray *numbers[FILTERS]; /* uint32_t: pids, tids, or first and last CPUs */
+	/*
+	 * A bit for each kind. One of TASK_FILTERS is set only if the module can choose those tasks,
+	 * and the next two then have what it is to be told. Patterns count as FILTER_ONLY.
+	 */
+	uint32_t given;
+	GArray *numbers[FILTERS]; /* uint32_t: pids or tids */
 	GPtrArray *texts[FILTERS];
-	GPtrArray *conditions; /* of --where */
-	uint64_t subtypes[MAX_EVENT_KINDS]; /* those that --type chose, for each kind of event */
-	GByteArray *verdicts[FILTERS]; /* by the number of a name, so that each is matched once */
-	uint32_t *matched; /* a bit for each kind that has let an event in; copies share it */
+	GByteArray *verdicts[FILTERS];
+	struct filter_state *state;
+	bool only_tasks; /* a copy with this set does without the other filters */
 };
 
 /* Adds the values in an option's argument. */
 bool filter_add(struct filter *filter, enum filter_kind kind, const char *text, GError **error);
 void filter_clear(struct filter *filter);
 
-/* The keys of the arguments that it looks at, and of those that must be numbers. */
+/* The name of what --only and --not mean by @name, or NULL. */
+const char *filter_find_key(const char *name);
+
+/* The keys that it looks at; of those, the arguments; and of those, what must be numbers. */
+uint64_t filter_keys(const struct filter *filter);
 uint64_t filter_arguments(const struct filter *filter);
 uint64_t filter_numbers(const struct filter *filter);
+
+/* Whether it goes by a pid, a tid or an address, which the totals do not always keep apart. */
+bool filter_has_ids(const struct filter *filter);
+
+/* A name of tasks that only the client can choose by, or NULL. */
+const char *filter_task_pattern(const struct filter *filter);
+
+/* Its parts but those on arguments, which are conditions. NULL follows the last. */
+const struct choice *filter_choice(const struct filter *filter, size_t index);
+const struct condition *filter_condition(const struct filter *filter, size_t index);
+/* For a for loop, whose variable is called choice or condition. */
+#define EACH_PART(part, filter)             \
+	size_t i_ = 0;                      \
+	(part = filter_##part(filter, i_)); \
+	i_++
+/* "--comm" or "--not comm". The caller frees it. */
+char *filter_option_of(const struct choice *choice);
+
+/* Some keys have their values only in a view. This says whose events come next. */
+void filter_set_context(struct filter *filter, const struct key_context *context);
 
 bool filter_matches(struct filter *filter, const struct event *event);
 
@@ -56,10 +74,14 @@ bool filter_matches_task(struct filter *filter, uint32_t task);
 
 /*
  * Whether a value that was given, and not negated, has matched no event so far, in any of the
- * sources and reports that have shared @filter or a copy of it.
+ * sources and reports that have shared @filter; or there were events, and none has passed.
  */
 bool filter_has_unmatched(const struct filter *filter);
+/* Of those, and of negated values too. */
 void filter_warn_of_unmatched(const struct filter *filter, struct run *run);
+
+/* In a watch the module holds other tasks back. This makes their names known for the warning. */
+void filter_meet_running_tasks(struct filter *filter);
 
 /* As options, "--pid 12 --comm nginx", added to @text. */
 void filter_describe(const struct filter *filter, GString *text);

@@ -36,7 +36,7 @@ uint64_t name_value(const struct event *event, const struct key_context *context
 
 VALUE(address_value, event->address)
 VALUE(cgroup_value, pair(task_get(event->task)->cgroup_name, task_get(event->task)->cgroup))
-VALUE(idle_value, context->is_idle(event))
+VALUE(idle_value, context->is_idle && context->is_idle(event))
 VALUE(cpu_value, event->cpu)
 VALUE(errno_value, event->error)
 VALUE(caller_value, event->caller)
@@ -96,7 +96,9 @@ void word_cells(uint64_t value, const struct key_context *context G_GNUC_UNUSED,
 
 uint64_t subtype_value(const struct event *event, const struct key_context *context G_GNUC_UNUSED)
 {
-	return GPOINTER_TO_SIZE(event_kinds[event->kind].subtype_names[event->subtype]);
+	const char *const *names = event_kinds[event->kind].subtype_names;
+
+	return names ? GPOINTER_TO_SIZE(names[event->subtype]) : 0;
 }
 
 static uint64_t type_value(const struct event *event, const struct key_context *context)
@@ -216,7 +218,7 @@ struct key_kind key_kinds[KEYS] = {
 			 .match = MATCH_FRAME },
 	[KEY_STACK] = { "stack", stack_value, stack_cells, { { "stack", "STACK", UNIT_STACK } } },
 	[KEY_IDLE] = { "idle", idle_value, number_cells, { { "idle", "IDLE", UNIT_FLAG } } },
-	[KEY_PROGRAM] = { NULL, program_value, id_cells, { { "comm", "PROCESS" } } },
+	[KEY_PROGRAM] = { "comm", program_value, id_cells, { { "comm", "PROCESS" } } },
 };
 
 void key_register(const struct key_kind *key)
@@ -245,7 +247,7 @@ uint64_t key_value(enum key key, const struct event *event, const struct key_con
 
 CELL(argument_cells, word_text(value))
 
-static bool is_argument(const char *text)
+bool names_argument(const char *text)
 {
 	return !g_ascii_strncasecmp(text, ARGUMENT_PREFIX, strlen(ARGUMENT_PREFIX));
 }
@@ -253,7 +255,7 @@ static bool is_argument(const char *text)
 static void add_argument_key(enum key key, const char *typed, const char *argument)
 {
 	g_autofree char *whole =
-		g_strconcat(is_argument(typed) ? "" : ARGUMENT_PREFIX, typed, NULL);
+		g_strconcat(names_argument(typed) ? "" : ARGUMENT_PREFIX, typed, NULL);
 	g_autofree char *title = g_ascii_strup(argument, -1);
 	const struct column column = { g_intern_string(whole), g_intern_string(title) };
 
@@ -268,7 +270,7 @@ static void add_argument_key(enum key key, const char *typed, const char *argume
 bool parse_argument_key(const char *text, enum key *key, GError **error)
 {
 	g_auto(GStrv) parts =
-		g_strsplit(text + (is_argument(text) ? strlen(ARGUMENT_PREFIX) : 0), "->", -1);
+		g_strsplit(text + (names_argument(text) ? strlen(ARGUMENT_PREFIX) : 0), "->", -1);
 	g_autofree char *name = g_strjoinv(".", parts);
 	const size_t longest = sizeof(((struct samptrace_argument *)0)->name) - 1;
 
@@ -307,7 +309,7 @@ bool parse_keys(const char *what, const char *text, uint64_t allowed, struct key
 		enum key key;
 		int found;
 
-		if (names[KEY_ARGUMENT] && is_argument(*item)) {
+		if (names[KEY_ARGUMENT] && names_argument(*item)) {
 			if (!parse_argument_key(*item, &key, error))
 				return false;
 		} else {
@@ -332,8 +334,17 @@ uint64_t key_set(const struct key_list *list)
 
 void key_append(struct key_list *list, enum key key)
 {
-	if (!(key_set(list) & BIT(key)))
-		list->keys[list->count++] = key;
+	const uint64_t tasks = BIT(KEY_PROCESS) | BIT(KEY_THREAD);
+
+	if (key_set(list) & (BIT(key) | (key == KEY_PROGRAM ? tasks : 0)))
+		return;
+	for (size_t i = 0; (BIT(key) & tasks) && i < list->count; i++) {
+		if (list->keys[i] == KEY_PROGRAM) {
+			list->keys[i] = key;
+			return;
+		}
+	}
+	list->keys[list->count++] = key;
 }
 
 size_t key_column_count(enum key key)

@@ -26,7 +26,7 @@ enum key {
 	KEY_HOLDER_CALLER,
 	KEY_CALLER,
 	KEY_STACK,
-	KEY_PROGRAM, /* not for --by: a process without its pid */
+	KEY_PROGRAM, /* comm: a process without its pid. Every view with processes has it. */
 	KEY_IDLE = 23,
 	KEY_ARGUMENT = 32, /* from here on, numbers go to arguments as they are typed */
 	KEYS = 64 /* so that a set of them has 64 bits */
@@ -74,6 +74,9 @@ void key_register(const struct key_kind *key);
 
 uint64_t key_value(enum key key, const struct event *event, const struct key_context *context);
 
+/* Whether @text starts with "arg:". */
+bool names_argument(const char *text);
+
 /* "arg:skb.len". The prefix is optional here, and -> stands for a dot. */
 bool parse_argument_key(const char *text, enum key *key, GError **error);
 
@@ -114,7 +117,7 @@ bool parse_keys(const char *what, const char *text, uint64_t allowed, struct key
 		GError **error);
 uint64_t key_set(const struct key_list *list);
 
-/* Does nothing if it is there already. */
+/* Does nothing if it is there already. A process or a thread has a comm, and takes its place. */
 void key_append(struct key_list *list, enum key key);
 
 size_t key_column_count(enum key key);

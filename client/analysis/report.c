@@ -6,19 +6,44 @@
 #include "model/names.h"
 #include "util/parse.h"
 
+/* It offers only views that have all that is asked for, or each might send people to the other. */
+static bool refuse_in_view(const struct view *view, const struct query *query, uint64_t keys,
+			   const char *option, GError **error)
+{
+	g_autoptr(GString) others = g_string_new(NULL);
+
+	/* Stalls and traces have no rows, whichever view is named. */
+	if (!view->columns)
+		return fail_usage(error, "%s means nothing to the %s; leave it out", option,
+				  view->name);
+	keys |= key_set(&query->by) | filter_keys(&query->filter) | query_arguments(query);
+	for (size_t i = 0; i < view_count; i++) {
+		if (views[i] != view && !(keys & ~views[i]->keys))
+			g_string_append_printf(others, "%s%s",
+					       others->len ? ", " :
+							     ", or name a view that has it: ",
+					       views[i]->name);
+	}
+	return fail_usage(error, "%s means nothing to the %s view; leave it out%s", option,
+			  view->name, others->str);
+}
+
+/* A watch makes no counters. */
+static const char *cure_for_totals(const struct query *query)
+{
+	return query->grouping == GROUP_NAMES ?
+		       "read a recording with -i, or use --format json" :
+		       "watch with -d SECS or -- CMD, or read a recording with -i";
+}
+
 static bool check_key(const struct view *view, const struct query *query, enum key key,
 		      const char *option, GError **error)
 {
 	if (!(view->keys & BIT(key)))
-		return fail_usage(
-			error,
-			"%s means nothing to the %s view; leave it out, or name another view",
-			option, view->name);
+		return refuse_in_view(view, query, BIT(key), option, error);
 	if (query->from_totals && !((key_set(&view->total_keys) | ARGUMENT_KEYS) & BIT(key)))
-		return fail_usage(
-			error,
-			"the totals of %s cannot answer %s; watch with -d SECS or -- CMD, or read a recording with -i",
-			view->name, option);
+		return fail_usage(error, "the totals of %s cannot answer %s; %s", view->name,
+				  option, cure_for_totals(query));
 	return true;
 }
 
@@ -34,13 +59,76 @@ static bool check_sort(const struct view *view, const char *name, GError **error
 	return parse_name(what, name, (const char *const *)names->pdata, names->len, error) >= 0;
 }
 
+/* Whether @view has events with a type_filter; with @subtypes, one that chose some of those. */
+static bool lists_types(const struct view *view, const uint64_t *subtypes)
+{
+	for (size_t i = 0; i < MAX_EVENT_KINDS; i++) {
+		if (event_kinds[i].type_filter && (event_kinds[i].probes & view->probes) &&
+		    (!subtypes || subtypes[i]))
+			return true;
+	}
+	return false;
+}
+
+/* Several views have types, and one that lists its own has no others. */
+static bool check_types(const struct view *view, const struct query *query,
+			const struct choice *choice, const char *option, GError **error)
+{
+	const char *stranger = NULL;
+
+	for (EACH_VALUE(value, choice)) {
+		if (strchr(value->pattern.text, '*') ||
+		    (value->subtypes ?
+			     (view->keys & BIT(KEY_ADDRESS)) || lists_types(view, value->subtypes) :
+			     !lists_types(view, NULL)))
+			return true;
+		stranger = value->subtypes ? stranger : value->pattern.text;
+	}
+	return stranger ? refuse_type(stranger, error) :
+			  refuse_in_view(view, query, BIT(KEY_ADDRESS), option, error);
+}
+
+/* --where takes the name of a key for that of an argument, as the prefix is optional there. */
+static bool check_condition(const struct view *view, const struct query *query,
+			    const struct condition *condition, GError **error)
+{
+	const char *key = filter_find_key(key_kinds[condition->key].argument);
+
+	if (key && !view->target_key && !names_argument(condition->text))
+		return fail_usage(
+			error,
+			"--where is for the arguments of tracepoints and functions; for a key, write --%s %s=%s",
+			condition_is_negated(condition) ? "not" : "only", key,
+			condition->values[0]);
+	return check_key(view, query, KEY_ARGUMENT, "--where", error);
+}
+
+static bool can_filter(const struct view *view, const struct query *query, GError **error)
+{
+	const struct condition *condition;
+	const struct choice *choice;
+
+	for (EACH_PART(choice, &query->filter)) {
+		g_autofree char *option = filter_option_of(choice);
+		enum key key = choice->subject.key;
+
+		if ((key == KEY_TYPE && (view->keys & BIT(key)) &&
+		     !check_types(view, query, choice, option, error)) ||
+		    !check_key(view, query, key, option, error))
+			return false;
+	}
+	for (EACH_PART(condition, &query->filter)) {
+		if (!check_condition(view, query, condition, error))
+			return false;
+	}
+	return true;
+}
+
 static bool can_group_and_filter(const struct view *view, const struct query *query, GError **error)
 {
 	if (query->from_totals && !view->total_keys.count)
-		return fail_usage(
-			error,
-			"the %s view has no totals; watch with -d SECS or -- CMD, or read a recording with -i",
-			view->name);
+		return fail_usage(error, "the %s view has no totals; %s", view->name,
+				  cure_for_totals(query));
 	for (size_t i = 0; i < query->by.count; i++) {
 		g_autofree char *option =
 			g_strconcat("--by ", key_kinds[query->by.keys[i]].name, NULL);
@@ -48,12 +136,8 @@ static bool can_group_and_filter(const struct view *view, const struct query *qu
 		if (!check_key(view, query, query->by.keys[i], option, error))
 			return false;
 	}
-	for (size_t kind = 0; kind < FILTERS; kind++) {
-		if ((query->filter.given & BIT(kind)) &&
-		    !check_key(view, query, filter_infos[kind].key, filter_infos[kind].option,
-			       error))
-			return false;
-	}
+	if (!can_filter(view, query, error))
+		return false;
 	if ((query->sum || query->captured) &&
 	    !check_key(view, query, KEY_ARGUMENT, query->sum ? "--sum" : "--arg", error))
 		return false;
@@ -63,8 +147,13 @@ static bool can_group_and_filter(const struct view *view, const struct query *qu
 
 void report_add_view(struct report *report, const struct view *view)
 {
-	aggregate_init(&report->aggregates[report->count], view, report->query);
-	report->aggregates[report->count++].source = &report->source;
+	struct aggregate *aggregate = &report->aggregates[report->count++];
+
+	aggregate_init(aggregate, view, report->query);
+	aggregate->source = &report->source;
+	/* Not every event has these, so a view counts differently by them; for a filter too. */
+	aggregate->keys |= filter_keys(&report->query->filter) & view->keys &
+			   (BIT(KEY_STACK) | view->costly.keys);
 }
 
 bool report_init(struct report *report, const struct view *view, uint64_t probes,
@@ -173,6 +262,7 @@ static bool is_for(struct aggregate *aggregate, uint64_t probes)
 		return false;
 	if (!aggregate->context.host)
 		aggregate->context.host = string_id(aggregate->source->host ?: "");
+	filter_set_context(&aggregate->query->filter, &aggregate->context);
 	return true;
 }
 
@@ -214,6 +304,16 @@ static bool check_split(struct aggregate *aggregate, const struct event *keys,
 	return true;
 }
 
+static void warn_of_unfiltered(struct aggregate *aggregate)
+{
+	if (filter_keys(&aggregate->query->filter) &
+	    ~(BIT(KEY_CPU) | BIT(KEY_HOST) | BIT(KEY_CGROUP)))
+		run_warn(
+			aggregate->source,
+			"the totals had no room for some names, and a filter cannot tell what went to " OVERFLOW_NAME
+			"; 'samptrace-ctl reset' makes room, and -d SECS has no such limit");
+}
+
 void report_take_total(void *context, const struct event *keys,
 		       const struct samptrace_header *total)
 {
@@ -228,6 +328,8 @@ void report_take_total(void *context, const struct event *keys,
 		if (!is_for(aggregate, probes) ||
 		    !check_split(aggregate, keys, total, &is_overflow))
 			continue;
+		if (keys->flags & EVENT_OVERFLOW)
+			warn_of_unfiltered(aggregate);
 		tally = aggregate_row(aggregate, keys);
 		if (tally) {
 			/* The totals are one source, so this holds for every row. */
@@ -247,6 +349,7 @@ void report_take_total(void *context, const struct event *keys,
 static void end_source(struct report *report, const struct run *source)
 {
 	for (size_t i = 0; i < report->count; i++) {
+		filter_set_context(&report->query->filter, &report->aggregates[i].context);
 		if (report->aggregates[i].view->end_source)
 			report->aggregates[i].view->end_source(&report->aggregates[i]);
 		report->aggregates[i].context.host = 0;
@@ -309,9 +412,6 @@ void report_finish(struct report *report, bool drop_unfed)
 	run_warn_of_losses(run);
 	warn_of_worst(report);
 	run_warn_of_machines(run, report_probes(report) & run_probes(run));
-	if (report->query->from && report->query->from >= run->duration)
-		run_warn(run, "--from is past the end, at %.3f s; give an earlier time",
-			 (double)run->duration / NS_PER_SECOND);
 	for (size_t i = 0; i < report->count; i++) {
 		struct aggregate *aggregate = &report->aggregates[i];
 		const struct view *view = aggregate->view;
@@ -331,4 +431,8 @@ void report_finish(struct report *report, bool drop_unfed)
 		g_ptr_array_extend_and_steal(report->document.tables,
 					     g_steal_pointer(&report->companion->document.tables));
 	}
+	run_slice(run, report->query->from, report->query->to);
+	if (run->slice.is_set && !run->duration)
+		run_warn(run, "--from is past the end, at %.3f s; give an earlier time",
+			 (double)run->slice.to / NS_PER_SECOND);
 }

@@ -17,11 +17,19 @@ uint64_t query_numbers(const struct query *query)
 	return (query->sum ? BIT(query->sum) : 0) | filter_numbers(&query->filter);
 }
 
+static void add_comm(struct key_list *list)
+{
+	if ((key_set(list) & (BIT(KEY_PROCESS) | BIT(KEY_PROGRAM))) == BIT(KEY_PROCESS))
+		list->keys[list->count++] = KEY_PROGRAM;
+}
+
 void view_register(struct view *view, uint64_t probes)
 {
 	view->probes |= probes;
 	if (view->keys)
 		return;
+	add_comm(&view->total_keys);
+	add_comm(&view->event_keys);
 	view->keys = BIT(KEY_TIME) | key_set(&view->total_keys) | key_set(&view->event_keys);
 	view->keys |= view->target_key ? ARGUMENT_KEYS : 0;
 	for (const struct key_kind *key = view->own_keys; key && key->cells; key++)

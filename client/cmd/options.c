@@ -6,6 +6,7 @@
 
 #include "source/watch.h"
 #include "util/parse.h"
+#include "util/text.h"
 
 #define MAX_WORST 1000
 #define MIN_QUEUE (1 << 20)
@@ -140,6 +141,7 @@ APPLY(set_format)
 	choice = parse_name("format", text ?: info->name, names, G_N_ELEMENTS(formats), error);
 	if (choice >= 0)
 		options->format = formats[choice];
+	options->has_format = true;
 	return choice >= 0;
 }
 
@@ -255,16 +257,20 @@ static const struct option_info infos[] = {
 	{ "pid", 'p', "LIST", OPTIONS_TASKS, add_filter, FILTER_PID, "only these processes" },
 	{ "tid", 0, "LIST", OPTIONS_TASKS, add_filter, FILTER_TID, "only these threads" },
 	{ "comm", 0, "LIST", OPTIONS_TASKS, add_filter, FILTER_COMM,
-	  "only threads or processes of these names" },
+	  "only threads or processes of these names or patterns" },
 	{ "cgroup", 0, "LIST", OPTIONS_TASKS, add_filter, FILTER_CGROUP,
 	  "only these cgroups and those below them" },
 	{ "cpu", 'C', "LIST", OPTIONS_VIEW, add_filter, FILTER_CPU, "only these CPUs: 0-3,8" },
 	{ "type", 'Y', "LIST", OPTIONS_VIEW, add_filter, FILTER_TYPE,
-	  "only these lock types: spinlock, rwsem:W, ..." },
+	  "only these types: spinlock, rwsem:W, anon, ..." },
 	{ "lock", 'L', "LIST", OPTIONS_VIEW, add_filter, FILTER_LOCK,
 	  "only these locks, by name, pattern or address" },
 	{ "caller", 'S', "LIST", OPTIONS_VIEW, add_filter, FILTER_CALLER,
 	  "only these callers, by name or pattern" },
+	{ "only", 0, "KEY=LIST", SHOWING, add_filter, FILTER_ONLY,
+	  "only these values of any key: cause=futex,poll" },
+	{ "not", 0, "KEY=LIST", SHOWING, add_filter, FILTER_NOT,
+	  "leave these values out: comm='kworker*'" },
 	{ "where", 0, "TEST", OPTIONS_VIEW, add_filter, FILTER_WHERE,
 	  "only events with such an argument: 'arg:len>100'" },
 	{ "interval", 0, "TIME", OPTIONS_VIEW, set_time, AT(query.interval),
@@ -319,6 +325,19 @@ static const struct option_info *info_for(int code, unsigned int groups)
 	return NULL;
 }
 
+/* --cause and --not-comm are natural guesses. */
+static bool refuse_key_option(const char *name, unsigned int groups, const char *command,
+			      GError **error)
+{
+	bool is_negated = g_str_has_prefix(name, "not-") || g_str_has_prefix(name, "no-") ||
+			  g_str_has_prefix(name, "exclude-");
+	const char *key = filter_find_key(is_negated ? strchr(name, '-') + 1 : name);
+
+	return !key || !(groups & SHOWING) ||
+	       fail_usage(error, "%s has no option --%s; write --%s %s=LIST", command, name,
+			  is_negated ? "not" : "only", key);
+}
+
 static bool refuse_option(int code, const char *word, unsigned int groups, const char *command,
 			  GError **error)
 {
@@ -337,6 +356,8 @@ static bool refuse_option(int code, const char *word, unsigned int groups, const
 	for (size_t i = 0; i < INFOS; i++)
 		names[i] = is_in(&infos[i], groups) ? infos[i].name : NULL;
 	nearest = nearest_name(name + strspn(name, "-"), names, INFOS);
+	if (!refuse_key_option(name + strspn(name, "-"), groups, command, error))
+		return false;
 	if (nearest)
 		return fail_usage(error, "%s has no option %s; did you mean --%s?", command, name,
 				  nearest);
@@ -357,20 +378,133 @@ static bool check_dashes(const char *word, unsigned int groups, GError **error)
 	return true;
 }
 
-/* The shell splits "--by lock, type", so a list that ends in a comma takes the next word too. */
-static bool apply_option(struct options *options, const struct option_info *info, char **argv,
-			 GError **error)
+static bool takes_list(const struct option_info *info)
 {
-	const char *text = info->argument ? optarg : NULL;
-	bool is_list = text && (!strcmp(info->argument, "LIST") || strchr(info->argument, ','));
+	return info->argument && (strstr(info->argument, "LIST") || strchr(info->argument, ','));
+}
 
-	while (info->apply(options, info, text, error)) {
-		if (!is_list || !g_str_has_suffix(text, ",") || !argv[optind] ||
-		    *argv[optind] == '-')
+const char *view_meant_by(const char *word)
+{
+	const char *names[MAX_VIEWS];
+
+	for (size_t i = 0; i < view_count; i++)
+		names[i] = views[i]->name;
+	return nearest_name(word, names, view_count);
+}
+
+static bool is_view(const char *word)
+{
+	g_autofree char *plain = with_plain_spaces(word);
+
+	return !name_distance(plain, view_meant_by(plain) ?: views[0]->name);
+}
+
+static bool has_view(const struct options *options)
+{
+	for (size_t i = 0; i < options->words->len; i++) {
+		if (is_view(options->words->pdata[i]))
 			return true;
-		text = argv[optind++];
 	}
 	return false;
+}
+
+/* Probes, functions and system calls may be called what a view is. */
+static bool is_the_view(const struct options *options, const struct option_info *info,
+			unsigned int groups, const char *word)
+{
+	bool has_other_names = info->apply == add_keys ||
+			       (info->apply == add_filter && info->detail <= FILTER_LOCK);
+
+	return has_other_names && (groups & OPTIONS_VIEW) && is_view(word) && !has_view(options);
+}
+
+static bool is_like_file(const char *word)
+{
+	return !strcmp(word, "-") || g_file_test(word, G_FILE_TEST_EXISTS) ||
+	       g_str_has_suffix(word, ".data") || g_str_has_suffix(word, ".samptrace");
+}
+
+/* "--by lock caller", "-d 10 s": a @word that is of no use by itself, but is to the option. */
+static bool check_next_word(struct options *options, const struct option_info *info,
+			    const char *text, const char *word, GError **error)
+{
+	bool is_text = info->apply == set_text || info->apply == add_input ||
+		       info->apply == open_list || info->apply == add_debug_path;
+	bool may_be_view = info->apply == add_filter && info->detail < FILTER_WHERE &&
+			   !has_view(options) && word && view_meant_by(word);
+	g_autofree char *joined = NULL;
+
+	if (!word || *word == '-' || is_like_file(word) || is_view(word) ||
+	    (is_text && info->detail != AT(query.sort)) || may_be_view)
+		return true;
+	joined = g_strconcat(text, takes_list(info) ? "," : " ", word, NULL);
+	if (!info->apply(options, info, joined, NULL))
+		return true;
+	return fail_usage(
+		error,
+		takes_list(info) ?
+			"--%s takes one word, so '%s' is left over; put commas between values: --%s %s" :
+			"--%s takes one word, so '%s' is left over; put it in quotes: --%s '%s'",
+		info->name, word, info->name, joined);
+}
+
+/* The shell splits "--by lock, type", so a list that ends in a comma takes the next word too. */
+static bool apply_option(struct options *options, const struct option_info *info,
+			 unsigned int groups, char **argv, GError **error)
+{
+	const char *text = info->argument ? optarg : NULL;
+	g_autofree char *keyed = NULL;
+
+	if (!info->apply(options, info, text, error))
+		return false;
+	while (takes_list(info) && g_str_has_suffix(text, ",") && argv[optind] &&
+	       *argv[optind] != '-' && !is_the_view(options, info, groups, argv[optind])) {
+		text = argv[optind++];
+		if (strchr(info->argument, '=')) {
+			g_free(keyed);
+			text = keyed =
+				g_strdup_printf("%.*s=%s", (int)strcspn(optarg, "="), optarg, text);
+		}
+		if (!info->apply(options, info, text, error))
+			return false;
+	}
+	/* The other commands have words of their own. */
+	return !text || !(groups & OPTIONS_TASKS) ||
+	       check_next_word(options, info, text, argv[optind], error);
+}
+
+static const struct format *format_of_name(const char *path)
+{
+	static const struct {
+		const char *suffix;
+		const struct format *format;
+	} suffixes[] = {
+		{ ".html", &html_format },     { ".htm", &html_format },
+		{ ".json", &json_format },     { ".csv", &csv_format },
+		{ ".folded", &folded_format }, { ".pprof", &pprof_format },
+		{ ".pb.gz", &pprof_format },   { ".prom", &prometheus_format },
+	};
+	g_autofree char *name = g_ascii_strdown(path, -1);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
+		if (g_str_has_suffix(name, suffixes[i].suffix))
+			return suffixes[i].format;
+	}
+	return NULL;
+}
+
+static void choose_format(struct options *options, unsigned int groups)
+{
+	const struct format *format = options->output ? format_of_name(options->output) : NULL;
+
+	if (!format || options->has_format)
+		return;
+	if (groups & SHOWING)
+		options->format = format;
+	else
+		complain(
+			"note: %s will be a recording, whatever its name; 'report -i' makes %s of one",
+			options->output, format->name);
 }
 
 static void describe_for_getopt(unsigned int groups, struct option *longs, GString *letters)
@@ -422,15 +556,17 @@ bool options_parse(struct options *options, unsigned int groups, char **argv, GE
 		int code = getopt_long(argc, argv, letters->str, longs, NULL);
 		const struct option_info *info = info_for(code, groups);
 
-		if (code == -1)
+		if (code == -1) {
+			choose_format(options, groups);
 			return true;
+		}
 		if (code != 1)
 			options->open_list = NULL;
 		if (code == 1)
 			g_ptr_array_add(options->open_list ?: options->words, optarg);
 		else if (!info)
 			return refuse_option(code, argv[optind - 1], groups, argv[0], error);
-		else if (!apply_option(options, info, argv, error))
+		else if (!apply_option(options, info, groups, argv, error))
 			return false;
 		else if (info->group == OPTIONS_WATCH &&
 			 (info->apply != set_slow || !options->watch_option))

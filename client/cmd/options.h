@@ -32,6 +32,7 @@ struct options {
 
 	struct query query;
 	const struct format *format;
+	bool has_format; /* it was named, and does not follow from the name of the output */
 	const char *output;
 	GPtrArray *inputs;
 	unsigned int words_before_input;
@@ -58,6 +59,9 @@ bool options_parse(struct options *options, unsigned int groups, char **argv, GE
 void options_clear(struct options *options);
 
 void options_print_help(unsigned int groups);
+
+/* The view whose name @word is probably a misspelling of, or NULL. */
+const char *view_meant_by(const char *word);
 
 /* The command and the filters in words, or NULL if there are none. */
 char *describe_scope(const struct options *options);

@@ -13,6 +13,7 @@
 struct recorder {
 	struct recording_writer *writer;
 	struct naming *naming;
+	struct filter *filter;
 };
 
 static void save(void *writer, const struct event *event)
@@ -22,7 +23,11 @@ static void save(void *writer, const struct event *event)
 
 static void take(void *context, const struct event *event)
 {
-	naming_take(((struct recorder *)context)->naming, event);
+	struct recorder *recorder = context;
+
+	/* The module has chosen already. This is for the warning of names that match nothing. */
+	filter_matches(recorder->filter, event);
+	naming_take(recorder->naming, event);
 }
 
 static bool checkpoint(void *context, const struct run *run, GError **error)
@@ -43,7 +48,8 @@ static void print_summary(struct run *run, const char *path)
 static bool record_all(struct options *options, GError **error)
 {
 	const char *path = options->output ?: DEFAULT_FILE;
-	struct recorder recorder = { recording_create(path, options->force, error) };
+	struct recorder recorder = { recording_create(path, options->force, error),
+				     .filter = &options->query.filter };
 	struct watch_plan plan = {
 		.request.probes = options->request.probes ?: SAMPTRACE_DEFAULT_PROBES,
 		.spare_stdout = is_stdout(path),
@@ -65,6 +71,8 @@ static bool record_all(struct options *options, GError **error)
 		recording_abandon(recorder.writer);
 	/* Its warnings stay out of the file, since whoever reads that may have the names. */
 	naming_finish(recorder.naming, &recorded);
+	filter_meet_running_tasks(recorder.filter);
+	filter_warn_of_unmatched(recorder.filter, &recorded);
 	if (ok)
 		print_summary(&recorded, path);
 	naming_free(recorder.naming);
@@ -147,8 +155,14 @@ static bool keep_latest(struct options *options, GError **error)
 
 static bool run(struct options *options, GError **error)
 {
+	const char *pattern = filter_task_pattern(&options->query.filter);
 	const struct flight_plan *plan = &options->flight;
 
+	if (pattern)
+		return fail_usage(
+			error,
+			"record has the module choose tasks, and that knows no pattern such as '%s'; give whole names, or record all and give the pattern to report -i",
+			pattern);
 	if (plan->keep || plan->triggers->len || plan->keep_size || plan->directory_size)
 		return keep_latest(options, error);
 	return record_all(options, error);

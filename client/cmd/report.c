@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <sys/stat.h>
+#include <string.h>
 
 #include "cmd/commands.h"
 #include "cmd/report.h"
@@ -13,6 +13,7 @@
 #include "probes/switch/switch.h"
 #include "source/totals.h"
 #include "targets/cgroups.h"
+#include "util/io.h"
 
 #define HELP_WIDTH 85
 
@@ -26,10 +27,18 @@ static bool take_words(struct options *options, const struct view **view, GError
 {
 	for (size_t i = 0; i < options->words->len; i++) {
 		char *word = options->words->pdata[i];
-		const struct view *named = *view ? NULL : parse_view(word, NULL);
+		const struct view *named = parse_view(word, NULL);
+		bool exists = g_file_test(word, G_FILE_TEST_EXISTS);
 
-		if (named)
+		if (named && !*view)
 			*view = named;
+		else if (named && !(exists && options->inputs->len))
+			return fail_usage(
+				error,
+				"%s and %s are both views; name one, or none for all that there is",
+				(*view)->name, named->name);
+		else if (!*view && !exists && !strpbrk(word, "./") && view_meant_by(word))
+			return parse_view(word, error);
 		else if (options->inputs->len && (i >= options->words_before_input || *view))
 			g_ptr_array_add(options->inputs, word);
 		else if (*view || g_file_test(word, G_FILE_TEST_IS_REGULAR))
@@ -43,17 +52,28 @@ static bool take_words(struct options *options, const struct view **view, GError
 	return true;
 }
 
-static bool is_same_file(const char *a, const char *b)
+static bool check_inputs(const struct options *options, GError **error)
 {
-	struct stat x, y;
+	char **inputs = (char **)options->inputs->pdata;
 
-	return !stat(a, &x) && !stat(b, &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
+	for (size_t i = 0; i < options->inputs->len; i++) {
+		if (!is_stdout(options->output) && is_same_input(inputs[i], options->output))
+			return fail_usage(
+				error, "-o would overwrite the recording %s; choose another name",
+				inputs[i]);
+		for (size_t j = 0; j < i; j++) {
+			if (is_same_input(inputs[j], inputs[i]))
+				return fail_usage(
+					error,
+					"%s and %s are the same recording, which would double every number; give it once",
+					inputs[j], inputs[i]);
+		}
+	}
+	return true;
 }
 
 static bool check_sources(struct options *options, GError **error)
 {
-	char **inputs = (char **)options->inputs->pdata;
-
 	options->query.from_totals = !is_watch(options) && !options->inputs->len;
 	options->query.several_runs = options->inputs->len > 1;
 	if (options->inputs->len && options->watch_option)
@@ -62,6 +82,11 @@ static bool check_sources(struct options *options, GError **error)
 	if (options->inputs->len && options->command)
 		return fail_usage(error,
 				  "-- CMD starts a watch, and -i reads a recording; drop one");
+	if (options->watch_option && !is_watch(options) && options->format->form == FORM_COUNTERS)
+		return fail_usage(
+			error,
+			"--%s is for a watch, which makes no Prometheus counters; leave it out, and arm the probes with set-rate",
+			options->watch_option);
 	if (options->watch_option && !is_watch(options))
 		return fail_usage(error, "--%s is for a watch; add -d SECS or -- CMD",
 				  options->watch_option);
@@ -70,29 +95,27 @@ static bool check_sources(struct options *options, GError **error)
 			error,
 			"the totals keep no single events; give %s with -d SECS, -- CMD or -i",
 			options->query.worst ? "--worst" : "--histogram");
-	for (size_t i = 0; i < options->inputs->len; i++) {
-		if (options->output && is_same_file(inputs[i], options->output))
-			return fail_usage(
-				error, "-o would overwrite the recording %s; choose another name",
-				inputs[i]);
-	}
-	return true;
+	return check_inputs(options, error);
 }
 
 static bool read_from_totals(struct report *report, uint64_t *reset_time, GError **error)
 {
-	uint32_t filters = report->query->filter.given;
+	const struct filter *filter = &report->query->filter;
+	bool has_ids = filter_has_ids(filter);
 	struct totals_request request = {
 		.probes = report_probes(report),
-		.by_address = report_has_key(report, KEY_ADDRESS),
-		.by_pid = report_has_key(report, KEY_PROCESS) || (filters & BIT(FILTER_PID)),
+		.by_address =
+			report_has_key(report, KEY_ADDRESS) ||
+			(has_ids && (filter_keys(filter) & (BIT(KEY_ADDRESS) | BIT(KEY_LOCK)))),
+		.by_pid = report_has_key(report, KEY_PROCESS) ||
+			  (has_ids && (filter_keys(filter) & BIT(KEY_PROCESS))),
 		.by_cgroup = report_uses_cgroups(report),
 		.reset_time = reset_time,
 		.take_total = report_take_total,
 		.events = { report_take, report },
 	};
 
-	if ((report_has_key(report, KEY_CGROUP) || (filters & BIT(FILTER_CGROUP))) &&
+	if ((report_has_key(report, KEY_CGROUP) || (filter_keys(filter) & BIT(KEY_CGROUP))) &&
 	    !cgroups_check_version(error))
 		return false;
 	return read_totals(&request, &report->source, error) &&
@@ -102,11 +125,10 @@ static bool read_from_totals(struct report *report, uint64_t *reset_time, GError
 static uint64_t wanted_probes(const struct report *report)
 {
 	const struct query *query = report->query;
-	uint64_t probes = 0;
+	uint64_t probes = 0, keys = key_set(&query->by) | filter_keys(&query->filter);
 
 	for (size_t i = 0; i < report->count && report->aggregates[i].view->columns; i++)
-		probes |= view_wanted_probes(report->aggregates[i].view, key_set(&query->by),
-					     query->sort);
+		probes |= view_wanted_probes(report->aggregates[i].view, keys, query->sort);
 	return probes;
 }
 
@@ -124,6 +146,20 @@ static uint64_t probes_to_arm(const struct report *report, const struct options 
 		       wanted_probes(report);
 }
 
+static bool check_allocators(const struct options *options, uint64_t probes, GError **error)
+{
+	const struct filter *filter = &options->query.filter;
+	const char *pattern = filter_task_pattern(filter);
+
+	if (!pattern || probe_with_target(probes, TARGET_ALLOCATORS) < 0 ||
+	    (filter->given & TASK_FILTERS) || (options->command && !options->whole_system))
+		return true;
+	return fail_usage(
+		error,
+		"the malloc probe has the module choose its processes, and that knows no pattern such as '%s'; give whole names or --pid",
+		pattern);
+}
+
 static bool read_from_watch(struct report *report, const struct options *options, GError **error)
 {
 	g_autoptr(naming_t) naming = naming_for_report(report, options->debug_files);
@@ -137,8 +173,10 @@ static bool read_from_watch(struct report *report, const struct options *options
 	if (!(plan.request.probes & report_probes(report)))
 		return fail_usage(error,
 				  "none of the probes in --probe feeds this view; leave it out");
-	if (!watch_with_options(options, &plan, &report->source, error))
+	if (!check_allocators(options, plan.request.probes, error) ||
+	    !watch_with_options(options, &plan, &report->source, error))
 		return false;
+	filter_meet_running_tasks(&report->query->filter);
 	naming_finish(naming, &report->source);
 	return true;
 }
@@ -195,6 +233,7 @@ static bool make_report(struct report *report, struct options *options, GError *
 	if (one_view && options->inputs->len)
 		keep_one_view(report, options, run_probes(&report->document.run));
 	report_finish(report, possible_probes(options) == ALL_PROBES);
+	filter_warn_of_unmatched(&options->query.filter, &report->document.run);
 	if (series)
 		series_steady(series, reset_time, &report->document);
 	report->document.is_wide = options->query.wide;

@@ -161,7 +161,8 @@ bool make_targets(const struct options *options, bool for_totals, GArray *target
 
 	if (query->latency && !functions->len)
 		return fail_usage(error,
-				  "--latency times functions, and none is named; add func:NAME");
+				  "--latency times functions, and none is named; add %sfunc:NAME",
+				  for_totals ? "" : "--probe ");
 	if (!add_tracepoints(targets, options->request.tracepoints, error) ||
 	    !find_functions(functions, KALLSYMS, modules, error))
 		return false;
@@ -170,7 +171,9 @@ bool make_targets(const struct options *options, bool for_totals, GArray *target
 	if (query_arguments(query) && !targets->len)
 		return fail_usage(
 			error,
-			"only tracepoints and functions have arguments; name a tracepoint:SUBSYS:NAME or a func:NAME");
+			"only tracepoints and functions have arguments; add %stracepoint:SUBSYS:NAME or func:NAME%s",
+			for_totals ? "" : "--probe ",
+			for_totals ? "" : ", or filter keys with --only");
 	btf = btf_index_new("", &unheeded);
 	ok = describe_all(targets, btf, query, for_totals, error);
 	btf_index_free(btf);
@@ -212,6 +215,11 @@ static bool check_argument(const struct query *query, const struct run *run, uin
 		only_summed |= !!argument;
 	}
 	captured = list_captured(run, probes);
+	if (!only_summed && (filter_arguments(&query->filter) & BIT(key)) && filter_find_key(name))
+		return fail(
+			error,
+			"--where is for arguments, and %s is not in %s; for the key, write --only %s=LIST or --not %s=LIST",
+			key_kinds[key].name, source, name, name);
 	if (only_summed)
 		return fail(error, "%s is only added up in %s; give set-rate --arg %s too",
 			    key_kinds[key].name, source, name);

@@ -7,7 +7,6 @@
 #include "samptrace_netlink.h"
 
 #define MAX_DURATION (366.0 * 24 * 3600 * NS_PER_SECOND)
-#define MAX_NAME 64
 #define DIGITS "0123456789."
 
 struct suffix {
@@ -15,8 +14,7 @@ struct suffix {
 	double factor;
 };
 
-/* Pasted text brings no-break spaces, and a script from Windows a carriage return. */
-static char *with_plain_spaces(const char *text)
+char *with_plain_spaces(const char *text)
 {
 	GString *plain = g_string_new(NULL);
 
@@ -206,6 +204,11 @@ bool parse_number(const char *what, const char *text, uint32_t min, uint32_t max
 	return true;
 }
 
+bool refuse_empty_list(const char *what, GError **error)
+{
+	return fail_usage(error, "%s is empty; give one or more values, with commas between", what);
+}
+
 char **parse_list(const char *what, const char *text, GError **error)
 {
 	g_autofree char *plain = with_plain_spaces(text);
@@ -222,68 +225,8 @@ char **parse_list(const char *what, const char *text, GError **error)
 	if (count)
 		return items;
 	g_free(items);
-	fail_usage(error, "%s is empty; give one or more values, with commas between", what);
+	refuse_empty_list(what, error);
 	return NULL;
-}
-
-static char fold(char c)
-{
-	return c == '-' ? '_' : g_ascii_tolower(c);
-}
-
-/* Insertions, deletions, changes and swaps of neighbours. */
-static unsigned int distance(const char *a, const char *b)
-{
-	size_t rows = strlen(a), columns = strlen(b);
-	unsigned int cost[MAX_NAME + 1][MAX_NAME + 1];
-
-	if (rows > MAX_NAME || columns > MAX_NAME)
-		return UINT_MAX;
-	for (size_t i = 0; i <= rows; i++) {
-		for (size_t j = 0; j <= columns; j++) {
-			unsigned int best = i + j;
-
-			if (i && j) {
-				best = MIN(cost[i - 1][j], cost[i][j - 1]) + 1;
-				best = MIN(best,
-					   cost[i - 1][j - 1] + (fold(a[i - 1]) != fold(b[j - 1])));
-			}
-			if (i > 1 && j > 1 && fold(a[i - 1]) == fold(b[j - 2]) &&
-			    fold(a[i - 2]) == fold(b[j - 1]))
-				best = MIN(best, cost[i - 2][j - 2] + 1);
-			cost[i][j] = best;
-		}
-	}
-	return cost[rows][columns];
-}
-
-/* The name that starts with @text, if there is only one. */
-static const char *completion(const char *text, const char *const *names, size_t count)
-{
-	const char *found = NULL;
-
-	for (size_t i = 0; *text && i < count; i++) {
-		if (!names[i] || g_ascii_strncasecmp(names[i], text, strlen(text)))
-			continue;
-		if (found)
-			return NULL;
-		found = names[i];
-	}
-	return found;
-}
-
-const char *nearest_name(const char *text, const char *const *names, size_t count)
-{
-	unsigned int best = strlen(text) > 4 ? 3 : 2;
-	const char *nearest = NULL;
-
-	for (size_t i = 0; i < count; i++) {
-		if (names[i] && distance(text, names[i]) < best) {
-			best = distance(text, names[i]);
-			nearest = names[i];
-		}
-	}
-	return nearest ?: completion(text, names, count);
 }
 
 /* What a word processor makes of a pasted command line. */
@@ -311,7 +254,7 @@ int parse_name(const char *what, const char *text, const char *const *names, siz
 	for (size_t i = 0; i < count; i++) {
 		if (!names[i])
 			continue;
-		if (!distance(plain, names[i]))
+		if (!name_distance(plain, names[i]))
 			return (int)i;
 		g_string_append_printf(all, "%s%s", all->len ? ", " : "", names[i]);
 	}

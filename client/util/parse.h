@@ -7,6 +7,13 @@
 
 #include "util/clock.h"
 #include "util/error.h"
+#include "util/nearest.h"
+
+/*
+ * Pasted text brings no-break spaces, and a script from Windows a carriage return. This gives a copy
+ * with plain spaces for those, and none at its ends.
+ */
+char *with_plain_spaces(const char *text);
 
 /* "128", "1/128", "1:128", "1k", "1M". */
 bool parse_rate(const char *text, uint32_t *rate, GError **error);
@@ -27,6 +34,7 @@ bool parse_number(const char *what, const char *text, uint32_t min, uint32_t max
 
 /* Splits at commas and white space. Fails if there is no item. */
 char **parse_list(const char *what, const char *text, GError **error);
+bool refuse_empty_list(const char *what, GError **error);
 
 /*
  * The index of @text among @names, whatever its case; or -1, with an error that
@@ -48,8 +56,5 @@ struct name_set {
 
 /* Adds the members that a list names to @members, which has a bit for each. */
 bool parse_set(const struct name_set *set, const char *text, uint64_t *members, GError **error);
-
-/* The name that @text is probably a misspelling or the start of, or NULL. */
-const char *nearest_name(const char *text, const char *const *names, size_t count);
 
 #endif

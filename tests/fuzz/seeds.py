@@ -29,6 +29,7 @@ LINES = [
     "report mmap -i a --json --interval 1m30s --from 0.5 --to 2m",
     "report -i a --pid '1, 2' --tid 1 --comm a --cgroup /a --cpu 0-3,8 --format table",
     "report -i a -Y MUTEX,rwsem:W -L 'b.*,0x10' -S f -tl",
+    "report -i a --only 'caller=f(a<b, c*>, d),…g…' --not comm='k*,\\x1b' --only arg:a!=1 -o x.csv",
     "report -d 10s --rate 1/128 --probe lock,func:vfs_read --buffer 1M --user-stack 16k",
     "report --probe tracepoint:a:b@8 --by arg:a.b[1] --sum c --arg d --where arg:e>=0x10 --latency",
     "report syscalls -a --stacks -o out -- true",

@@ -4,6 +4,7 @@
 
 import os
 import pathlib
+import shutil
 import subprocess
 
 import crafting
@@ -109,6 +110,57 @@ def test_lists_with_spaces():
 def test_lists_that_the_shell_has_split():
     assert report("--by", "cpu,", "type,", "lock", "locks") == report("locks", "--by=cpu,type,lock")
     assert report("--pid", "1,", "2,", "--top", "1") == report("--pid", "1,2", "--top", "1")
+
+
+def test_a_view_after_a_comma():
+    assert report("--comm", "a,", "mmap") == report("mmap", "--comm", "a")
+    assert report("mmap", "--comm", "a,", "malloc")["scope"].endswith("--comm a,malloc")
+    assert report("syscalls", "--not", "syscall=a,", "b")["scope"].endswith("--not syscall=a,b")
+
+
+def test_words_that_are_left_over():
+    for words, cause in [
+        ("locks --by lock caller", "--by lock,caller"),
+        ("mmap --pid 1 2", "--pid 1,2"),
+        ("--comm a b", "--comm a,b"),
+        ("--only cause=poll futex", "--only cause=poll,futex"),
+        ("--from 5 ms", "--from '5 ms'"),
+        ("--sort total wait", "--sort 'total wait'"),
+        ("lock", "did you mean 'locks'?"),
+        ("--comm a lcoks", "did you mean 'locks'?"),
+        ("locks mmap", "both views"),
+    ]:
+        refuses([*REPORT, *words.split()], cause)
+        refuses(["report", *words.split(), "-i", "sample"], cause)
+    for command in "top", "record", "explain", "diff":
+        refuses([command, "--pid", "1", "2"], "--pid 1,2")
+    refuses([*REPORT, "--pid", "1", "gone.data"], "gone.data", status=1)
+    shutil.copy("sample", "2")
+    assert report("--pid", "1", "2")["duration_ns"] == 2 * report()["duration_ns"]
+
+
+def test_the_same_recording_twice():
+    os.link("sample", "hard")
+    os.symlink("sample", "soft")
+    for command in "report", "explain":
+        for again in "sample", "./sample", "hard", "soft", "-":
+            with open("sample") as stdin:
+                refuses([command, "-i", "sample", again], "the same recording", stdin=stdin)
+    refuses(["report", "-i", "-", "-i", "-"], "the same recording")
+
+
+def test_the_name_of_the_output_chooses_its_format():
+    names = {"a.html": "html", "A.JSON": "json", "a.csv": "csv", "a.folded": "folded"}
+    names |= {"a.pb.gz": "pprof", "a.txt": "table", "json": "table"}
+    for command in REPORT, ["diff", "sample", "sample"], ["explain", "-i", "sample"]:
+        for name, form in names.items():
+            wanted = ctl(*command, "--format", form)
+            assert ctl(*command, "-o", name).returncode == wanted.returncode
+            assert wanted.returncode or pathlib.Path(name).read_bytes() == wanted.stdout, name
+    for words in ["--format", "table"], ["--json"]:
+        output(*REPORT, *words, "-o", "a.html")
+        assert pathlib.Path("a.html").read_text() == output(*REPORT, *words)
+    refuses(["report", "-d", "1", "-o", "a.prom"], "-o a.prom stands for --format prometheus")
 
 
 def test_long_options_with_one_dash():

@@ -3,6 +3,7 @@
 
 import json
 import pathlib
+import re
 import resource
 import subprocess
 
@@ -37,6 +38,13 @@ def output(*words, **options):
 
 def report(*words, **options):
     return json.loads(output("report", "-i", "sample", "--json", *words, **options))
+
+
+def views():
+    """The keys of each, as --help lists them, without the arguments."""
+    listed = re.search(r"^Views.*?\n(.*?)\n\n", output("report", "--help"), re.M | re.S)[1]
+    lines = (re.findall(r"[\w:]+", line) for line in re.split(r"\n(?=  \w)", listed))
+    return {view: [key for key in keys if ":" not in key] for view, *keys in lines}
 
 
 def refuses(words, cause, status=2, **options):

@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "reporting.h"
+#include "output/terminal.h"
+/* top has its own. */
+#undef STYLE_FAINT
+#undef STYLE_STRONG
+#include "top/canvas.h"
+#include "util/text.h"
 
 static struct event an_event(void)
 {
@@ -71,6 +77,168 @@ static void names_match_without_their_trimmings(void **state)
 	      true);
 }
 
+static struct event from(const char *function, const char *file)
+{
+	return MAP(.caller = frame_id(
+			   &(struct frame){ string_id(function), 0, string_id(file), 88 }));
+}
+
+static void callers_match_however_they_were_cut(void **state)
+{
+	static const char *const names[] = {
+		"grow(int, char*)",
+		"label[abi:cxx11](int)",
+		"std::map<int, char const*>::at(int const&) const",
+		"operator<<(std::ostream&, Cart const&)",
+		"run(void (*)(int, long), ...)",
+		"main.(*Server).Run",
+		"<alloc::vec::Vec<T, A> as core::ops::Drop>::drop",
+		"[dynamic loader]",
+		"日本語の関数の名前\033\xff",
+	};
+
+	for (EACH(name, names)) {
+		struct event event = from(*name, "cart.cc");
+		g_autofree char *label = text_printable(string_get(frame_label(event.caller)));
+		g_autofree char *list = g_strdup_printf("f(a, b), %s,g<c, d>", label);
+
+		check(FILTER_CALLER, *name, event, true);
+		check(FILTER_CALLER, list, event, true);
+		for (size_t width = 8; width <= text_width(label); width++) {
+			g_autofree char *in_table = shorten_name(label, width);
+			g_autofree char *in_top = screen_shorten(label, width, width * 3 / 5);
+
+			check(FILTER_CALLER, in_table, event, true);
+			check(FILTER_CALLER, in_top, event, true);
+			check(FILTER_CALLER, in_table, from("other(int)", "cart.cc"), false);
+		}
+	}
+}
+
+static void a_printed_name_is_no_pattern_for_its_neighbours(void **state)
+{
+	check(FILTER_CALLER, "grow(int, char*)", from("grow(int, char**)", NULL), false);
+	check(FILTER_CALLER, "grow(int, char*)", from("grow(int, char, int)", NULL), false);
+	check(FILTER_CALLER, "main.(*Server).Run", from("main.(*WebServer).Run", NULL), false);
+	check(FILTER_CALLER, "grow…", from("grow_more(int)", NULL), false);
+	check(FILTER_CALLER, "grow (a.c:8)", from("grow", "a.c"), false);
+	check(FILTER_CALLER, "*lock*", from("grow", "lock.c"), false);
+	check(FILTER_CALLER, "grow(*)", from("grow(int, char*)", NULL), true);
+	check(FILTER_CALLER, "* (lock.c:*)", from("grow", "lock.c"), true);
+	check(FILTER_CALLER, "label", from("label[abi:cxx11](int)", NULL), true);
+}
+
+static void other_printed_names_match(void **state)
+{
+	struct event odd = MAP(.task = task_named(1, 1, "a,b "));
+
+	check(FILTER_LOCK, "MMAP_LOCK", an_event(), true);
+	check(FILTER_LOCK, "…struct.mmap_lock", an_event(), true);
+	check(FILTER_LOCK, "x,lock@add(int, int) (a.c:3)", WAIT("lock@add(int, int) (a.c:3)"),
+	      true);
+	check(FILTER_COMM, "Web*", an_event(), true);
+	check(FILTER_COMM, "/usr/lib/systemd/systemd-journald", an_event(), true);
+	check(FILTER_COMM, "a,b ", odd, true);
+	check(FILTER_COMM, "x,a\\,b?", odd, true);
+	check(FILTER_CGROUP, "…b.service", an_event(), true);
+	/* As diff has them. */
+	check(FILTER_COMM, "kworker", MAP(.task = task_named(1, 1, "kworker/0:1")), true);
+	check(FILTER_CALLER, "libx.so+?", from("libx.so.1+0x10", NULL), true);
+	check(FILTER_LOCK, "unnamed@f", WAIT("unnamed@f.cold"), true);
+}
+
+static void the_module_gets_only_plain_choices(void **state)
+{
+	struct filter filter = { 0 };
+
+	assert_true(filter_add(&filter, FILTER_NOT, "pid=3", NULL));
+	assert_true(filter_add(&filter, FILTER_ONLY, "cgroup!=/a", NULL));
+	assert_true(filter_add(&filter, FILTER_COMM, "nginx", NULL));
+	assert_string_equal(filter.texts[FILTER_COMM]->pdata[0], "nginx");
+	assert_true(filter_add(&filter, FILTER_COMM, "hack*", NULL));
+	assert_true(filter.given && !(filter.given & TASK_FILTERS));
+	assert_null(filter.numbers[FILTER_PID]);
+	assert_null(filter.texts[FILTER_COMM]);
+	assert_null(filter.texts[FILTER_CGROUP]);
+	assert_true(filter_add(&filter, FILTER_ONLY, "pid=7", NULL));
+	assert_int_equal(filter.numbers[FILTER_PID]->len, 1);
+	assert_int_equal(g_array_index(filter.numbers[FILTER_PID], uint32_t, 0), 7);
+	filter_clear(&filter);
+}
+
+static void verdicts_go_with_the_names(void **state)
+{
+	struct filter filter = { 0 };
+
+	assert_true(filter_add(&filter, FILTER_LOCK, "a", NULL));
+	names_forget();
+	assert_true(filter_matches(&filter, &WAIT("a")));
+	names_forget();
+	assert_false(filter_matches(&filter, &WAIT("b")));
+	filter_clear(&filter);
+}
+
+static void each_value_knows_whether_it_has_matched(void **state)
+{
+	struct event event = an_event();
+	struct filter filter = { 0 }, copy;
+
+	assert_true(filter_add(&filter, FILTER_COMM, "Web Content,b", NULL));
+	assert_true(filter_add(&filter, FILTER_NOT, "lock=none", NULL));
+	copy = filter;
+	assert_true(filter_matches(&copy, &event));
+	event.task = task_named(1, 1, "b");
+	assert_true(filter_matches_task(&copy, event.task));
+	assert_true(filter_has_unmatched(&filter));
+	assert_true(filter_matches(&copy, &event));
+	assert_false(filter_has_unmatched(&filter));
+	filter_clear(&filter);
+}
+
+static void the_totals_answer_or_refuse(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "switches --by comm --not cause=poll --not cgroup=/a --only idle=no" },
+		{ "locks --not address=0x10 --not type=mutex" },
+		{ "locks --by comm", "cannot answer --by comm" },
+		{ "locks --not comm=a", "cannot answer --not comm" },
+		{ "mmap --type anon", "cannot answer --type" },
+		{ "syscalls --only errno=ENOENT", "cannot answer --only errno" },
+	};
+
+	for (EACH(each, cases)) {
+		GError *error = NULL;
+		struct trial trial;
+
+		assert_int_equal(trial_init(&trial, (*each)[0], TOTALS, &error), !(*each)[1]);
+		if ((*each)[1])
+			assert_usage_error(&error, (*each)[1]);
+		trial_clear(&trial);
+	}
+}
+
+/* A row that the module has split by cgroup is there twice. */
+static void a_cgroup_can_be_left_out_of_the_totals(void **state)
+{
+	struct samptrace_map_total total = { .calls = { .samples = 1 } };
+	struct samptrace_header *header = (void *)&total;
+	const char *const paths[] = { "/a", "/b", "/c" };
+	struct trial trial;
+
+	assert_true(trial_init(&trial, "mmap --by cpu --not cgroup=/a", TOTALS, NULL));
+	trial_describe(&trial, "alpha", SECOND, 1);
+	report_take_total(&trial.report, &MAP(.task = task_named(1, 1, "x")), header);
+	header->flags = SAMPTRACE_RECORD_CGROUP_ONLY;
+	header->cgroup = 1;
+	for (EACH(path, paths))
+		report_take_total(
+			&trial.report,
+			&MAP(.task = task_id(&(struct task){ .cgroup = string_id(*path) })),
+			header);
+	assert_column(trial_finish(&trial), "samples", "2");
+	trial_clear(&trial);
+}
+
 static void what_has_no_name_matches_nothing(void **state)
 {
 	check(FILTER_LOCK, "*", MAP(), false);
@@ -113,6 +281,11 @@ static void bad_values_are_refused(void **state)
 		{ FILTER_CPU, "1-2-3", "'1-2-3'" },
 		{ FILTER_TYPE, "mutx", "did you mean 'mutex'" },
 		{ FILTER_COMM, " , ", "--comm is empty" },
+		{ FILTER_ONLY, "futex", "is not KEY=LIST" },
+		{ FILTER_ONLY, "arg:len>3", "with --where" },
+		{ FILTER_NOT, "couse=futex", "did you mean 'cause'" },
+		{ FILTER_NOT, "pid=x", "--not pid cannot be 'x'" },
+		{ FILTER_ONLY, "cause=", "--only cause is empty" },
 		{ FILTER_LOCK, "", "--lock is empty" },
 	};
 
@@ -131,6 +304,14 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_kind_matches_its_own),
 		cmocka_unit_test(names_match_without_their_trimmings),
+		cmocka_unit_test(callers_match_however_they_were_cut),
+		cmocka_unit_test(a_printed_name_is_no_pattern_for_its_neighbours),
+		cmocka_unit_test(other_printed_names_match),
+		cmocka_unit_test(the_module_gets_only_plain_choices),
+		cmocka_unit_test(verdicts_go_with_the_names),
+		cmocka_unit_test(each_value_knows_whether_it_has_matched),
+		cmocka_unit_test(the_totals_answer_or_refuse),
+		cmocka_unit_test(a_cgroup_can_be_left_out_of_the_totals),
 		cmocka_unit_test(what_has_no_name_matches_nothing),
 		cmocka_unit_test(values_widen_and_kinds_narrow),
 		cmocka_unit_test(bad_values_are_refused),
