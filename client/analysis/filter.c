@@ -19,19 +19,20 @@ const struct filter_info filter_infos[FILTERS] = {
 };
 
 struct filter_state {
-	GPtrArray *choices; /* in the order of their kinds */
+	GPtrArray *criteria; /* in the order of their kinds */
 	GPtrArray *conditions;
 	struct key_context context;
 	bool has_events, has_passed;
 };
 
-const struct choice *filter_choice(const struct filter *filter, size_t index)
+const struct criterion *filter_criterion(const struct filter *filter, size_t index)
 {
-	for (size_t i = 0; filter->state && i < filter->state->choices->len; i++) {
-		const struct choice *choice = filter->state->choices->pdata[i];
+	for (size_t i = 0; filter->state && i < filter->state->criteria->len; i++) {
+		const struct criterion *criterion = filter->state->criteria->pdata[i];
 
-		if ((!filter->only_tasks || (BIT(choice->subject.kind) & TASK_FILTERS)) && !index--)
-			return choice;
+		if ((!filter->only_tasks || (BIT(criterion->subject.kind) & TASK_FILTERS)) &&
+		    !index--)
+			return criterion;
 	}
 	return NULL;
 }
@@ -106,42 +107,44 @@ const char *filter_find_key(const char *name)
 	return find_subject(name, &subject, NULL) ? subject.name : NULL;
 }
 
-char *filter_option_of(const struct choice *choice)
+char *filter_option_of(const struct criterion *criterion)
 {
-	if (!choice->is_negated && choice->subject.kind != FILTER_ONLY)
-		return g_strdup(filter_infos[choice->subject.kind].option);
-	return g_strconcat(choice->is_negated ? "--not " : "--only ", choice->subject.name, NULL);
+	if (!criterion->is_negated && criterion->subject.kind != FILTER_ONLY)
+		return g_strdup(filter_infos[criterion->subject.kind].option);
+	return g_strconcat(criterion->is_negated ? "--not " : "--only ", criterion->subject.name,
+			   NULL);
 }
 
-static enum filter_kind kind_of(const struct choice *choice)
+static enum filter_kind kind_of(const struct criterion *criterion)
 {
-	return choice->is_negated ? FILTER_NOT : choice->subject.kind;
+	return criterion->is_negated ? FILTER_NOT : criterion->subject.kind;
 }
 
 static int by_kind(gconstpointer a, gconstpointer b)
 {
-	return (int)kind_of(*(struct choice *const *)a) - (int)kind_of(*(struct choice *const *)b);
+	return (int)kind_of(*(struct criterion *const *)a) -
+	       (int)kind_of(*(struct criterion *const *)b);
 }
 
-static bool add_choice(struct filter_state *state, const struct subject *subject, bool is_negated,
-		       const char *list, GError **error)
+static bool add_criterion(struct filter_state *state, const struct subject *subject,
+			  bool is_negated, const char *list, GError **error)
 {
-	struct choice *choice = NULL;
+	struct criterion *criterion = NULL;
 	g_autofree char *option = NULL;
 
-	for (size_t i = 0; i < state->choices->len; i++) {
-		struct choice *each = state->choices->pdata[i];
+	for (size_t i = 0; i < state->criteria->len; i++) {
+		struct criterion *each = state->criteria->pdata[i];
 
 		if (!strcmp(each->subject.name, subject->name) && each->is_negated == is_negated)
-			choice = each;
+			criterion = each;
 	}
-	if (!choice) {
-		choice = choice_new(subject, is_negated);
-		g_ptr_array_add(state->choices, choice);
-		g_ptr_array_sort(state->choices, by_kind);
+	if (!criterion) {
+		criterion = criterion_new(subject, is_negated);
+		g_ptr_array_add(state->criteria, criterion);
+		g_ptr_array_sort(state->criteria, by_kind);
 	}
-	option = filter_option_of(choice);
-	return choice_add(choice, option, list, error);
+	option = filter_option_of(criterion);
+	return criterion_add(criterion, option, list, error);
 }
 
 static bool add_condition(struct filter_state *state, const char *text, GError **error)
@@ -172,15 +175,15 @@ static bool add_keyed(struct filter_state *state, enum filter_kind kind, const c
 	list += 1 + (list[1] == '=');
 	if (!names_argument(name))
 		return find_subject(name, &subject, error) &&
-		       add_choice(state, &subject, is_negated, list, error);
+		       add_criterion(state, &subject, is_negated, list, error);
 	condition = g_strconcat(name, is_negated ? "!=" : "=", list, NULL);
 	return add_condition(state, condition, error);
 }
 
-static const char *task_pattern(const struct choice *choice)
+static const char *task_pattern(const struct criterion *criterion)
 {
-	for (EACH_VALUE(value, choice)) {
-		if ((BIT(kind_of(choice)) & TASK_FILTERS) && !value->pattern.is_plain)
+	for (EACH_VALUE(value, criterion)) {
+		if ((BIT(kind_of(criterion)) & TASK_FILTERS) && !value->pattern.is_plain)
 			return value->pattern.text;
 	}
 	return NULL;
@@ -188,11 +191,11 @@ static const char *task_pattern(const struct choice *choice)
 
 const char *filter_task_pattern(const struct filter *filter)
 {
-	const struct choice *choice;
+	const struct criterion *criterion;
 
-	for (EACH_PART(choice, filter)) {
-		if (task_pattern(choice))
-			return task_pattern(choice);
+	for (EACH_PART(criterion, filter)) {
+		if (task_pattern(criterion))
+			return task_pattern(criterion);
 	}
 	return NULL;
 }
@@ -217,16 +220,17 @@ static void give(struct filter *filter, enum filter_kind kind)
 	filter->verdicts[kind] = g_byte_array_new();
 }
 
-static void give_values(struct filter *filter, enum filter_kind kind, const struct choice *choice)
+static void give_values(struct filter *filter, enum filter_kind kind,
+			const struct criterion *criterion)
 {
 	GPtrArray *texts = filter->texts[kind];
 
-	for (EACH_VALUE(value, choice)) {
+	for (EACH_VALUE(value, criterion)) {
 		g_ptr_array_add(texts, value->pattern.text);
 		if (kind <= FILTER_TID)
 			g_array_append_val(filter->numbers[kind], value->first);
 	}
-	for (EACH_VALUE(value, choice)) {
+	for (EACH_VALUE(value, criterion)) {
 		if (kind == FILTER_COMM && value->whole_list &&
 		    strlen(value->whole_list) < SAMPTRACE_COMM_LEN &&
 		    texts->len < SAMPTRACE_MAX_FILTERS &&
@@ -237,15 +241,15 @@ static void give_values(struct filter *filter, enum filter_kind kind, const stru
 
 static void list_given(struct filter *filter)
 {
-	const struct choice *choice;
+	const struct criterion *criterion;
 
 	forget_given(filter);
-	for (EACH_PART(choice, filter)) {
-		enum filter_kind kind = task_pattern(choice) ? FILTER_ONLY : kind_of(choice);
+	for (EACH_PART(criterion, filter)) {
+		enum filter_kind kind = task_pattern(criterion) ? FILTER_ONLY : kind_of(criterion);
 
 		give(filter, kind);
 		if (kind < FILTER_WHERE)
-			give_values(filter, kind, choice);
+			give_values(filter, kind, criterion);
 	}
 	if (filter_condition(filter, 0))
 		give(filter, FILTER_WHERE);
@@ -255,7 +259,7 @@ static struct filter_state *state_new(void)
 {
 	struct filter_state *state = g_new0(struct filter_state, 1);
 
-	state->choices = g_ptr_array_new_with_free_func(choice_free);
+	state->criteria = g_ptr_array_new_with_free_func(criterion_free);
 	state->conditions = g_ptr_array_new_with_free_func(condition_free);
 	state->context.thread_names = g_hash_table_new(NULL, NULL);
 	return state;
@@ -267,7 +271,7 @@ bool filter_add(struct filter *filter, enum filter_kind kind, const char *text, 
 	struct filter_state *state = filter->state = filter->state ?: state_new();
 	bool ok = kind == FILTER_WHERE ? add_condition(state, text, error) :
 		  kind > FILTER_WHERE  ? add_keyed(state, kind, text, error) :
-					 add_choice(state, &subject, false, text, error);
+					 add_criterion(state, &subject, false, text, error);
 
 	list_given(filter);
 	return ok;
@@ -278,7 +282,7 @@ void filter_clear(struct filter *filter)
 	forget_given(filter);
 	if (!filter->state)
 		return;
-	g_ptr_array_unref(filter->state->choices);
+	g_ptr_array_unref(filter->state->criteria);
 	g_ptr_array_unref(filter->state->conditions);
 	g_hash_table_unref(filter->state->context.thread_names);
 	g_clear_pointer(&filter->state, g_free);
@@ -287,11 +291,11 @@ void filter_clear(struct filter *filter)
 uint64_t filter_keys(const struct filter *filter)
 {
 	const struct condition *condition;
-	const struct choice *choice;
+	const struct criterion *criterion;
 	uint64_t keys = 0;
 
-	for (EACH_PART(choice, filter))
-		keys |= BIT(choice->subject.key);
+	for (EACH_PART(criterion, filter))
+		keys |= BIT(criterion->subject.key);
 	for (EACH_PART(condition, filter))
 		keys |= BIT(condition->key);
 	return keys;
@@ -314,15 +318,15 @@ uint64_t filter_numbers(const struct filter *filter)
 
 bool filter_has_ids(const struct filter *filter)
 {
-	const struct choice *choice;
+	const struct criterion *criterion;
 
-	for (EACH_PART(choice, filter)) {
-		bool of_tasks = choice->subject.kind != FILTER_COMM &&
-				key_column_count(choice->subject.key) > 1;
+	for (EACH_PART(criterion, filter)) {
+		bool of_tasks = criterion->subject.kind != FILTER_COMM &&
+				key_column_count(criterion->subject.key) > 1;
 
 		/* A short word such as "face" is a name, though it could be hex. */
-		for (EACH_VALUE(value, choice)) {
-			if (choice->subject.key == KEY_ADDRESS || value->address > UINT32_MAX ||
+		for (EACH_VALUE(value, criterion)) {
+			if (criterion->subject.key == KEY_ADDRESS || value->address > UINT32_MAX ||
 			    (of_tasks && value->is_number))
 				return true;
 		}
@@ -348,12 +352,12 @@ static bool passes(struct filter_state *state, uint32_t kinds, const struct even
 {
 	bool all = true;
 
-	for (size_t i = 0; state && i < state->choices->len; i++) {
-		struct choice *choice = state->choices->pdata[i];
+	for (size_t i = 0; state && i < state->criteria->len; i++) {
+		struct criterion *criterion = state->criteria->pdata[i];
 
-		if (kinds & BIT(choice->subject.kind))
-			all &= choice_has(choice, event, &state->context, real) !=
-			       choice->is_negated;
+		if (kinds & BIT(criterion->subject.kind))
+			all &= criterion_has(criterion, event, &state->context, real) !=
+			       criterion->is_negated;
 	}
 	return all;
 }
@@ -383,12 +387,12 @@ bool filter_matches_cgroup(struct filter *filter, uint32_t task)
 	const struct event event = { .task = task };
 	bool all = true;
 
-	for (size_t i = 0; filter->state && i < filter->state->choices->len; i++) {
-		struct choice *choice = filter->state->choices->pdata[i];
+	for (size_t i = 0; filter->state && i < filter->state->criteria->len; i++) {
+		struct criterion *criterion = filter->state->criteria->pdata[i];
 
-		if (choice->subject.key == KEY_CGROUP)
-			all &= choice_has(choice, &event, &filter->state->context, false) !=
-			       choice->is_negated;
+		if (criterion->subject.key == KEY_CGROUP)
+			all &= criterion_has(criterion, &event, &filter->state->context, false) !=
+			       criterion->is_negated;
 	}
 	return all;
 }
@@ -408,10 +412,11 @@ void filter_meet_running_tasks(struct filter *filter)
 	}
 }
 
-static void warn_of_value(const struct choice *choice, const struct value *value, struct run *run)
+static void warn_of_value(const struct criterion *criterion, const struct value *value,
+			  struct run *run)
 {
-	g_autofree char *option = filter_option_of(choice), *nearest = NULL, *cure = NULL;
-	g_autoptr(GPtrArray) names = choice_names_seen(choice);
+	g_autofree char *option = filter_option_of(criterion), *nearest = NULL, *cure = NULL;
+	g_autoptr(GPtrArray) names = criterion_names_seen(criterion);
 
 	if (!value->exists && !value->is_number && !value->address)
 		nearest = list_nearest(value->pattern.text, names);
@@ -422,7 +427,7 @@ static void warn_of_value(const struct choice *choice, const struct value *value
 	else
 		cure = g_strdup_printf(
 			"without it, --by %s shows what there is",
-			key_kinds[value->address ? KEY_ADDRESS : choice->subject.key].name);
+			key_kinds[value->address ? KEY_ADDRESS : criterion->subject.key].name);
 	run_warn(run, "%s%c'%s' matches no event; %s", option, strchr(option, ' ') ? '=' : ' ',
 		 value->pattern.text, cure);
 }
@@ -431,16 +436,16 @@ static void warn_of_value(const struct choice *choice, const struct value *value
 static bool find_unmatched(const struct filter *filter, bool negated, struct run *run)
 {
 	const struct condition *condition;
-	const struct choice *choice;
+	const struct criterion *criterion;
 	bool any = false;
 
-	for (EACH_PART(choice, filter)) {
-		for (EACH_VALUE(value, choice)) {
-			if (value->matched || choice->is_negated != negated)
+	for (EACH_PART(criterion, filter)) {
+		for (EACH_VALUE(value, criterion)) {
+			if (value->matched || criterion->is_negated != negated)
 				continue;
 			any = true;
 			if (run)
-				warn_of_value(choice, value, run);
+				warn_of_value(criterion, value, run);
 		}
 	}
 	for (EACH_PART(condition, filter)) {
@@ -472,13 +477,13 @@ void filter_warn_of_unmatched(const struct filter *filter, struct run *run)
 	find_unmatched(filter, true, run);
 }
 
-static void describe_choice(const struct choice *choice, GString *text)
+static void describe_criterion(const struct criterion *criterion, GString *text)
 {
-	g_autofree char *option = filter_option_of(choice);
+	g_autofree char *option = filter_option_of(criterion);
 	char before = strchr(option, ' ') ? '=' : ' ';
 
 	g_string_append_printf(text, "%s%s", text->len ? " " : "", option);
-	for (EACH_VALUE(value, choice)) {
+	for (EACH_VALUE(value, criterion)) {
 		g_string_append_printf(text, "%c%s", before, value->pattern.text);
 		before = ',';
 	}
@@ -487,10 +492,10 @@ static void describe_choice(const struct choice *choice, GString *text)
 void filter_describe(const struct filter *filter, GString *text)
 {
 	const struct condition *condition;
-	const struct choice *choice;
+	const struct criterion *criterion;
 
-	for (EACH_PART(choice, filter))
-		describe_choice(choice, text);
+	for (EACH_PART(criterion, filter))
+		describe_criterion(criterion, text);
 	for (EACH_PART(condition, filter))
 		g_string_append_printf(text, "%s--where %s", text->len ? " " : "", condition->text);
 }

@@ -6,7 +6,7 @@
 #ifndef ANALYSIS_FILTER_H
 #define ANALYSIS_FILTER_H
 
-#include "analysis/choice.h"
+#include "analysis/criterion.h"
 #include "analysis/conditions.h"
 #include "model/run.h"
 #include "util/error.h"
@@ -53,15 +53,15 @@ bool filter_has_ids(const struct filter *filter);
 const char *filter_task_pattern(const struct filter *filter);
 
 /* Its parts but those on arguments, which are conditions. NULL follows the last. */
-const struct choice *filter_choice(const struct filter *filter, size_t index);
+const struct criterion *filter_criterion(const struct filter *filter, size_t index);
 const struct condition *filter_condition(const struct filter *filter, size_t index);
-/* For a for loop, whose variable is called choice or condition. */
+/* For a for loop, whose variable is called criterion or condition. */
 #define EACH_PART(part, filter)             \
 	size_t i_ = 0;                      \
 	(part = filter_##part(filter, i_)); \
 	i_++
 /* "--comm" or "--not comm". The caller frees it. */
-char *filter_option_of(const struct choice *choice);
+char *filter_option_of(const struct criterion *criterion);
 
 /* Some keys have their values only in a view. This says whose events come next. */
 void filter_set_context(struct filter *filter, const struct key_context *context);

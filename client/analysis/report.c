@@ -72,11 +72,11 @@ static bool lists_types(const struct view *view, const uint64_t *subtypes)
 
 /* Several views have types, and one that lists its own has no others. */
 static bool check_types(const struct view *view, const struct query *query,
-			const struct choice *choice, const char *option, GError **error)
+			const struct criterion *criterion, const char *option, GError **error)
 {
 	const char *stranger = NULL;
 
-	for (EACH_VALUE(value, choice)) {
+	for (EACH_VALUE(value, criterion)) {
 		if (strchr(value->pattern.text, '*') ||
 		    (value->subtypes ?
 			     (view->keys & BIT(KEY_ADDRESS)) || lists_types(view, value->subtypes) :
@@ -106,14 +106,14 @@ static bool check_condition(const struct view *view, const struct query *query,
 static bool can_filter(const struct view *view, const struct query *query, GError **error)
 {
 	const struct condition *condition;
-	const struct choice *choice;
+	const struct criterion *criterion;
 
-	for (EACH_PART(choice, &query->filter)) {
-		g_autofree char *option = filter_option_of(choice);
-		enum key key = choice->subject.key;
+	for (EACH_PART(criterion, &query->filter)) {
+		g_autofree char *option = filter_option_of(criterion);
+		enum key key = criterion->subject.key;
 
 		if ((key == KEY_TYPE && (view->keys & BIT(key)) &&
-		     !check_types(view, query, choice, option, error)) ||
+		     !check_types(view, query, criterion, option, error)) ||
 		    !check_key(view, query, key, option, error))
 			return false;
 	}

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The values that a filter has for one key, and which of them the events have had. */
-#ifndef ANALYSIS_CHOICE_H
-#define ANALYSIS_CHOICE_H
+#ifndef ANALYSIS_CRITERION_H
+#define ANALYSIS_CRITERION_H
 
 #include "analysis/keys.h"
 #include "analysis/pattern.h"
@@ -52,7 +52,7 @@ enum thing {
 	THINGS
 };
 
-struct choice {
+struct criterion {
 	struct subject subject;
 	bool is_negated;
 	GArray *values;
@@ -60,30 +60,31 @@ struct choice {
 	uint32_t generation; /* of the names that those are for */
 };
 
-struct choice *choice_new(const struct subject *subject, bool is_negated);
-void choice_free(void *choice);
+struct criterion *criterion_new(const struct subject *subject, bool is_negated);
+void criterion_free(void *criterion);
 
-static inline struct value *choice_value(const struct choice *choice, size_t index)
+static inline struct value *criterion_value(const struct criterion *criterion, size_t index)
 {
-	return index < choice->values->len ? &g_array_index(choice->values, struct value, index) :
-					     NULL;
+	return index < criterion->values->len ?
+		       &g_array_index(criterion->values, struct value, index) :
+		       NULL;
 }
 
 /* For a for loop. */
-#define EACH_VALUE(name, choice)                      \
-	struct value *name = choice_value(choice, 0); \
-	name;                                         \
-	name = choice_value(choice, name - choice_value(choice, 0) + 1)
+#define EACH_VALUE(name, criterion)                         \
+	struct value *name = criterion_value(criterion, 0); \
+	name;                                               \
+	name = criterion_value(criterion, name - criterion_value(criterion, 0) + 1)
 
 /* Adds the values in a list. @what names it in errors. */
-bool choice_add(struct choice *choice, const char *what, const char *list, GError **error);
+bool criterion_add(struct criterion *criterion, const char *what, const char *list, GError **error);
 
 /* Whether @event has one of the values. Unless it is @real, no value counts as matched by it. */
-bool choice_has(struct choice *choice, const struct event *event, const struct key_context *context,
-		bool real);
+bool criterion_has(struct criterion *criterion, const struct event *event,
+		   const struct key_context *context, bool real);
 
 /* The names that it has been asked about, in no order. They last until names_forget(). */
-GPtrArray *choice_names_seen(const struct choice *choice);
+GPtrArray *criterion_names_seen(const struct criterion *criterion);
 
 /* Sets the error for a type that is in no type_filter, and returns false. */
 bool refuse_type(const char *text, GError **error);

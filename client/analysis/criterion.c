@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "analysis/choice.h"
+#include "analysis/criterion.h"
 
 #include <string.h>
 
@@ -21,26 +21,26 @@ static void clear_value(void *data)
 	g_free(value->whole_list);
 }
 
-struct choice *choice_new(const struct subject *subject, bool is_negated)
+struct criterion *criterion_new(const struct subject *subject, bool is_negated)
 {
-	struct choice *choice = g_new(struct choice, 1);
+	struct criterion *criterion = g_new(struct criterion, 1);
 
-	*choice = (struct choice){ *subject, is_negated,
-				   g_array_new(FALSE, FALSE, sizeof(struct value)) };
-	g_array_set_clear_func(choice->values, clear_value);
+	*criterion = (struct criterion){ *subject, is_negated,
+					 g_array_new(FALSE, FALSE, sizeof(struct value)) };
+	g_array_set_clear_func(criterion->values, clear_value);
 	for (size_t i = 0; i < THINGS; i++)
-		choice->verdicts[i] = g_hash_table_new(NULL, NULL);
-	return choice;
+		criterion->verdicts[i] = g_hash_table_new(NULL, NULL);
+	return criterion;
 }
 
-void choice_free(void *data)
+void criterion_free(void *data)
 {
-	struct choice *choice = data;
+	struct criterion *criterion = data;
 
 	for (size_t i = 0; i < THINGS; i++)
-		g_hash_table_unref(choice->verdicts[i]);
-	g_array_unref(choice->values);
-	g_free(choice);
+		g_hash_table_unref(criterion->verdicts[i]);
+	g_array_unref(criterion->values);
+	g_free(criterion);
 }
 
 static enum unit unit_of(const struct subject *subject)
@@ -177,19 +177,19 @@ static char *canonical(const char *item, enum name_style style)
 	return style == STYLE_OF_TASK ? comm_of(item) : g_strdup(item);
 }
 
-static bool add_value(struct choice *choice, const char *what, const char *item, const char *list,
-		      GError **error)
+static bool add_value(struct criterion *criterion, const char *what, const char *item,
+		      const char *list, GError **error)
 {
-	enum name_style style = style_of(&choice->subject);
+	enum name_style style = style_of(&criterion->subject);
 	g_autofree char *text = canonical(item, style);
 	struct value value = { 0 };
 
-	if (!read_number(&value, &choice->subject, what, item, error))
+	if (!read_number(&value, &criterion->subject, what, item, error))
 		return false;
 	pattern_init(&value.pattern, text, style);
-	if (strcmp(list, text) && unit_of(&choice->subject) != UNIT_ID)
+	if (strcmp(list, text) && unit_of(&criterion->subject) != UNIT_ID)
 		value.whole_list = g_strdup(list);
-	g_array_append_val(choice->values, value);
+	g_array_append_val(criterion->values, value);
 	return true;
 }
 
@@ -201,7 +201,7 @@ static bool may_have_spaces(const struct subject *subject, const char *item)
 	return subject->kind != FILTER_TYPE && unit_of(subject) != UNIT_ID;
 }
 
-bool choice_add(struct choice *choice, const char *what, const char *list, GError **error)
+bool criterion_add(struct criterion *criterion, const char *what, const char *list, GError **error)
 {
 	g_autofree char *plain = with_plain_spaces(list);
 	g_autoptr(GPtrArray) items = split_names(plain);
@@ -209,20 +209,21 @@ bool choice_add(struct choice *choice, const char *what, const char *list, GErro
 	if (!items->len)
 		return refuse_empty_list(what, error);
 	for (size_t i = 0; i < items->len; i++) {
-		g_auto(GStrv) words = g_strsplit(
-			items->pdata[i], " ", may_have_spaces(&choice->subject, items->pdata[i]));
+		g_auto(GStrv) words =
+			g_strsplit(items->pdata[i], " ",
+				   may_have_spaces(&criterion->subject, items->pdata[i]));
 
 		for (char **word = words; *word; word++) {
-			if (**word && !add_value(choice, what, *word, list, error))
+			if (**word && !add_value(criterion, what, *word, list, error))
 				return false;
 		}
 	}
 	return true;
 }
 
-/* One question to a choice. */
+/* One question to a criterion. */
 struct asking {
-	struct choice *choice;
+	struct criterion *criterion;
 	const struct key_context *context;
 	bool real;
 };
@@ -235,12 +236,12 @@ static bool note(const struct asking *asking, struct value *value, bool matches)
 }
 
 /* Tries every value, since each is to know whether it has matched. */
-#define ANY_VALUE(asking, test)                            \
-	({                                                 \
-		bool any_ = false;                         \
-		for (EACH_VALUE(value, (asking)->choice))  \
-			any_ |= note(asking, value, test); \
-		any_;                                      \
+#define ANY_VALUE(asking, test)                              \
+	({                                                   \
+		bool any_ = false;                           \
+		for (EACH_VALUE(value, (asking)->criterion)) \
+			any_ |= note(asking, value, test);   \
+		any_;                                        \
 	})
 
 enum verdict {
@@ -252,7 +253,7 @@ enum verdict {
 static bool remember(const struct asking *asking, enum thing thing, uint64_t number,
 		     bool (*judge)(const struct asking *asking, uint64_t number))
 {
-	GHashTable *verdicts = asking->choice->verdicts[thing];
+	GHashTable *verdicts = asking->criterion->verdicts[thing];
 	size_t verdict = GPOINTER_TO_SIZE(g_hash_table_lookup(verdicts, GSIZE_TO_POINTER(number)));
 
 	if (!(verdict & (asking->real ? NOTED : JUDGED))) {
@@ -322,7 +323,7 @@ static bool has_cell(const struct asking *asking, const struct cell *cell, enum 
 
 static bool judge_value(const struct asking *asking, uint64_t number)
 {
-	enum key key = asking->choice->subject.key;
+	enum key key = asking->criterion->subject.key;
 	struct cell cell;
 
 	if (key_kinds[key].match == MATCH_FRAME && number)
@@ -336,7 +337,7 @@ static bool judge_value(const struct asking *asking, uint64_t number)
 /* A task goes by its name and by its own id, which is the last one that people are shown. */
 static bool has_task(const struct asking *asking, uint64_t number)
 {
-	const struct subject *subject = &asking->choice->subject;
+	const struct subject *subject = &asking->criterion->subject;
 	const struct key_kind *key = &key_kinds[subject->key];
 	struct cell cells[MAX_KEY_COLUMNS];
 	bool any = false, seen_id = false;
@@ -357,7 +358,7 @@ static bool has_task(const struct asking *asking, uint64_t number)
 
 static bool has_key(const struct asking *asking, const struct event *event)
 {
-	const struct subject *subject = &asking->choice->subject;
+	const struct subject *subject = &asking->criterion->subject;
 	uint64_t number = key_value(subject->key, event, asking->context);
 
 	if (subject->column == CGROUP_NAME_COLUMN)
@@ -374,17 +375,17 @@ static bool has_subtype(const struct asking *asking, const struct event *event)
 			 value->subtypes && (value->subtypes[event->kind] & BIT(event->subtype)));
 }
 
-bool choice_has(struct choice *choice, const struct event *event, const struct key_context *context,
-		bool real)
+bool criterion_has(struct criterion *criterion, const struct event *event,
+		   const struct key_context *context, bool real)
 {
-	const struct asking asking = { choice, context, real };
+	const struct asking asking = { criterion, context, real };
 	const struct task *task = task_get(event->task);
 
-	for (size_t i = 0; choice->generation != names_generation() && i < THINGS; i++)
-		g_hash_table_remove_all(choice->verdicts[i]);
-	choice->generation = names_generation();
+	for (size_t i = 0; criterion->generation != names_generation() && i < THINGS; i++)
+		g_hash_table_remove_all(criterion->verdicts[i]);
+	criterion->generation = names_generation();
 
-	switch (choice->subject.kind) {
+	switch (criterion->subject.kind) {
 	case FILTER_PID:
 		return has_number(&asking, task->pid);
 	case FILTER_TID:
@@ -403,14 +404,14 @@ bool choice_has(struct choice *choice, const struct event *event, const struct k
 	}
 }
 
-GPtrArray *choice_names_seen(const struct choice *choice)
+GPtrArray *criterion_names_seen(const struct criterion *criterion)
 {
 	GPtrArray *names = g_ptr_array_new();
 	GHashTableIter each;
 	void *name;
 
-	g_hash_table_iter_init(&each, choice->verdicts[THING_NAME]);
-	while (choice->generation == names_generation() &&
+	g_hash_table_iter_init(&each, criterion->verdicts[THING_NAME]);
+	while (criterion->generation == names_generation() &&
 	       g_hash_table_iter_next(&each, &name, NULL)) {
 		if (name && *string_get(GPOINTER_TO_UINT(name)))
 			g_ptr_array_add(names, (void *)string_get(GPOINTER_TO_UINT(name)));
