@@ -56,11 +56,9 @@ static bool check_created(struct destination *to, GError **error)
 
 static bool create_file(struct destination *to, const char *path, GError **error)
 {
-	to->fd = TEMP_FAILURE_RETRY(open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+	to->fd = draft_create_new(&to->draft, path, 0600);
 	if (to->fd < 0 && errno == EEXIST)
 		return fail_exists(to, error);
-	if (to->fd >= 0)
-		to->draft.path = g_strdup(path);
 	return check_created(to, error);
 }
 

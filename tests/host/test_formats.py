@@ -93,6 +93,40 @@ def test_a_narrow_table_keeps_what_matters_and_says_what_it_left_out():
     )
 
 
+def test_samples_go_first_and_the_longest_and_its_caller_last():
+    for view in VIEWS:
+        whole = ctl(*report("old", view)).stdout.split("\n")[2]
+        findings = re.findall("MAX WAIT|MAX TIME|LONGEST|TOP CALLER", whole)
+        for width in 60, 70, 80:
+            titles = on_terminal(width, *report("old", view), NO_COLOR="1").split("\n")[2]
+            if width == 80 or "SAMPLES" in titles:
+                assert all(title in titles for title in findings), (width, titles)
+
+
+def test_a_slice_has_its_own_length_in_every_format():
+    words = report("old", "locks", "--from", 2, "--to", 4)
+    assert ctl(*words).stdout.startswith("2.00 s of 10.0 s (2.000 s to 4.000 s), ")
+    assert as_json(*words)["duration_ns"] == 2e9
+    assert sheet(*words)[0]["duration_ns"] == "2000000000"
+    profile(*words)
+    assert "Duration: 2s" in pprof("-top")
+    words = *report("old", "locks", "--from", 4), "-i", example("new")
+    assert as_json(*words)["duration_ns"] == 7e9
+    late = as_json(*words, "--from", 12)
+    assert late["duration_ns"] == 0 and "past the end, at 10.000 s" in late["warnings"][0], late
+
+
+def test_no_format_says_that_nothing_is_lost_from_a_cut_file():
+    scratch("cut").write_bytes(example("old").read_bytes()[:-1])
+    words = "report", "locks", "-i", scratch("cut")
+    for name in "table", "html", "trace":
+        text = ctl(*words, "--format", name).stdout
+        assert "1 in 8, cut short" in text and "nothing lost" not in text, name
+    assert "[incomplete]" in ctl(*words, "--format", "folded").stdout
+    profile(*words)
+    assert "1 in 8, cut short" in pprof("-comments")
+
+
 def test_pipes_and_wide_tables_are_whole():
     words = report("old", "mmap", "--by", "cgroup,caller", "--wide")
     piped = ctl(*words, env={"TERM": "xterm", "COLUMNS": "40"}).stdout

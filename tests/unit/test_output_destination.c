@@ -3,11 +3,15 @@
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "checks.h"
 #include "output/destination.h"
 #include "recording/format.h"
+#include "recording/recording.h"
+
+#define NOBODY 65534
 
 static void write_word(const struct document *document, FILE *out)
 {
@@ -114,23 +118,115 @@ static void writes_through_links_and_pipes(void **state)
 	close(reader);
 }
 
-static void failed_write_leaves_the_old_file(void **state)
+static void fail_to_write(const char *path)
 {
 	g_autoptr(GError) error = NULL;
 	struct rlimit old;
 	bool ok;
 
-	create("old", "old");
 	signal(SIGXFSZ, SIG_IGN);
 	getrlimit(RLIMIT_FSIZE, &old);
 	setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 2, old.rlim_max });
-	ok = output_write("old", &word_format, NULL, &error);
+	ok = output_write(path, &word_format, NULL, &error);
 	setrlimit(RLIMIT_FSIZE, &old);
 
 	assert_false(ok);
-	assert_contains(error->message, "cannot write old: File too large; ");
-	assert_makes(contents("old"), "old");
-	assert_int_equal(remove_files(), 1);
+	assert_contains(error->message, ": File too large; ");
+}
+
+static void failed_write_leaves_the_old_file(void **state)
+{
+	static const char *const paths[] = { "old", "link", "chain" };
+
+	create("old", "old");
+	assert_int_equal(symlink("old", "link") || symlink("./link", "chain"), 0);
+	for (EACH(path, paths)) {
+		fail_to_write(*path);
+		assert_makes(contents("old"), "old");
+	}
+	assert_int_equal(remove_files(), 3);
+}
+
+static void a_link_may_lead_into_a_closed_directory(void **state)
+{
+	bool is_root = !getuid();
+
+	create("old", "something longer");
+	assert_int_equal(symlink("old", "link") || chmod("old", 0666) || chmod(".", 0555), 0);
+	/* No directory is closed to root. */
+	if (is_root)
+		assert_int_equal(setresuid(NOBODY, NOBODY, 0), 0);
+	fail_to_write("link");
+	assert_makes(contents("old"), "something longer");
+	write_to("link");
+	assert_makes(contents("old"), "report");
+	if (is_root)
+		assert_int_equal(setresuid(0, 0, 0), 0);
+	assert_int_equal(chmod(".", 0700), 0);
+}
+
+static void a_link_to_a_descriptor_reaches_the_open_file(void **state)
+{
+	int fd = open("open", O_RDWR | O_CREAT, 0600);
+	g_autofree char *target = g_strdup_printf("/proc/self/fd/%d", fd);
+	char text[16] = "";
+
+	assert_int_equal(symlink(target, "link"), 0);
+	write_to("link");
+	assert_int_equal(read(fd, text, sizeof(text) - 1), 6);
+	close(fd);
+}
+
+static int interruption;
+
+static void write_until_interrupted(const struct document *document, FILE *out)
+{
+	fputs("half", out);
+	fflush(out);
+	raise(interruption);
+}
+
+static void interrupt_report(const char *path)
+{
+	output_write(path, &(struct format){ .write = write_until_interrupted }, NULL, NULL);
+}
+
+static void interrupt_recording(const char *path)
+{
+	if (recording_create(path, true, NULL))
+		raise(interruption);
+}
+
+static void assert_dies(void (*action)(const char *path), const char *path)
+{
+	pid_t child = fork();
+	int status;
+
+	if (!child) {
+		signal(interruption, SIG_DFL);
+		action(path);
+		_exit(0);
+	}
+	assert_int_equal(waitpid(child, &status, 0), child);
+	assert_int_equal(WTERMSIG(status), interruption);
+}
+
+static void a_signal_leaves_nothing_behind(void **state)
+{
+	static const int signals[] = { SIGTERM, SIGINT, SIGHUP };
+	static const char *const paths[] = { "new", "old", "link" };
+
+	for (EACH(each, signals)) {
+		interruption = *each;
+		create("old", "old");
+		assert_int_equal(symlink("old", "link"), 0);
+		for (EACH(path, paths)) {
+			assert_dies(interrupt_report, *path);
+			assert_dies(interrupt_recording, *path);
+		}
+		assert_makes(contents("old"), "old");
+		assert_int_equal(remove_files(), 2);
+	}
 }
 
 static void assert_refused(const char *path, const char *cause)
@@ -173,6 +269,9 @@ int main(void)
 		TEST(replaces_a_file_and_keeps_its_mode),
 		TEST(writes_through_links_and_pipes),
 		TEST(failed_write_leaves_the_old_file),
+		TEST(a_link_may_lead_into_a_closed_directory),
+		TEST(a_link_to_a_descriptor_reaches_the_open_file),
+		TEST(a_signal_leaves_nothing_behind),
 		TEST(bad_places_are_found_beforehand),
 		TEST(recordings_are_not_overwritten),
 	};
