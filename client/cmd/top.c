@@ -129,6 +129,7 @@ static bool watch_once(struct session *session, GError **error)
 	session->controls = (struct watch_controls){ serve_watch, session };
 	top->new_rate = 0;
 	top_forget(top);
+	filter_meet_running_tasks(&top->query->filter);
 	draw(session);
 	session->naming = naming_new(&(struct naming_plan){
 		NAMING_TO_SHOW, options.debug_files, &run, { keep, &top->history } });
@@ -245,8 +246,8 @@ const struct command top_command = {
 		"  -h, --help             show this\n\n"
 		"The views, their keys and these options are as in 'samptrace-ctl report --help':\n"
 		"  --rate, --probe, --stacks, --user-stack, --buffer, --queue, --debug-dir, --debuginfod\n"
-		"  --by, --threads, --lock-addr, --sort, --wide\n"
-		"  --pid, --tid, --comm, --cgroup, --cpu, --type, --lock, --caller\n"
+		"  --by, --threads, --lock-addr, --sort, --wide, --own\n"
+		"  --pid, --tid, --comm, --cgroup, --cpu, --type, --lock, --caller, --only, --not\n"
 		"  --arg, --sum, --latency, --where\n\n"
 		"On the screen, Enter opens a row, s saves a recording, ? lists the keys, and q quits.\n\n"
 		"Examples:\n"

@@ -224,6 +224,8 @@ static void write_table(const struct table *table, const struct terminal *termin
 	if (!table->rows->len) {
 		if (!table->is_extra)
 			fprintf(terminal->out, "\nNothing to show for %s.\n", table->name);
+		if (!table->is_extra && table->lacks_own)
+			terminal_say(terminal, STYLE_FAINT, OWN_LEFT_OUT);
 		return;
 	}
 	fputc('\n', terminal->out);

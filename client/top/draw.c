@@ -440,6 +440,8 @@ void top_draw(struct top *top, struct canvas *canvas)
 		draw_waiting(snapshot->waiting, &room);
 	if (snapshot->table->footnote && !top_place(top)->depth)
 		add_remark(&room, STYLE_FAINT, snapshot->table->footnote, 2);
+	else if (snapshot->table->lacks_own)
+		add_remark(&room, STYLE_FAINT, OWN_LEFT_OUT, 2);
 	if (stack)
 		draw_stack(stack->id, &room);
 	draw_table(top, &room);

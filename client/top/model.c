@@ -141,8 +141,8 @@ void top_clear(struct top *top)
 
 uint64_t top_wanted_probes(struct top *top)
 {
-	uint64_t wanted = view_wanted_probes(top->view, key_set(&top_level(top)->by),
-					     top_sort_column(top)->column.name);
+	uint64_t keys = key_set(&top_level(top)->by) | filter_keys(&top->query->filter);
+	uint64_t wanted = view_wanted_probes(top->view, keys, top_sort_column(top)->column.name);
 	uint64_t probes = top->request->probes;
 
 	probes |= probes & top->view->probes ? (wanted & costly_probes()) | top->view->borrows :
@@ -167,18 +167,12 @@ bool top_needs_new_watch(struct top *top)
 
 void top_forget(struct top *top)
 {
-	struct filter *filter = &top->query->filter;
-
 	top->lost_before += run_lost(&top->history.run);
 	top->probes = 0;
 	top->names_changed = false;
 	snapshot_clear(&top->snapshot);
 	history_clear(&top->history);
 	history_init(&top->history, HISTORY_EVENTS);
-	for (size_t kind = 0; kind < FILTERS; kind++) {
-		if (filter->given & BIT(kind))
-			g_byte_array_set_size(filter->verdicts[kind], 0);
-	}
 	names_forget();
 	top_refresh(top);
 }
@@ -201,6 +195,8 @@ void top_warnings(struct top *top, struct run *run)
 	run_warn_of_losses(run);
 	if (top->paused && top_needs_new_watch(top))
 		run_warn(run, "what this needs was not being watched; p starts afresh with it");
+	if (top->history.end)
+		filter_warn_of_unmatched(&top->query->filter, run);
 	if (top->snapshot.shortened)
 		run_warn(run, "too many rows, so they cover less time; use fewer keys, or filters");
 	if (probe_with_target(top->probes, TARGET_ALLOCATORS) >= 0)

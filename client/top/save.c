@@ -9,28 +9,31 @@
 
 struct saving {
 	struct recording_writer *writer;
-	uint64_t from, count;
+	uint64_t from;
+	struct filter filter;
+	uint64_t count;
 };
 
-/* Only the filters on tasks have kept events out of the history. */
-static char *describe_tasks(const struct filter *filter)
+/* As in any recording, the other filters are left to its reader. */
+static struct filter filter_of_tasks(const struct top *top)
 {
-	struct filter of_tasks = *filter;
+	struct filter filter = top->query->filter;
 
-	of_tasks.given &= TASK_FILTERS;
-	return filter_scope(&of_tasks, NULL);
+	filter.only_tasks = true;
+	return filter;
 }
 
 static void describe(const struct top *top, uint64_t span, struct run *run)
 {
 	const struct run *whole = &top->history.run;
+	struct filter filter = filter_of_tasks(top);
 
 	history_describe(&top->history, span, run);
 	run->kernel = g_strdup(whole->kernel);
 	run->architecture = g_strdup(whole->architecture);
 	run->release = g_strdup(whole->release);
 	run->page_size = whole->page_size;
-	run->scope = describe_tasks(&top->query->filter);
+	run->scope = filter_scope(&filter, NULL);
 	run_set_start(run, whole->started_ns + (int64_t)(top->history.end - span));
 	for (size_t i = 0; whole->warnings && i < whole->warnings->len; i++)
 		run_warn(run, "%s", (const char *)whole->warnings->pdata[i]);
@@ -55,6 +58,10 @@ static bool put_event(void *context, const struct event *event)
 {
 	struct saving *saving = context;
 
+	/* The module has chosen the tasks already, unless that takes a pattern or a negation. */
+	if ((saving->filter.given & (BIT(FILTER_ONLY) | BIT(FILTER_NOT))) &&
+	    !filter_matches(&saving->filter, event))
+		return true;
 	recording_write_from(saving->writer, event, saving->from);
 	saving->count++;
 	return true;
@@ -75,11 +82,11 @@ static void put_waiting(const struct history *history, struct saving *saving)
 	}
 }
 
-static bool write_history(const struct history *history, struct run *run, const char *name,
-			  GError **error)
+static bool write_history(const struct top *top, struct run *run, const char *name, GError **error)
 {
-	struct saving saving = { recording_create(name, false, error),
-				 history->end - run->duration };
+	const struct history *history = &top->history;
+	struct saving saving = { recording_create(name, false, error), history->end - run->duration,
+				 filter_of_tasks(top) };
 
 	if (!saving.writer)
 		return false;
@@ -107,7 +114,7 @@ void top_save(struct top *top)
 	}
 	describe(top, span, &run);
 	name = unused_name(&run);
-	if (write_history(&top->history, &run, name, &error)) {
+	if (write_history(top, &run, name, &error)) {
 		top_tell(top, "saved the last %s as %s; 'report -i' reads it", time, name);
 		g_ptr_array_add(top->saved, g_steal_pointer(&name));
 	} else {

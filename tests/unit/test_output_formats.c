@@ -106,7 +106,7 @@ static void a_page_folds_its_timeline_into_equal_steps(void **state)
 
 	assert_contains(text, "\"interval\":500000000,");
 	/* Each has it as the total wait and as the time spent spinning. */
-	assert_int_equal(g_strv_length(steps) - 1, 2 * 60);
+	assert_int_equal(g_strv_length(steps) - 1, 2 * 58);
 	assert_int_equal(g_strv_length(scripts) - 1, 2);
 }
 

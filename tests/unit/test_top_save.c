@@ -13,16 +13,19 @@ static void tick_at(struct desk *desk, uint64_t seconds)
 
 static void all_that_was_seen_is_saved(void **state)
 {
+	uint32_t cat = task_named(1, 1, "cat");
 	struct desk desk;
 
-	desk_begin(&desk, "locks --comm cat --lock shown", 8);
-	desk_take(&desk, WAIT("forgotten", .time = SECOND));
+	desk_begin(&desk, "locks --comm 'ca*' --lock shown", 8);
+	desk_take(&desk, WAIT("forgotten", .task = cat, .time = SECOND));
 	desk.run.dropped = 100;
 	tick_at(&desk, 5);
 	desk_type(&desk, "z");
-	desk_take(&desk, WAIT("old", .time = 6 * SECOND, .duration = 2 * SECOND));
-	desk_take(&desk, WAIT("shown", .time = 29 * SECOND, .duration = 7));
+	desk_take(&desk, WAIT("old", .task = cat, .time = 6 * SECOND, .duration = 2 * SECOND));
+	desk_take(&desk, WAIT("other", .task = task_named(2, 2, "dog"), .time = 7 * SECOND));
+	desk_take(&desk, WAIT("shown", .task = cat, .time = 29 * SECOND, .duration = 7));
 	desk_take(&desk, (struct event){ .kind = EVENT_LOCK_WAITING,
+					 .task = cat,
 					 .time = 31 * SECOND,
 					 .duration = 3 * SECOND });
 	desk.run.dropped = 103;
@@ -35,7 +38,7 @@ static void all_that_was_seen_is_saved(void **state)
 	assert_int_equal(got.run.started_ns, 1740830405 * SECOND);
 	assert_int_equal(got.run.dropped, 3);
 	assert_int_equal(got.run.probes[SAMPTRACE_PROBE_MUTEX].max_rate, 8);
-	assert_string_equal(got.run.scope, "only --comm cat");
+	assert_string_equal(got.run.scope, "only --comm ca*");
 	assert_string_equal(string_get(got_event(0)->name), "old");
 	assert_int_equal(got_event(0)->duration, SECOND);
 	assert_int_equal(got_event(1)->time, 24 * SECOND);

@@ -86,8 +86,8 @@ static void columns_give_way_and_numbers_stay_whole(void **state)
 	desk_tick(&desk, SECOND, 128);
 	assert_contains(desk_screen(&desk, 24, 200),
 			"\nsome_very_long_structure_name.inner_member.lock spinlock ~1 0 1 ");
-	assert_contains(desk.screen, " 12.3 ms 12.3 ms some_caller\n");
-	assert_shows(&desk, ", +3 cols\nLOCK TYPE % TOTAL WAIT MAX WAIT TOP CALLER\nsome_");
+	assert_contains(desk.screen, " 12.3 ms 12.3 ms some_caller 100.0\n");
+	assert_shows(&desk, ", +4 cols\nLOCK TYPE % TOTAL WAIT MAX WAIT TOP CALLER\nsome_");
 	assert_shows(&desk, "member.lock spinlock ");
 	for (int width = 1; width < 80; width++)
 		assert_int_equal(!!strstr(desk_screen(&desk, 24, width), "12.3 ms"),
@@ -129,6 +129,18 @@ static void the_stack_pane_reaches_the_program(void **state)
 	assert_contains(desk_screen(&desk, 12, 80), "it)\nio_schedule\n.. 10 frames\nflush_log\n");
 	assert_contains(desk_screen(&desk, 31, 80), "\n__x64_sys_fsync\n.. 4 frames\nfsync\n");
 	assert_contains(desk_screen(&desk, 33, 80), "\nentry_SYSCALL_64\n__syscall_cancel\n");
+	desk_clear(&desk);
+}
+
+static void a_filter_that_matches_nothing_is_told(void **state)
+{
+	struct desk desk;
+
+	desk_begin(&desk, "locks --lock alpah", 1);
+	assert_null(strstr(desk_screen(&desk, 24, 80), "warning"));
+	desk_take(&desk, WAIT("alpha", .duration = 1));
+	desk_tick(&desk, SECOND, 1);
+	assert_shows(&desk, "! 1 warning: --lock ");
 	desk_clear(&desk);
 }
 
@@ -242,6 +254,7 @@ int main(void)
 		cmocka_unit_test(names_are_cut_at_whole_characters),
 		cmocka_unit_test(columns_give_way_and_numbers_stay_whole),
 		cmocka_unit_test(the_stack_pane_reaches_the_program),
+		cmocka_unit_test(a_filter_that_matches_nothing_is_told),
 		cmocka_unit_test(shed_stacks_are_a_loss),
 		cmocka_unit_test(a_long_warning_is_cut_between_words),
 		cmocka_unit_test(the_selected_row_stays_in_sight),
