@@ -287,13 +287,7 @@ const uint64_t *aggregate_read_part(const struct aggregate *aggregate, size_t nu
 
 static uint64_t keys_in_use(const struct aggregate *aggregate)
 {
-	uint64_t keys = aggregate->keys & ~BIT(KEY_IDLE);
-
-	for (size_t kind = 0; kind < FILTERS; kind++) {
-		if (aggregate->query->filter.given & BIT(kind))
-			keys |= BIT(kind == FILTER_TYPE ? KEY_TYPE : filter_infos[kind].key);
-	}
-	return keys;
+	return (aggregate->keys & ~BIT(KEY_IDLE)) | filter_keys(&aggregate->query->filter);
 }
 
 bool aggregate_uses_cgroups(const struct aggregate *aggregate)

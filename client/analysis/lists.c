@@ -86,18 +86,18 @@ void lists_take_waiting(struct aggregate *aggregate, const struct event *event)
 {
 	const struct query *query = aggregate->query;
 	struct listed new;
+	bool is_wanted;
 
 	if ((query->for_people && event->duration < NOTABLE_WAIT_MS * NS_PER_MS) ||
 	    !aggregate_admits(aggregate, event))
 		return;
-	if (!make_listed(aggregate, event, &new)) {
-		lists_of(aggregate)->waiting_lacks_own = true;
-		return;
-	}
+	is_wanted = make_listed(aggregate, event, &new);
 	/* Whoever has chosen a few threads wants to know where each one is. */
 	if (query->for_people && new.is_idle && !query->wide &&
 	    !(query->filter.given & (BIT(FILTER_PID) | BIT(FILTER_TID))))
 		lists_of(aggregate)->idle++;
+	else if (!is_wanted)
+		lists_of(aggregate)->waiting_lacks_own = true;
 	else
 		g_array_append_val(lists_of(aggregate)->waiting, new);
 }

@@ -93,19 +93,6 @@ bool read_recording(struct report *report, const char *path, struct user_store *
 
 #define PAGE_HISTOGRAMS 6
 
-static bool names_an_address(const struct filter *filter)
-{
-	const GPtrArray *locks = filter->texts[FILTER_LOCK];
-
-	for (size_t i = 0; locks && i < locks->len; i++) {
-		char *end;
-
-		if (g_ascii_strtoull(locks->pdata[i], &end, 16) > UINT32_MAX && !*end)
-			return true;
-	}
-	return false;
-}
-
 static bool check_counters(const struct options *options, GError **error)
 {
 	const struct query *query = &options->query;
@@ -118,8 +105,7 @@ static bool check_counters(const struct options *options, GError **error)
 		return fail_usage(
 			error,
 			"--format prometheus has fixed labels, to keep the series few; drop --by, --interval and --sort, and aggregate in PromQL");
-	if ((query->filter.given & (BIT(FILTER_PID) | BIT(FILTER_TID))) ||
-	    names_an_address(&query->filter))
+	if (filter_has_ids(&query->filter))
 		return fail_usage(
 			error,
 			"the totals may merge pids and addresses, which would make a counter fall; choose by name, with --comm or --lock");

@@ -114,6 +114,8 @@ static void people_get_own_events_only_by_asking(void **state)
 		{ "locks --caller stream_read", "80" },
 		{ "locks --lock shared", "2", true },
 		{ "locks --comm app", "2 1", true },
+		{ "locks --not comm=other", "2 1", true },
+		{ "locks --comm 'samptrace*'", "70 10" },
 		{ "locks -- ./samptrace-ctl selftest", "90 80 70 12 1" },
 		{ "locks", "90 80 70 12 1", false, "only -- ./samptrace-ctl selftest" },
 		{ "locks", "70 12 1", true, "only --pid 1,2" },
