@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "test_recording.h"
 #include "top_screen.h"
 
 static const char *const hostile_names[] = { "a\033[2Jb", "two\nlines",	      "half\xe6\x97",
@@ -259,7 +260,8 @@ int main(void)
 		cmocka_unit_test(a_long_warning_is_cut_between_words),
 		cmocka_unit_test(the_selected_row_stays_in_sight),
 		cmocka_unit_test(the_help_fits_80x24),
-		cmocka_unit_test(any_keys_at_any_size),
+		/* The s of an answer that finds no prompt saves a recording. */
+		recording_test(any_keys_at_any_size),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
