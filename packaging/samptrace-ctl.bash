@@ -65,7 +65,7 @@ _samptrace_offer() {
 	for word in "${choices[@]}"; do
 		[[ $word != "$last"* ]] || COMPREPLY+=("${cur%"$last"}$word")
 	done
-	[[ ${COMPREPLY[*]} != *: ]] || compopt -o nospace
+	[[ ${COMPREPLY[*]} != *[:=] ]] || compopt -o nospace
 	__ltrim_colon_completions "$cur"
 }
 
@@ -79,6 +79,9 @@ _samptrace_value() {
 	--by\ *)
 		[[ ${cur##*,} = arg:* ]] && names=_samptrace_arguments || names=_samptrace_keys
 		_samptrace_offer "$($names)"
+		;;
+	--only\ * | --not\ *)
+		_samptrace_offer "$(_samptrace_keys | command sed 's/[a-z_]\+/&=/g; s/=:/:/')"
 		;;
 	--arg\ * | --sum\ * | --where\ *) _samptrace_offer "$(_samptrace_arguments)" ;;
 	--probe\ *) _samptrace_offer "$(_samptrace_probes)" ;;

@@ -160,7 +160,11 @@ static char *comm_of(const char *item)
 {
 	bool is_path =
 		*item == '/' || g_str_has_prefix(item, "./") || g_str_has_prefix(item, "../");
-	g_autofree char *name = is_path ? g_path_get_basename(item) : g_strdup(item);
+	/* As ps has a kernel thread. */
+	bool has_brackets = *item == '[' && g_str_has_suffix(item, "]") && item[2];
+	g_autofree char *name = is_path	     ? g_path_get_basename(item) :
+				has_brackets ? g_strndup(item + 1, strlen(item) - 2) :
+					       g_strdup(item);
 	struct pattern pattern;
 
 	pattern_init(&pattern, name, STYLE_OF_TASK);
@@ -203,7 +207,8 @@ static bool may_have_spaces(const struct subject *subject, const char *item)
 
 bool criterion_add(struct criterion *criterion, const char *what, const char *list, GError **error)
 {
-	g_autofree char *plain = with_plain_spaces(list);
+	g_autofree char *in_one_line = g_strdelimit(g_strdup(list), "\n", ',');
+	g_autofree char *plain = with_plain_spaces(in_one_line);
 	g_autoptr(GPtrArray) items = split_names(plain);
 
 	if (!items->len)

@@ -507,7 +507,7 @@ char *filter_scope(const struct filter *filter, const char *command)
 	filter_describe(filter, scope);
 	if (command)
 		g_string_append_printf(scope, "%s-- %s", scope->len ? " " : "", command);
-	if (scope->len)
+	if (scope->len && !g_str_has_prefix(scope->str, "--only"))
 		g_string_prepend(scope, "only ");
 	return g_string_free(scope, !scope->len);
 }

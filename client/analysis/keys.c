@@ -295,6 +295,13 @@ bool parse_argument_key(const char *text, enum key *key, GError **error)
 			  KEYS - KEY_ARGUMENT);
 }
 
+static const char *key_meant_by(const char *name)
+{
+	if (!g_ascii_strcasecmp(name, "pid"))
+		return key_kinds[KEY_PROCESS].name;
+	return g_ascii_strcasecmp(name, "tid") ? name : key_kinds[KEY_THREAD].name;
+}
+
 bool parse_keys(const char *what, const char *text, uint64_t allowed, struct key_list *keys,
 		GError **error)
 {
@@ -313,7 +320,8 @@ bool parse_keys(const char *what, const char *text, uint64_t allowed, struct key
 			if (!parse_argument_key(*item, &key, error))
 				return false;
 		} else {
-			found = parse_name("key", *item, names, G_N_ELEMENTS(names), error);
+			found = parse_name("key", key_meant_by(*item), names, G_N_ELEMENTS(names),
+					   error);
 			if (found < 0)
 				return false;
 			key = found;

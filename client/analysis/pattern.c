@@ -227,6 +227,23 @@ static bool is_within_name(const char *name, const char *comma)
 	return is_in_brackets(comma) || (depth > 0 && has_gap(comma));
 }
 
+static bool is_quote(const char *text)
+{
+	gunichar c = g_utf8_get_char_validated(text, -1);
+
+	return c == '"' || c == '\'' || (c >= 0x2018 && c <= 0x201f);
+}
+
+/* The shell leaves the inner quotes of 'cause="disk I/O"', and a word processor's. */
+static char *without_quotes(const char *name)
+{
+	const char *last = g_utf8_find_prev_char(name, name + strlen(name));
+
+	if (!last || !is_quote(name) || !is_quote(last) || last <= g_utf8_next_char(name))
+		return g_strdup(name);
+	return g_strndup(g_utf8_next_char(name), last - g_utf8_next_char(name));
+}
+
 GPtrArray *split_names(const char *text)
 {
 	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
@@ -240,7 +257,7 @@ GPtrArray *split_names(const char *text)
 			g_string_append_c(name, text[i]);
 		} else {
 			if (*g_strstrip(name->str))
-				g_ptr_array_add(names, g_strdup(name->str));
+				g_ptr_array_add(names, without_quotes(name->str));
 			g_string_truncate(name, 0);
 			start = i + 1;
 		}

@@ -32,7 +32,7 @@ bool pattern_matches(const struct pattern *pattern, const char *name);
 /* Whether @text is @name, or what some format prints for it. */
 bool is_printed_as(const char *name, const char *text);
 
-/* Splits at commas, but not at those in a name's brackets or after a backslash. */
+/* Splits at commas, but not at those in a name's brackets or after a backslash. Quotes go. */
 GPtrArray *split_names(const char *text);
 
 #endif

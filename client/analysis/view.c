@@ -71,7 +71,8 @@ static bool answers_to(const struct view_column *column, const char *wanted)
 
 const struct view_column *view_find_column(const struct view *view, const char *name)
 {
-	g_autofree char *wanted = g_strdelimit(g_ascii_strdown(name, -1), " -", '_');
+	g_autofree char *plain = with_plain_spaces(name);
+	g_autofree char *wanted = g_strdelimit(g_ascii_strdown(plain, -1), " -", '_');
 
 	for (const struct view_column *column = view->columns; column->cell; column++) {
 		if (answers_to(column, wanted))
@@ -146,7 +147,9 @@ struct cell cell_p99(const struct row_facts *row, unsigned int times)
 
 struct cell cell_top_caller(const struct row_facts *row, unsigned int unused G_GNUC_UNUSED)
 {
-	if (row->keys & (BIT(KEY_CALLER) | BIT(KEY_STACK) | HOLDER_KEYS))
+	uint64_t only_filtered = filter_keys(&row->query->filter) & ~key_set(&row->query->by);
+
+	if (row->keys & (BIT(KEY_CALLER) | (BIT(KEY_STACK) & ~only_filtered) | HOLDER_KEYS))
 		return NO_CELL;
 	return id_cell(frame_label(row->top_caller));
 }

@@ -147,7 +147,8 @@ APPLY(set_format)
 
 APPLY(set_top)
 {
-	return parse_number("--top", text, 0, INT32_MAX, &options->query.top, error);
+	return parse_number("--top", g_ascii_strcasecmp(text, "all") ? text : "0", 0, INT32_MAX,
+			    &options->query.top, error);
 }
 
 APPLY(set_worst)
@@ -418,6 +419,11 @@ static bool is_the_view(const struct options *options, const struct option_info 
 	return has_other_names && (groups & OPTIONS_VIEW) && is_view(word) && !has_view(options);
 }
 
+static bool is_blank(const char *word)
+{
+	return !word[strspn(word, " \t\r")];
+}
+
 static bool is_like_file(const char *word)
 {
 	return !strcmp(word, "-") || g_file_test(word, G_FILE_TEST_EXISTS) ||
@@ -434,7 +440,7 @@ static bool check_next_word(struct options *options, const struct option_info *i
 			   !has_view(options) && word && view_meant_by(word);
 	g_autofree char *joined = NULL;
 
-	if (!word || *word == '-' || is_like_file(word) || is_view(word) ||
+	if (!word || *word == '-' || is_blank(word) || is_like_file(word) || is_view(word) ||
 	    (is_text && info->detail != AT(query.sort)) || may_be_view)
 		return true;
 	joined = g_strconcat(text, takes_list(info) ? "," : " ", word, NULL);
@@ -448,11 +454,20 @@ static bool check_next_word(struct options *options, const struct option_info *i
 		info->name, word, info->name, joined);
 }
 
+/* getopt leaves the sign in the value of -d=10. */
+static const char *value_of(char **argv)
+{
+	const char *word = argv[optind - 1];
+
+	optarg += optarg == word + 2 && *optarg == '=';
+	return optarg;
+}
+
 /* The shell splits "--by lock, type", so a list that ends in a comma takes the next word too. */
 static bool apply_option(struct options *options, const struct option_info *info,
 			 unsigned int groups, char **argv, GError **error)
 {
-	const char *text = info->argument ? optarg : NULL;
+	const char *text = info->argument ? value_of(argv) : NULL;
 	g_autofree char *keyed = NULL;
 
 	if (!info->apply(options, info, text, error))
@@ -507,6 +522,14 @@ static void choose_format(struct options *options, unsigned int groups)
 			options->output, format->name);
 }
 
+/* A script from Windows has a carriage return after the last word of a line, or as that word. */
+static char *without_line_end(char *word)
+{
+	return word && *word == '-' && !strchr(word, '=') && (word[1] == '-' || strlen(word) <= 3) ?
+		       g_strchomp(word) :
+		       word;
+}
+
 static void describe_for_getopt(unsigned int groups, struct option *longs, GString *letters)
 {
 	for (size_t i = 0; i < INFOS; i++) {
@@ -552,7 +575,7 @@ bool options_parse(struct options *options, unsigned int groups, char **argv, GE
 
 	describe_for_getopt(groups, longs, letters);
 	optind = 0;
-	while (check_dashes(argv[MAX(optind, 1)], groups, error)) {
+	while (check_dashes(without_line_end(argv[MAX(optind, 1)]), groups, error)) {
 		int code = getopt_long(argc, argv, letters->str, longs, NULL);
 		const struct option_info *info = info_for(code, groups);
 
@@ -560,6 +583,11 @@ bool options_parse(struct options *options, unsigned int groups, char **argv, GE
 			choose_format(options, groups);
 			return true;
 		}
+		if (code == 1 && !*optarg && (groups & OPTIONS_TASKS))
+			return fail_usage(error,
+					  "one of the words is empty; check the shell's variables");
+		if (code == 1 && *optarg && is_blank(optarg))
+			continue;
 		if (code != 1)
 			options->open_list = NULL;
 		if (code == 1)

@@ -191,7 +191,18 @@ def test_misspellings():
 def test_pasted_command_lines():
     refuses(["report", "\u2013json", "-i", "sample"], "typographic dash")
     refuses([*REPORT, "--by", "\u201clock\u201d"], "typographic dash or quote")
-    assert report("locks\r") == report("locks")
+    for typed, plain in [
+        (["locks\r"], ["locks"]),
+        (["--wide\r", "\r"], []),
+        (["--sort", "TOTAL\u00a0WAIT\r"], ["--sort", "wait_total_ns"]),
+        (["--comm", "\u201ca\u201d"], ["--comm", "a"]),
+        (["--comm", "[a]\nb"], ["--comm", "a,b"]),
+        (["--only", 'cause = "disk I/O"'], ["--only", "cause=disk I/O"]),
+        (["--by", "pid", "--top", "all"], ["--by", "process"]),
+        (["-E=1"], ["--top", "1"]),
+    ]:
+        assert report(*typed) == report(*plain), typed
+    refuses([*REPORT, ""], "one of the words is empty")
 
 
 def test_a_comma_decimal_locale():
