@@ -205,7 +205,6 @@ static void forget_given(struct filter *filter)
 	for (size_t kind = 0; kind < FILTERS; kind++) {
 		g_clear_pointer(&filter->numbers[kind], g_array_unref);
 		g_clear_pointer(&filter->texts[kind], g_ptr_array_unref);
-		g_clear_pointer(&filter->verdicts[kind], g_byte_array_unref);
 	}
 	filter->given = 0;
 }
@@ -217,7 +216,6 @@ static void give(struct filter *filter, enum filter_kind kind)
 	filter->given |= BIT(kind);
 	filter->numbers[kind] = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	filter->texts[kind] = g_ptr_array_new();
-	filter->verdicts[kind] = g_byte_array_new();
 }
 
 static void give_values(struct filter *filter, enum filter_kind kind,

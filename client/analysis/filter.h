@@ -29,7 +29,6 @@ struct filter {
 	uint32_t given;
 	GArray *numbers[FILTERS]; /* uint32_t: pids or tids */
 	GPtrArray *texts[FILTERS];
-	GByteArray *verdicts[FILTERS];
 	struct filter_state *state;
 	bool only_tasks; /* a copy with this set does without the other filters */
 };

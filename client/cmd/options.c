@@ -287,7 +287,7 @@ static const struct option_info infos[] = {
 	{ "format", 0, "FORMAT", OPTIONS_EXPLAIN, set_format, 0, "table, json, html or trace" },
 	{ "top", 'E', "N", OPTIONS_VIEW, set_top, 0, "rows to show (default 20 in tables; 0: all)" },
 	{ "wide", 'w', NULL, OPTIONS_VIEW, set_flag, AT(query.wide), "show every column, and cut no name" },
-	{ "own", 0, NULL, OPTIONS_VIEW, set_flag, AT(query.with_own),
+	{ "own", 0, NULL, SHOWING, set_flag, AT(query.with_own),
 	  "show samptrace's own threads and locks too" },
 	{ "histogram", 0, NULL, OPTIONS_VIEW, set_flag, AT(query.histogram),
 	  "add histograms of the top rows' times, or of --sum" },

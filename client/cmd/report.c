@@ -324,9 +324,10 @@ const struct command report_command = {
 		"  samptrace-ctl report\n"
 		"  samptrace-ctl report locks --by lock,caller --sort contended_pct\n"
 		"  samptrace-ctl report locks --lock mmap_lock --by stack -d 10\n"
+		"  samptrace-ctl report switches --only cause=futex --not comm='java*' -d 10\n"
 		"  samptrace-ctl report mmap --rate 1 --json -- ./server\n"
 		"  samptrace-ctl report --probe tracepoint:skb:kfree_skb --by arg:reason -d 10\n"
-		"  samptrace-ctl report -d 10 --format html -o report.html\n",
+		"  samptrace-ctl report -d 10 -o report.html\n",
 	.option_groups = OPTIONS_VIEW | OPTIONS_INPUT | OPTIONS_TASKS | OPTIONS_WATCH |
 			 OPTIONS_CAPTURE | OPTIONS_NAMES | OPTIONS_OUTPUT | OPTIONS_JSON,
 	.max_words = UINT_MAX,

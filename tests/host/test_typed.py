@@ -163,6 +163,10 @@ def test_the_name_of_the_output_chooses_its_format():
     refuses(["report", "-d", "1", "-o", "a.prom"], "-o a.prom stands for --format prometheus")
 
 
+def test_explain_can_show_its_own():
+    assert ctl("explain", "-i", "sample", "--own").returncode == 0
+
+
 def test_long_options_with_one_dash():
     for option in "-json", "-top=5", "-wide", "-all", "-lock":
         refuses([*REPORT, option, "5"], f"write -{option}")
