@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <math.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "cmd/commands.h"
 #include "cmd/viewing.h"
 #include "cmd/watching.h"
 #include "diff/present.h"
 #include "output/destination.h"
+#include "util/io.h"
 #include "util/parse.h"
 
 /* A view may come first. Without --old and --new, the last two words are the recordings. */
@@ -56,27 +55,17 @@ static bool refuse_unused(const struct query *query, GError **error)
 	return true;
 }
 
-static bool is_same_recording(const char *input, const char *path)
-{
-	struct stat x, y;
-
-	if (!strcmp(path, "-"))
-		return !strcmp(input, "-");
-	return !(strcmp(input, "-") ? stat(input, &x) : fstat(STDIN_FILENO, &x)) &&
-	       !stat(path, &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
-}
-
 static bool check_files(const GPtrArray *side, const char *output, GError **error)
 {
 	char **files = (char **)side->pdata;
 
 	for (size_t i = 0; i < side->len; i++) {
-		if (!is_stdout(output) && is_same_recording(files[i], output))
+		if (!is_stdout(output) && is_same_input(files[i], output))
 			return fail_usage(
 				error, "-o would overwrite the recording %s; choose another name",
 				files[i]);
 		for (size_t j = 0; j < i; j++) {
-			if (is_same_recording(files[j], files[i]))
+			if (is_same_input(files[j], files[i]))
 				return fail_usage(
 					error,
 					"%s is on one side twice, which would hide run-to-run variation; give it once",

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From each recording's parts to tested changes. */
-#include <math.h>
-
 #include "diff/diff.h"
 
 /* With this many on each side, a ratio is seldom wrong by as much as 2x. */
@@ -202,11 +200,11 @@ static double p_of(const struct diff_row *row, const struct diff_metric *metric,
 static void test(struct change *change, const struct diff_row *row,
 		 const struct diff_metric *metric, const struct evidence sides[SIDES])
 {
-	change->p_value = change->p_sampling = p_of(row, metric, sides, 1);
+	change->p_sampling = change->p_value = p_of(row, metric, sides, 1);
 	if (sides[OLD].runs > 1 || sides[NEW].runs > 1) {
 		double between = p_between_runs(sides);
 
-		change->p_value = MAX(change->p_sampling, between);
+		change->p_value = MAX(change->p_value, between);
 	} else if (metric_is_timing(metric)) {
 		change->p_value = p_of(row, metric, sides, TIMING_LEEWAY);
 	}
@@ -215,6 +213,7 @@ static void test(struct change *change, const struct diff_row *row,
 static void compare_metric(const struct diff_row *row, struct diff_metric *metric)
 {
 	struct change change = {
+		.weight = 1,
 		.first_part = row->first,
 		.is_idle = row->view->view->is_idle && !row->has_other,
 		.is_own = row->is_own,
@@ -233,10 +232,9 @@ static void compare_metric(const struct diff_row *row, struct diff_metric *metri
 	metric->is_measured = true;
 	if (!change.amounts[OLD] && !change.amounts[NEW])
 		return;
-	change.size = fabs(change_difference(&change));
 	/* Or the rows with the fewest events, whose shares swing most, would come first. */
 	if (metric->part)
-		change.size *= MIN(sides[OLD].exposure.amount, sides[NEW].exposure.amount);
+		change.weight = MIN(sides[OLD].exposure.amount, sides[NEW].exposure.amount);
 	change.is_solid = MIN(sides[OLD].sum.samples, sides[NEW].sum.samples) >= SOLID_SAMPLES;
 	test(&change, row, metric, sides);
 	g_array_append_val(metric->changes, change);
@@ -244,9 +242,9 @@ static void compare_metric(const struct diff_row *row, struct diff_metric *metri
 
 static int by_size(gconstpointer a, gconstpointer b)
 {
-	const struct change *x = a, *y = b;
+	double x = change_size(a), y = change_size(b);
 
-	return (x->size < y->size) - (x->size > y->size);
+	return (x < y) - (x > y);
 }
 
 bool diff_all_have(const struct diff *diff, const char *tracepoint)

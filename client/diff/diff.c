@@ -29,7 +29,6 @@ static void add_metric(GArray *metrics, struct diff_view *view, const char *name
 			return;
 	}
 	metric.view = view;
-	metric.changes = g_array_new(FALSE, FALSE, sizeof(struct change));
 	g_array_append_val(metrics, metric);
 	view->metric_count++;
 }
@@ -53,6 +52,8 @@ static void choose_metrics(struct diff *diff)
 		diff->views[i].metrics = diff->metrics + diff->metric_count;
 		diff->metric_count += diff->views[i].metric_count;
 	}
+	for (size_t i = 0; i < diff->metric_count; i++)
+		diff->metrics[i].changes = g_array_new(FALSE, FALSE, sizeof(struct change));
 }
 
 /* Views keep the places that they have in the report, even those without a metric. */

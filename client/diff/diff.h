@@ -6,6 +6,8 @@
 #ifndef DIFF_DIFF_H
 #define DIFF_DIFF_H
 
+#include <math.h>
+
 #include "diff/match.h"
 #include "diff/parts.h"
 #include "diff/work.h"
@@ -38,9 +40,9 @@ struct diff_recording {
 /* A row's values of one metric. There can be millions, so change_details() works out the rest. */
 struct change {
 	double amounts[SIDES];
-	double size; /* what rows are ranked by */
-	double p_sampling; /* against sampling noise alone */
-	double p_value; /* against run-to-run variation too */
+	double p_value; /* against sampling noise and run-to-run variation */
+	float p_sampling; /* against the first alone */
+	float weight; /* of the difference, where rows are ranked */
 	uint32_t first_part;
 	bool significant : 1;
 	bool unsure : 1; /* it would be significant by p_sampling */
@@ -126,6 +128,11 @@ static inline const uint64_t *change_key(const struct diff_view *view, const str
 static inline double change_difference(const struct change *change)
 {
 	return change->amounts[NEW] - change->amounts[OLD];
+}
+
+static inline double change_size(const struct change *change)
+{
+	return fabs(change_difference(change)) * change->weight;
 }
 
 static inline bool change_is_increase(const struct change *change)

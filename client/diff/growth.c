@@ -158,10 +158,10 @@ static size_t find_uses(const struct diff *diff, struct use uses[USES])
 	uses[1] =
 		(struct use){ "cpu_time_ns", "CPU time", UNIT_NS, sides[OLD].cpu_time_is_commands };
 	for (enum side side = OLD; side < SIDES; side++) {
-		struct exposure exposure = uses_are_totals(diff) ?
-						   (struct exposure){ diff->runs[side] } :
-						   diff->exposures[side];
+		struct exposure exposure = { diff->runs[side] };
 
+		if (!uses_are_totals(diff))
+			exposure = diff->exposures[side];
 		uses[0].amounts[side] =
 			cell_per(number_cell((double)sides[side].tasks_started), exposure);
 		uses[1].amounts[side] =

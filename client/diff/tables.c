@@ -75,7 +75,7 @@ static double all_movement(const struct diff_metric *metric, enum part part)
 	double sum = 0;
 
 	for (size_t i = 0; i < metric->changes->len; i++)
-		sum += is_in(change_at(metric, i), part) ? change_at(metric, i)->size : 0;
+		sum += is_in(change_at(metric, i), part) ? change_size(change_at(metric, i)) : 0;
 	return sum;
 }
 
@@ -152,7 +152,7 @@ static void set_cells(struct cell *cells, const struct diff *diff, const struct 
 	cells[DIFFERENCE].low = new.low - old.high;
 	cells[DIFFERENCE].high = new.high - old.low;
 	cells[RATIO] = old.value ? number_cell(new.value / old.value) : NO_CELL;
-	cells[SHARE] = movement ? number_cell(100 * change->size / movement) : NO_CELL;
+	cells[SHARE] = movement ? number_cell(100 * change_size(change) / movement) : NO_CELL;
 	cells[SIGNIFICANT] = number_cell(change->significant);
 	cells[VERDICT] = text_cell(verdict(change));
 	cells[P_VALUE] = number_cell(change->p_value);
@@ -193,8 +193,8 @@ static int increases_first(gconstpointer a, gconstpointer b)
 static GPtrArray *choose_rows(const struct query *query, const struct diff_metric *metric,
 			      enum part part, size_t *left_out)
 {
-	size_t top =
-		(part == IDLE_ROWS_ONLY ? MIN(query->top, IDLE_ROWS) : query->top) ?: UINT32_MAX;
+	bool is_brief = part == IDLE_ROWS_ONLY && !query->for_page;
+	size_t top = (is_brief ? MIN(query->top, IDLE_ROWS) : query->top) ?: UINT32_MAX;
 	size_t reserved = 0, rest;
 	GPtrArray *chosen = g_ptr_array_new();
 
@@ -291,7 +291,7 @@ static void add_tables(const struct diff *diff, enum part part, bool significant
 		if ((count_significant(metric, part) > 0) != significant ||
 		    (metric->part && is_graph(diff)))
 			continue;
-		table = is_graph(diff) && diff->request.query->for_people ?
+		table = is_graph(diff) && diff->request.query->for_page ?
 				make_flame(diff, metric) :
 				make_table(diff, metric, part);
 		if (table->rows->len)

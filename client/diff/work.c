@@ -52,7 +52,7 @@ bool work_init(struct work *work, const struct view *view, const char *name,
 			   .with_own = query->with_own,
 			   .split_by_probes = true },
 	};
-	work->query.filter.given &= TASK_FILTERS;
+	work->query.filter.only_tasks = true;
 	if (!find_count(view, &work->metric))
 		return fail_usage(
 			error,

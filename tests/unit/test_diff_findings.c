@@ -28,7 +28,7 @@ static const char *output_of(const char *arguments)
 	static char *text;
 
 	assert_int_equal(run_diff(arguments), EXIT_DONE);
-	g_free(text);
+	g_clear_pointer(&text, g_free);
 	assert_true(g_file_get_contents("out", &text, NULL, NULL));
 	return text;
 }
@@ -125,17 +125,19 @@ static void people_get_new_rows_first(void **state)
 static void amounts_can_be_per_unit_of_work(void **state)
 {
 	record_run("a", run_of(1, 1, SYSCALLS),
-		   BURSTS({ 100, "f", CALL("accept4") }, { 200, "f", CALL("read") },
+		   BURSTS({ 100, "f", CALL("accept4") }, { 200, "g", CALL("read") },
 			  { 70, "f", CALL("accept4"), "samptrace-ctl" }));
 	record_run("b", run_of(2, 1, SYSCALLS),
-		   BURSTS({ 400, "f", CALL("accept4") }, { 2000, "f", CALL("read") }));
+		   BURSTS({ 400, "f", CALL("accept4") }, { 2000, "g", CALL("read") }));
 	output_of("a b --json --metric calls --per syscalls:accept4");
 	assert_row(0, 2, 5, "UP");
 	assert_string_equal(text_of(row(0), "per"), "syscalls:accept4");
 	assert_float_equal(number_of(item("diff_recordings", 1), "work"), 400, 0);
+	assert_rows("a b --metric calls --per syscalls:accept4 --comm server --caller g", 1);
+	assert_row(0, 2, 5, "UP");
 	output_of("a b --json --metric calls --per syscalls --comm server");
 	assert_float_equal(number_of(row(0), "old") + number_of(row(1), "old"), 1, 1e-6);
-	assert_contains(output_of("a b --format folded --per syscalls:accept4"), "read;f 2 5\n");
+	assert_contains(output_of("a b --format folded --per syscalls:accept4"), "read;g 2 5\n");
 	assert_int_equal(run_diff("a b --format pprof --per syscalls:accept4"), EXIT_DONE);
 
 	assert_refused("a b --per syscalls:acept", EXIT_FAILED, "there are read, accept4");
