@@ -6,6 +6,11 @@
 
 /* The most steps in a timeline that chooses its own. */
 #define MAX_STEPS 200
+
+/* Rows by time get longer steps after this many parts in steps of one length, if those are not few. */
+#define PARTS_IN_STEPS 150000
+#define FEW_STEPS 50
+
 #define MANY_PARTS 50000
 
 static struct key_list keys_with_stack(const struct view *view, const struct query *query)
@@ -124,7 +129,7 @@ void aggregate_clear(struct aggregate *aggregate)
 	pins_clear(&aggregate->pins);
 	interner_clear(&aggregate->run_times);
 	g_hash_table_unref(aggregate->context.thread_names);
-	if (parts >= MANY_PARTS)
+	if (parts >= MANY_PARTS && aggregate->query->split_by_probes)
 		parts_give_back_memory();
 }
 
@@ -136,18 +141,28 @@ bool aggregate_admits(const struct aggregate *aggregate, const struct event *eve
 	       (!query->filter.given || filter_matches(&query->filter, event));
 }
 
+static bool needs_longer_steps(const struct aggregate *aggregate, uint64_t time)
+{
+	uint64_t steps = (time - MIN(time, aggregate->query->from)) / aggregate->context.interval;
+
+	return steps >= MAX_STEPS ||
+	       (aggregate->query->by_time && steps >= FEW_STEPS &&
+		interner_size(&aggregate->parts) - aggregate->parts_in_shorter_steps >=
+			PARTS_IN_STEPS);
+}
+
 /* 1, 5, 10, 50 ms and so on: each divides the next, so earlier rows fold into later steps. */
 void aggregate_reach(struct aggregate *aggregate, uint64_t time)
 {
 	uint64_t *step = &aggregate->context.interval;
 
-	while (chooses_steps(aggregate->query) &&
-	       (time - MIN(time, aggregate->query->from)) / *step >= MAX_STEPS) {
+	while (chooses_steps(aggregate->query) && needs_longer_steps(aggregate, time)) {
 		uint64_t digit = *step;
 
 		while (digit >= 10)
 			digit /= 10;
 		*step *= digit == 1 ? 5 : 2;
+		aggregate->parts_in_shorter_steps = interner_size(&aggregate->parts);
 	}
 }
 

@@ -18,6 +18,7 @@ struct aggregate {
 	/* A struct tally_part by the keys' values and then the caller, to find each row's top one. */
 	struct interner parts;
 	struct pins pins;
+	size_t parts_in_shorter_steps; /* than context.interval */
 	struct interner run_times; /* by host and by the thread or process key */
 	struct spread *spread; /* or NULL */
 	bool is_unspread; /* some long events had too many steps for that */

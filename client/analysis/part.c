@@ -4,7 +4,8 @@
 #include <malloc.h>
 #include <string.h>
 
-#define MAX_OPEN (1 << 15)
+#define MAX_OPEN (1 << 14)
+#define LARGE_BLOCK (128 << 10)
 #define PINS_IN_BLOCK 1024
 #define WORDS (sizeof(struct tally) / sizeof(uint64_t))
 #define MAP_BYTES ((WORDS + 7) / 8)
@@ -139,4 +140,6 @@ void parts_give_back_memory(void)
 	if (!in_use)
 		g_clear_pointer(&ring, g_free);
 	malloc_trim(0);
+	/* glibc has raised this by now, and arrays that grow on its heap leave holes there. */
+	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
 }

@@ -369,6 +369,19 @@ def test_thin_stacks_are_merged_and_the_sums_stay():
     shown.assert_quiet()
 
 
+def test_very_many_rows_are_selected_in_longer_steps():
+    run(ROOT / "build/tests/make-recording", 390_000, "samples.data")
+    words = "report", "locks", "-i", "samples.data", "--by", "thread,caller"
+    shown = page(*words)
+    step = float(re.search(r"of (\d+) ms", shown.each(".timeline h2")[0])[1]) / 1000
+    shown.click(".timeline .plot")
+    start, end = re.findall(r"([\d.]+) s", shown.each(".status")[0])
+    assert len(shown.each(".chosen")) == round((float(end) - float(start)) / step) > 1
+    (row,) = as_json(*words[:4], "--by", "host", "--from", start, "--to", end)["locks"]
+    shown.choose(".flame", "Samples")
+    assert shown.each(".box")[0] == f"all: {row['samples']:,}"
+
+
 def test_names_and_headings_stay_in_view():
     """Whether the middle of each is what a click there would hit."""
     is_seen = """{ const { x, y, width, height } = node.getBoundingClientRect();

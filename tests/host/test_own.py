@@ -15,8 +15,7 @@ def test_tables_leave_them_out_and_say_so():
         assert NOTE in table and "samptrace-" not in table, table
         assert NOTE not in asked and "samptrace-read" in asked, asked
         rows = as_json(*words)[view]
-        assert all(row["own"] for row in rows if row["comm"].startswith("samptrace-")), rows
-        assert not all(row["own"] for row in rows)
+        assert all(row["own"] == row["comm"].startswith("samptrace-") for row in rows), rows
 
 
 def test_a_table_that_would_have_only_them_says_so():

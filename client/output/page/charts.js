@@ -129,14 +129,14 @@ class Timeline {
 	}
 
 	mark() {
-		const { time } = selection, { step } = this;
+		const time = selection.in(this.table.view), isChosen = selection.test(this.table);
 
 		for (const slot of this.plot.children)
-			slot.classList.toggle("chosen", !!time && selection.has(slot.bar.time, step));
+			slot.classList.toggle("chosen", isChosen(slot.bar.time));
 		this.plot.classList.toggle("selecting", !!time);
 		this.reset.hidden = !time;
 		this.status.textContent = [time ?
-			`Selected: ${seconds(Math.floor(time.start / step) * step)} to ${seconds(Math.ceil(time.end / step) * step)}, for the tables of rows and the flame graph.` :
+			`Selected: ${seconds(time.start)} to ${seconds(time.end)}, for the tables of rows and the flame graph.` :
 			"Click or drag to select a time.", this.table.footnote].filter(Boolean).join(" ");
 	}
 }

@@ -154,10 +154,10 @@ class FlameGraph {
 	grow(top) {
 		const { byTime, choice, row } = this;
 		const isTimed = selection.time && byTime && columnOf(byTime, choice.name) >= 0;
-		const table = isTimed ? byTime : choice.table;
+		const table = isTimed ? byTime : choice.table, isChosen = selection.test(table);
 
 		this.root = growTree({ ...choice, table }, ({ path, time }) =>
-			(!isTimed || selection.has(time, table.interval)) && (!row || row.test(path)));
+			(!isTimed || isChosen(time)) && (!row || row.test(path)));
 		this.note.textContent = ["Click a box to zoom.", report.isDiff && "Its width is old plus new.",
 			selection.time && !isTimed && "This measure is not known by time, so it is for the whole run.",
 			table.merged && `To keep the page small, ${counted(table.merged, "thin stack")} ended early, in boxes called [merged]; --format folded has them whole.`,

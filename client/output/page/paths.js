@@ -24,8 +24,18 @@ const selection = {
 		this.time = time;
 		this.listeners.forEach((listener) => listener());
 	},
-	has(time, step) {
-		return time < this.time.end && time + step > this.time.start;
+	// Whole steps of every table of @view. Those of many rows are longer than the timeline's.
+	in(view) {
+		const step = largest(report.tables.map((table) => table.view === view ? table.interval : 0));
+
+		return this.time &&
+			{ start: Math.floor(this.time.start / step) * step, end: Math.ceil(this.time.end / step) * step };
+	},
+	// A test for the times at which the steps of @table start.
+	test(table) {
+		const { start, end } = this.in(table.view) ?? {};
+
+		return (time) => time >= start && time < end;
 	},
 };
 
@@ -61,7 +71,7 @@ function combine(table, name, steps) {
 // The rows of @table in the selected time, and how many of its rows are not known by time.
 // Each row of @table ends with its path, by which @byTime knows it.
 function selectedRows(table, byTime) {
-	const steps = new Map(), rows = [];
+	const steps = new Map(), rows = [], isChosen = selection.test(byTime);
 	let unknown = 0;
 
 	for (const step of pathRows(byTime)) {
@@ -71,7 +81,7 @@ function selectedRows(table, byTime) {
 	}
 	for (const row of table.rows) {
 		const key = row.at(-1).join(), all = steps.get(key);
-		const chosen = all?.filter(({ time }) => selection.has(time, byTime.interval));
+		const chosen = all?.filter(({ time }) => isChosen(time));
 
 		steps.delete(key);
 		unknown += !all;

@@ -146,7 +146,9 @@ class SortableTable {
 
 		Object.assign(this, { rows: table.rows, unknown: 0 });
 		if (selection.time && this.hasTimes) {
-			this.rows = table.rows.filter((row) => selection.has(row[0][1], table.interval));
+			const isChosen = selection.test(table);
+
+			this.rows = table.rows.filter((row) => isChosen(row[0][1]));
 		} else if (selection.time && byTime) {
 			Object.assign(this, selectedRows(table, byTime));
 			if (this.barred >= 0)
