@@ -138,7 +138,9 @@ def test_a_function_by_caller_and_stack(method):
     getppid = f"{SYS}getppid" if IS_ARM64 else "__do_sys_getppid"
     ctl("set-rate", 1, "func:fixture:fixture_take_once", f"func:{getppid}")
     assert one(status()["hooks"], function=getppid)["method"] == shown_as(method)
-    with Watch("--probe", "func:fixture:fixture_take_once", "--by", "stack") as watch:
+    # The buffer has room for every stack, however late the reader is.
+    words = "--probe", "func:fixture:fixture_take_once", "--by", "stack", "--user-stack", 1024
+    with Watch(*words) as watch:
         fixture("contend", "mutex", 500)
         run("switcher", "calls", 300)
     row = one(watch.result["funcs"])

@@ -5,6 +5,7 @@ import collections
 import json
 import os
 import signal
+import subprocess
 import time
 
 from cases.flight import Flight
@@ -219,22 +220,34 @@ def test_a_deadlock_from_before_the_watch(where):
     stop(stuck, signal.SIGKILL)
 
 
+def leave_asleep(reader, seconds):
+    """Counted from when it is off the CPU. A timer of its own could run out before that."""
+    while read(f"/proc/{reader.pid}/syscall").split()[1:2] != ["0x0"]:
+        os.sched_yield()
+    time.sleep(seconds)
+
+
+def echo(reader):
+    print(file=reader.stdin, flush=True)
+    assert reader.stdout.readline() == "\n"
+
+
 def test_slow_takes_every_long_event_for_its_own_watch_alone():
     load()
+    os.symlink("/bin/cat", "sleeper")
+    reader = start("./sleeper", stdin=subprocess.PIPE)
+    echo(reader)
+    leave_asleep(reader, 0)
     words = "--probe", "switch,syscall", "--rate", 1_000_000, "--comm", "sleeper", "--worst", 3
     with Watch(*words, "--slow", "1ms") as fine, Watch(*words) as coarse:
-        os.symlink("/bin/sleep", "sleeper")
-        for _ in range(30):
-            run("./sleeper", 0.002)
-        run("./sleeper", 0.3)
-    for view, keys in ("switches", {"cause": "sleep"}), (
-        "syscalls",
-        {"syscall": "clock_nanosleep"},
-    ):
-        rows = select(fine.result[view], **keys)
-        assert len(rows) == 31 and all(row["samples"] == 1 for row in rows), rows
+        for seconds in *[0.002] * 30, 0.3:
+            echo(reader)
+            leave_asleep(reader, seconds)
+        reader.communicate()
+    for view, keys in ("switches", {"cause": "pipe or socket"}), ("syscalls", {"syscall": "read"}):
+        assert one(fine.result[view], **keys)["samples"] == 31, fine.result[view]
         assert select(coarse.result[f"{view}_worst"], **keys)[0]["wait_ns"] > 0.29e9
-    assert len(select(coarse.result["switches"], cause="sleep")) < 20
+        assert one(coarse.result[view], **keys)["samples"] < 31, coarse.result[view]
 
 
 def test_the_timer_follows_cpus_and_rates():

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """How long waits are said to be, and the waits that have no acquisitions beside them."""
 
+import contextlib
 import ctypes
 import json
 import mmap
@@ -34,6 +35,7 @@ from harness import (
     report,
     run,
     select,
+    setting,
     skip,
     sleeper,
     status,
@@ -89,6 +91,17 @@ def test_known_lengths_read_true():
     assert not wrong, wrong
 
 
+@contextlib.contextmanager
+def undisturbed(cpu):
+    """The watchdog's thread and the fair server both come before a real-time task."""
+    server = f"/sys/kernel/debug/sched/fair_server/cpu{cpu}/runtime"
+    with contextlib.ExitStack() as settings:
+        for path in filter(os.path.exists, ("/proc/sys/kernel/soft_watchdog", server)):
+            if int(read(path)):
+                settings.enter_context(setting(path, 0))
+        yield
+
+
 def wait_in_real_time(kind):
     """Any other task that wanted the CPU would end its spinning."""
     os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(99))
@@ -101,7 +114,7 @@ def test_spinning_is_told_from_sleeping(kind):
     load()
     load_fixture()
     ctl("set-rate", 128, "lock")
-    with Watch("locks", "--caller", "fixture_take_once") as watch:
+    with Watch("locks", "--caller", "fixture_take_once") as watch, undisturbed(cpu=2):
         holder = Worker("linger", kind, 1, 500_000, 1_000_000, cpu=1)
         until(lambda: truth()["holders"])
         finish([Worker(lambda: wait_in_real_time(kind), cpu=2), holder])
