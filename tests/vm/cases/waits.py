@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """How long waits are said to be, and the waits that have no acquisitions beside them."""
 
-import contextlib
 import ctypes
 import json
 import mmap
@@ -35,7 +34,6 @@ from harness import (
     report,
     run,
     select,
-    setting,
     skip,
     sleeper,
     status,
@@ -91,21 +89,12 @@ def test_known_lengths_read_true():
     assert not wrong, wrong
 
 
-@contextlib.contextmanager
-def undisturbed(cpu):
-    """The watchdog's thread and the fair server both come before a real-time task."""
-    server = f"/sys/kernel/debug/sched/fair_server/cpu{cpu}/runtime"
-    with contextlib.ExitStack() as settings:
-        for path in filter(os.path.exists, ("/proc/sys/kernel/soft_watchdog", server)):
-            if int(read(path)):
-                settings.enter_context(setting(path, 0))
-        yield
-
-
-def wait_in_real_time(kind):
-    """Any other task that wanted the CPU would end its spinning."""
+def wait_in_real_time(kind, times):
+    """Any other task that wanted the CPU would end its spinning, and RCU still may."""
     os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(99))
+    began, had_run = time.monotonic_ns(), time.thread_time_ns()
     fixture("contend", kind)
+    times.update(on_cpu=time.thread_time_ns() - had_run, elapsed=time.monotonic_ns() - began)
 
 
 @case("mutex", "rwsem:W")
@@ -114,17 +103,21 @@ def test_spinning_is_told_from_sleeping(kind):
     load()
     load_fixture()
     ctl("set-rate", 128, "lock")
-    with Watch("locks", "--caller", "fixture_take_once") as watch, undisturbed(cpu=2):
+    times = {}
+    with Watch("locks", "--caller", "fixture_take_once") as watch:
         holder = Worker("linger", kind, 1, 500_000, 1_000_000, cpu=1)
         until(lambda: truth()["holders"])
-        finish([Worker(lambda: wait_in_real_time(kind), cpu=2), holder])
+        finish([Worker(lambda: wait_in_real_time(kind, times), cpu=2), holder])
     totals = report("locks", "--caller", "fixture_take_once")
     known = truth()
+    outside = times["elapsed"] - known[kind]["wait_ns"]
+    margin = known[kind]["wait_ns"] / 10
     for result in totals, watch.result:
         row = fixture_row(result["locks"], kind)
         assert row["contended"] == row["sleeps"] == 1, row
         assert_near(row["wait_total_ns"], known[kind]["wait_ns"], 10)
-        assert row["spin_total_ns"] >= 250e6 and row["sleep_total_ns"] >= 750e6, row
+        assert -outside - margin <= row["spin_total_ns"] - times["on_cpu"] <= margin, (times, row)
+        assert row["spin_total_ns"] > 0 and row["sleep_total_ns"] >= 750e6, row
         assert abs(row["spin_total_ns"] + row["sleep_total_ns"] - row["wait_total_ns"]) <= 1, row
 
 
