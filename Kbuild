@@ -3,7 +3,7 @@
 obj-m := samptrace.o
 
 # Every source in these folders is built, so a new probe needs no line here.
-st_folders := control probes probes/lock probes/malloc probes/switch probes/tracepoint probes/shared core attach arch/$(SRCARCH) base
+st_folders := control probes probes/lock probes/malloc probes/memory probes/switch probes/tracepoint probes/shared core attach arch/$(SRCARCH) base
 st_sources := $(sort $(wildcard $(st_folders:%=$(src)/kmod/%/*.[cS])))
 st_arch_has = $(wildcard $(src)/kmod/arch/$(SRCARCH)/$(1))
 st_direct := $(and $(call st_arch_has,stubs.S),$(CONFIG_DYNAMIC_FTRACE_WITH_DIRECT_CALLS))
@@ -30,7 +30,7 @@ ccflags-remove-y := $(CC_FLAGS_FTRACE)
 
 # Every sample of a lock runs through these. Ubuntu's run-time checks and its clearing of registers
 # would add a quarter to its cost, so they are left out here, except in a kernel for debugging.
-st_hot := $(if $(CONFIG_KASAN),,kmod/attach/direct.o kmod/probes/lock/sample.o kmod/probes/lock/slab.o)
+st_hot := $(if $(CONFIG_KASAN),,kmod/attach/direct.o kmod/probes/lock/sample.o kmod/probes/shared/slab.o)
 $(foreach each,$(st_hot),$(eval CFLAGS_REMOVE_$(each) := -fzero-call-used-regs=%))
 $(foreach each,$(st_hot) $(notdir $(st_hot)),$(eval UBSAN_SANITIZE_$(each) := n))
 

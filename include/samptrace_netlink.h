@@ -52,7 +52,9 @@
 	X(SAMPTRACE_PROBE_WAIT, wait) /* the waits of all four lock probes, without their samples */ \
 	X(SAMPTRACE_PROBE_TRACEPOINT, tracepoint) /* with SAMPTRACE_ATTR_TARGET */ \
 	X(SAMPTRACE_PROBE_FUTEX, futex) /* only in a watch, where it adds to the switch probe's records */ \
-	X(SAMPTRACE_PROBE_ONCPU, oncpu) /* only in a watch */
+	X(SAMPTRACE_PROBE_ONCPU, oncpu) /* only in a watch */ \
+	X(SAMPTRACE_PROBE_FAULT, fault) /* only in a watch */ \
+	X(SAMPTRACE_PROBE_KMALLOC, kmalloc) /* only in a watch */
 
 /* The module's stubs take the list, and nothing after it. */
 #ifndef __ASSEMBLER__
@@ -171,7 +173,7 @@ enum samptrace_probe {
  *	the sending process's watch the lock waits, the system calls and the absences from the CPU
  *	that have not ended, as records with SAMPTRACE_RECORD_SNAPSHOT. They come again
  *	once they have. Without BEGAN_BY, the threads that have been asleep since before the watch
- *	come too, as they do when it is frozen.
+ *	come too, as they do when it is frozen, and so do the fault probe's censuses.
  */
 enum samptrace_command {
 	SAMPTRACE_CMD_UNSPEC,
@@ -255,6 +257,8 @@ enum samptrace_allocator_attr {
 	SAMPTRACE_ALLOCATOR_ATTR_DELEGATES,
 	/* u32: of its code. With this, a request that it passes on to another is counted once. */
 	SAMPTRACE_ALLOCATOR_ATTR_LENGTH,
+	/* flag: learn the address of each sample, by a return probe. No exception may leave it. */
+	SAMPTRACE_ALLOCATOR_ATTR_RESULT,
 	SAMPTRACE_ALLOCATOR_ATTR_END
 };
 

@@ -18,7 +18,7 @@
 /* A call that grows or shrinks an address space by this much is always taken. */
 #define SAMPTRACE_LARGE_BYTES (1 << 20)
 
-/* So is a request to an allocator for this much. */
+/* So is a request to an allocator for this much, the kernel's too. */
 #define SAMPTRACE_LARGE_ALLOCATION (128 << 10)
 
 /* So are a system call, those of the mmap probe too, and an absence from the CPU of this length. */
@@ -61,6 +61,15 @@ enum samptrace_record_type {
 	SAMPTRACE_RECORD_SLEEPER, /* struct samptrace_switch_event: asleep since before the watch */
 	SAMPTRACE_RECORD_WAKE, /* struct samptrace_wake_event */
 	SAMPTRACE_RECORD_ONCPU, /* struct samptrace_timed_event: see SAMPTRACE_ONCPU_STEP_NS */
+	SAMPTRACE_RECORD_MALLOC_RESULT, /* struct samptrace_block_event: see SAMPTRACE_BLOCK_AWAITED */
+	SAMPTRACE_RECORD_FREE, /* struct samptrace_block_event: a sampled block is no more */
+	SAMPTRACE_RECORD_PROGRAM, /* struct samptrace_program */
+	SAMPTRACE_RECORD_FAULT, /* struct samptrace_fault_event */
+	SAMPTRACE_RECORD_PAGES_GONE, /* struct samptrace_block_event: by madvise() or by reclaim */
+	SAMPTRACE_RECORD_RESIDENT, /* struct samptrace_resident */
+	SAMPTRACE_RECORD_CENSUS, /* struct samptrace_census */
+	SAMPTRACE_RECORD_KMALLOC, /* struct samptrace_kmalloc_event */
+	SAMPTRACE_RECORD_KFREE, /* struct samptrace_block_event, without a space */
 };
 
 /* The user stack was left out, since the buffer was nearly full. */
@@ -330,7 +339,7 @@ struct samptrace_map_event {
 	__u8 flags;
 };
 
-/* An address space is gone, by exit or by exec. */
+/* An address space is gone, by exit or by exec. The malloc and fault probes have these too. */
 struct samptrace_space_end {
 	struct samptrace_header header;
 	__u64 space;
@@ -372,16 +381,148 @@ enum samptrace_allocator {
 	SAMPTRACE_ALLOCATOR_ALIGNED_NEW, /* the size, and then the alignment */
 	SAMPTRACE_ALLOCATOR_STRDUP,
 	SAMPTRACE_ALLOCATOR_STRNDUP,
+	SAMPTRACE_ALLOCATOR_FREE,
+	/*
+	 * A library that samples inside the process calls these three. The first gets the address
+	 * of a __u32 that is 0, in which the module puts the rate.
+	 */
+	SAMPTRACE_ALLOCATOR_PRELOADED,
+	SAMPTRACE_ALLOCATOR_SAMPLED, /* the block or NULL, its size, and SAMPTRACE_SAMPLE() */
+	SAMPTRACE_ALLOCATOR_SAMPLE_FREED, /* the block, and the flags of its free */
 	SAMPTRACE_ALLOCATORS
 };
 
-/* A call to an allocator, as it begins. */
+#define SAMPTRACE_SAMPLE(function, weight, flags) \
+	((__u64)(function) << 48 | (__u64)(flags) << 32 | (weight))
+
+/* Its thread's next SAMPTRACE_RECORD_MALLOC_RESULT, if that comes before another call, is for it. */
+#define SAMPTRACE_BLOCK_AWAITED 0x1
+#define SAMPTRACE_BLOCK_FOLLOWED 0x2 /* it is at the address, and its end will be reported */
+#define SAMPTRACE_BLOCK_FAILED 0x4 /* the call gave no block */
+/* In a free: realloc() has been given the block. If that fails, a free with KEPT takes it back. */
+#define SAMPTRACE_BLOCK_HANDED_IN 0x8
+#define SAMPTRACE_BLOCK_KEPT 0x10
+
+/* A call to an allocator: as it begins or, from a library that samples, as it ends. */
 struct samptrace_malloc_event {
 	struct samptrace_header header;
 	struct samptrace_task task;
 	__u64 size;
 	__u32 weight;
 	__u32 function; /* enum samptrace_allocator */
+	__u64 space; /* as in struct samptrace_map_event */
+	__u64 address;
+	__u32 flags; /* SAMPTRACE_BLOCK_* */
+	__u32 reserved;
+};
+
+/* The type of the record says what has become of this memory. The last three are 0 unless it needs them. */
+struct samptrace_block_event {
+	struct samptrace_header header;
+	__u64 space;
+	__u64 address;
+	__u64 size;
+	__u32 tid;
+	__u32 flags; /* SAMPTRACE_BLOCK_* */
+};
+
+/* In a watch that probes SAMPTRACE_ALLOCATOR_PRELOADED: a process has called that, or else exec. */
+struct samptrace_program {
+	struct samptrace_header header;
+	struct samptrace_task task;
+	__u32 is_preloaded;
+	__u32 reserved;
+};
+
+/* A part of an address space. If @mask is not 0, only those sixty-fourths of it, from bit 0 up. */
+struct samptrace_pages {
+	__u64 address;
+	__u64 size;
+	__u64 mask;
+};
+
+enum samptrace_fault_type {
+	SAMPTRACE_FAULT_ANON, /* the first touch of anonymous memory */
+	SAMPTRACE_FAULT_FILE, /* or shared memory */
+	SAMPTRACE_FAULT_COPY, /* on write */
+	SAMPTRACE_FAULT_SWAP, /* or a page that is being moved */
+	SAMPTRACE_FAULT_HUGE, /* an anonymous huge page, or one of hugetlbfs; always taken */
+	SAMPTRACE_FAULT_ACCESS, /* the page was there: a first write to it, or NUMA balancing */
+	SAMPTRACE_FAULT_TYPES
+};
+
+#define SAMPTRACE_FAULT_MAJOR 0x1
+#define SAMPTRACE_FAULT_UNCOUNTED \
+	0x2 /* it has failed, or is to be tried again: only its time counts */
+
+/**
+ * struct samptrace_fault_event - a page fault, of the task's own or for get_user_pages()
+ * @pages: those that it has made resident for the first time, if any
+ * @duration: it ends at header.time
+ */
+struct samptrace_fault_event {
+	struct samptrace_header header;
+	struct samptrace_task task;
+	__u64 space;
+	struct samptrace_pages pages;
+	__u64 duration;
+	__u32 weight;
+	__u16 type; /* enum samptrace_fault_type */
+	__u16 flags; /* SAMPTRACE_FAULT_* */
+};
+
+/* Pages that the census with this @serial has found, by rising address. They fill the fixed part. */
+struct samptrace_resident {
+	struct samptrace_header header;
+	__u64 serial;
+	struct samptrace_pages pages[];
+};
+
+#define SAMPTRACE_CENSUS_START 0x1 /* the watch begins */
+#define SAMPTRACE_CENSUS_EXIT \
+	0x2 /* the process exits. With neither, the watch ends or has a snapshot. */
+#define SAMPTRACE_CENSUS_PARTIAL 0x4 /* not all of its pages could be looked at */
+#define SAMPTRACE_CENSUS_OLDER 0x8 /* the process is older than the watch */
+#define SAMPTRACE_CENSUS_FORKED 0x10 /* it has not called exec, so it has pages of its parent's */
+
+/**
+ * struct samptrace_census - the end of a list of all that a process has resident
+ * @count: of the struct samptrace_pages that have been sent for it
+ * @vm_size, @rss, @rss_anon: bytes, as /proc/PID/status has them
+ * @flags: SAMPTRACE_CENSUS_*
+ */
+struct samptrace_census {
+	struct samptrace_header header;
+	struct samptrace_task task;
+	__u64 space;
+	__u64 serial;
+	__u64 count;
+	__u64 vm_size;
+	__u64 rss;
+	__u64 rss_anon;
+	__u32 flags;
+	__u32 reserved;
+};
+
+#define SAMPTRACE_NO_CACHE 0xffffffffu
+
+/**
+ * struct samptrace_kmalloc_event - the kernel has allocated an object, or pages
+ * @address: of the object, or of the first struct page
+ * @cache: for SAMPTRACE_CMD_GET_CACHE, or SAMPTRACE_NO_CACHE
+ * @flags: SAMPTRACE_BLOCK_FOLLOWED, unless there was no room for that
+ *
+ * An object's stack starts with the caller, and that of pages inside the allocator.
+ */
+struct samptrace_kmalloc_event {
+	struct samptrace_header header;
+	struct samptrace_task task;
+	__u64 address;
+	__u64 size;
+	__u32 weight;
+	__u32 cache;
+	__u32 is_pages;
+	__u32 flags;
 };
 
 /* A system call is its number, with this bit for the table of i386 or of 32-bit Arm. */

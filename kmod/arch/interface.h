@@ -26,6 +26,15 @@
 #include "arch/call_layout.h"
 #include "samptrace_record.h"
 
+/* The word of the user's stack at @address, if it is in the copy that was made at @sp. */
+static inline u64 *st_copied_word(struct samptrace_user_stack *stack, unsigned long sp,
+				  unsigned long address)
+{
+	unsigned long offset = address - sp;
+
+	return offset < stack->size / 8 * 8 && !(offset % 8) ? (u64 *)(stack->data + offset) : NULL;
+}
+
 struct mm_struct;
 struct page;
 struct pt_regs;
@@ -65,6 +74,13 @@ static inline unsigned long st_arch_user_return_address(const struct pt_regs *re
 
 /* There too: a number made of the stack pointer and of the registers that a callee must keep. */
 static inline unsigned long st_arch_user_frame_digest(const struct pt_regs *regs);
+
+/*
+ * Where @stack, which was copied at @sp and @fp, has the return address of the function that was
+ * entered at @entry_sp; or NULL.
+ */
+static inline u64 *st_arch_user_return_place(struct samptrace_user_stack *stack, unsigned long sp,
+					     unsigned long fp, unsigned long entry_sp);
 
 /* Fills in the registers and the flags. */
 void st_arch_user_registers(struct samptrace_user_stack *stack, struct pt_regs *regs);

@@ -6,6 +6,7 @@
 #include <linux/ftrace.h>
 #include <linux/mm.h>
 #include <linux/sched.h>
+#include <linux/version.h>
 #include <st_features.h>
 
 #if ST_HAVE_FTRACE_PT_REGS
@@ -95,10 +96,34 @@ static __always_inline bool st_returns_may_be_diverted(void)
 #if ST_HAVE_UPROBE_DATA
 #define ST_UPROBE_HANDLER(name, consumer, regs) \
 	name(struct uprobe_consumer *consumer, struct pt_regs *regs, __u64 *data)
+#define ST_URETPROBE_HANDLER(name, consumer, regs)                                           \
+	name(struct uprobe_consumer *consumer, unsigned long function, struct pt_regs *regs, \
+	     __u64 *data)
 #else
 #define ST_UPROBE_HANDLER(name, consumer, regs) \
 	name(struct uprobe_consumer *consumer, struct pt_regs *regs)
+#define ST_URETPROBE_HANDLER(name, consumer, regs) \
+	name(struct uprobe_consumer *consumer, unsigned long function, struct pt_regs *regs)
 #endif
+
+/*
+ * What a uprobe's handler returns to do without its return probe for this call. Since uprobes have
+ * had handles, the filter has the last word on a removal. Before that, every call has one.
+ */
+#if ST_HAVE_UPROBE_DATA
+#define ST_UPROBE_SKIP_RETURN UPROBE_HANDLER_IGNORE
+#elif ST_HAVE_UPROBE_HANDLE
+#define ST_UPROBE_SKIP_RETURN UPROBE_HANDLER_REMOVE
+#else
+#define ST_UPROBE_SKIP_RETURN 0
+#endif
+
+/* Their return probes make a system call that seccomp may refuse. No header tells. */
+#define ST_URETPROBES_MEET_SECCOMP                                                      \
+	(IS_ENABLED(CONFIG_X86_64) && LINUX_VERSION_CODE >= KERNEL_VERSION(6, 11, 0) && \
+	 LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 3) &&                               \
+	 (LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 14) ||                             \
+	  LINUX_VERSION_CODE >= KERNEL_VERSION(6, 13, 0)))
 
 #if ST_HAVE_TASK_STATE_RENAMED
 #define st_run_state(task) READ_ONCE((task)->__state)
@@ -148,6 +173,26 @@ static __always_inline struct page *st_slab_of(struct page *page)
 	return likely(PageSlab(page)) ? compound_head(page) : NULL;
 #endif
 }
+
+#if ST_HAVE_FOLIO_SLAB
+#define st_is_swap_backed(page) folio_test_swapbacked(page_folio(page))
+#else
+#define st_is_swap_backed(page) PageSwapBacked(page)
+#endif
+
+/* Whether try_to_unmap_one() has these @flags for a page that will be back at once. */
+#if ST_HAVE_UNMAP_TO_MIGRATE
+#define st_unmaps_to_migrate(flags) ((flags) & (TTU_MIGRATION | TTU_SPLIT_FREEZE))
+#else
+#define st_unmaps_to_migrate(flags) false
+#endif
+
+/* In pages. A per-CPU counter takes a lock for this. */
+#if ST_HAVE_RSS_PERCPU
+#define st_mm_counter(mm, member) percpu_counter_sum_positive(&(mm)->rss_stat[member])
+#else
+#define st_mm_counter(mm, member) get_mm_counter(mm, member)
+#endif
 
 #if ST_HAVE_INODE_GET_CTIME
 #define st_inode_ctime inode_get_ctime

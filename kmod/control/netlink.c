@@ -12,7 +12,7 @@
 #include "control/unload.h"
 #include "core/cgroup_totals.h"
 #include "probes/lock/known_locks.h"
-#include "probes/lock/slab.h"
+#include "probes/shared/slab.h"
 #include "probes/lock/waiting.h"
 #include "probes/malloc/allocators.h"
 #include "probes/shared/targets.h"
@@ -59,6 +59,7 @@ static const struct nla_policy allocator_policy[SAMPTRACE_ALLOCATOR_ATTR_END] = 
 	[SAMPTRACE_ALLOCATOR_ATTR_FUNCTION] = NLA_POLICY_MAX(NLA_U32, SAMPTRACE_ALLOCATORS - 1),
 	[SAMPTRACE_ALLOCATOR_ATTR_DELEGATES] = { .type = NLA_FLAG },
 	[SAMPTRACE_ALLOCATOR_ATTR_LENGTH] = { .type = NLA_U32 },
+	[SAMPTRACE_ALLOCATOR_ATTR_RESULT] = { .type = NLA_FLAG },
 };
 
 static const struct nla_policy set_rate_policy[] = {

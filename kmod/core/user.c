@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
+#include <linux/uprobes.h>
 #include <asm/syscall.h>
 
 #include "arch.h"
@@ -57,6 +58,36 @@ static void append_links(struct samptrace_user_stack *stack, unsigned long sp, u
 	stack->flags |= count << SAMPTRACE_USER_LINKS_SHIFT;
 }
 
+#ifdef CONFIG_UPROBES
+/* The return address of a call that has a uretprobe is the start of a page of the kernel's. */
+static void restore_return(struct samptrace_user_stack *stack, unsigned long sp, unsigned long fp,
+			   const struct return_instance *call)
+{
+	u64 *place = st_arch_user_return_place(stack, sp, fp, call->stack);
+
+	if (place && PAGE_ALIGNED(*place))
+		*place = call->orig_ret_vaddr;
+}
+
+/* The task may have been interrupted while it changed this list. */
+static void restore_returns(struct samptrace_user_stack *stack, struct pt_regs *regs)
+{
+	struct uprobe_task *state = READ_ONCE(current->utask);
+	struct return_instance call;
+
+	if (likely(!state) || (stack->flags & SAMPTRACE_USER_32BIT) ||
+	    get_kernel_nofault(call.next, &state->return_instances))
+		return;
+	for (unsigned int i = 0; i < MAX_URETPROBE_DEPTH && call.next; i++) {
+		if (copy_from_kernel_nofault(&call, call.next, sizeof(call)))
+			break;
+		restore_return(stack, user_stack_pointer(regs), frame_pointer(regs), &call);
+	}
+}
+#else
+#define restore_returns(stack, regs) ((void)0)
+#endif
+
 void st_copy_user_stack(struct samptrace_user_stack *stack, u32 limit)
 {
 	struct pt_regs *regs = task_pt_regs(current);
@@ -73,6 +104,7 @@ void st_copy_user_stack(struct samptrace_user_stack *stack, u32 limit)
 		size += step;
 	}
 	stack->size = size;
+	restore_returns(stack, regs);
 	append_links(stack, user_stack_pointer(regs), frame_pointer(regs));
 }
 

@@ -13,6 +13,7 @@
 #include "attach/inflight.h"
 #include "core/probe.h"
 #include "probes/shared/process_totals.h"
+#include "probes/shared/spaces.h"
 
 /* i386's first mmap, which has its arguments in memory. */
 #define SAMPTRACE_CALL_OLD_MMAP SAMPTRACE_MAP_CALLS
@@ -303,24 +304,6 @@ static void leave_past_gate(struct st_call *call)
 		end_call(call, ticks, draw);
 }
 
-static void send_space_end(unsigned long space)
-{
-	struct samptrace_space_end event = {
-		.header = { .type = SAMPTRACE_RECORD_SPACE_END, .time = st_now() },
-		.space = space,
-	};
-
-	st_stream_write(all_watches(), &event.header, sizeof(event), NULL);
-}
-
-/* The last user of an address space can be any task, so no filter applies. */
-static bool enter_exit_mmap(struct st_call *call)
-{
-	if (all_watches())
-		send_space_end(call->args[0]);
-	return false;
-}
-
 #define CALL(name, kind) { name, enter, leave, SAMPTRACE_CALL_##kind, .sleeps = true },
 
 static struct st_hook gated_hooks[] = {
@@ -333,7 +316,6 @@ static struct st_hook hooks[] = {
 	CALL(ST_SYSCALL("mremap"), MREMAP)
 	CALL(ST_SYSCALL("brk"), BRK)
 	ST_EACH_COMPAT_MAP_CALL(CALL)
-	{ "exit_mmap", enter_exit_mmap, .sleeps = true },
 };
 /* clang-format on */
 
@@ -343,6 +325,8 @@ static int open(void)
 	return 0;
 }
 
+static const struct st_probe_ops ops = { .init = st_space_ends_init };
+
 ST_DEFINE_PROBE(mmap, &table,
 		ST_SETS(ST_HOOK_SET(gated_hooks, .gate = ST_GATE_MAP), ST_HOOK_SET(hooks)),
-		.open = open);
+		ST_SHARED(&st_space_ends), .open = open, .ops = &ops);

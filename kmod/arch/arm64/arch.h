@@ -159,6 +159,21 @@ static inline unsigned long st_arch_user_return_address(const struct pt_regs *re
 	return regs->regs[30];
 }
 
+/* It is in the outermost frame record below @entry_sp or, if there is none yet, still in x30. */
+static inline u64 *st_arch_user_return_place(struct samptrace_user_stack *stack, unsigned long sp,
+					     unsigned long fp, unsigned long entry_sp)
+{
+	u64 *place = &stack->regs[30 - 16], *next;
+
+	for (; fp < entry_sp; fp = *next) {
+		next = st_copied_word(stack, sp, fp);
+		place = st_copied_word(stack, sp, fp + 8);
+		if (!next || !place || *next <= fp)
+			return NULL;
+	}
+	return place;
+}
+
 static inline unsigned long st_arch_user_frame_digest(const struct pt_regs *regs)
 {
 	unsigned long digest = regs->sp;

@@ -134,6 +134,12 @@ static inline unsigned long st_arch_user_return_address(const struct pt_regs *re
 	return get_user(address, (unsigned long __user *)regs->sp) ? 0 : address;
 }
 
+static inline u64 *st_arch_user_return_place(struct samptrace_user_stack *stack, unsigned long sp,
+					     unsigned long fp, unsigned long entry_sp)
+{
+	return st_copied_word(stack, sp, entry_sp);
+}
+
 static inline unsigned long st_arch_user_frame_digest(const struct pt_regs *regs)
 {
 	return regs->sp ^ rol64(regs->bx, 9) ^ rol64(regs->bp, 18) ^ rol64(regs->r12, 27) ^

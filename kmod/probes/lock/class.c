@@ -6,7 +6,7 @@
 #include "arch.h"
 #include "base/context.h"
 #include "probes/lock/class.h"
-#include "probes/lock/slab.h"
+#include "probes/shared/slab.h"
 
 /* The static part of each CPU's area, where the per-CPU variables of the core and modules are. */
 static struct {

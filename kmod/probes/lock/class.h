@@ -4,7 +4,7 @@
 #define ST_LOCK_CLASS_H
 
 #include "arch.h"
-#include "probes/lock/slab.h"
+#include "probes/shared/slab.h"
 
 int st_lock_class_init(void);
 void st_lock_class_exit(void);

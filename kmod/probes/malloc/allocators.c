@@ -12,6 +12,8 @@
 #include "probes/malloc/allocators.h"
 #include "probes/malloc/calls.h"
 #include "probes/malloc/mappers.h"
+#include "probes/malloc/preload.h"
+#include "probes/shared/spaces.h"
 
 struct allocator {
 	struct uprobe_consumer consumer;
@@ -64,14 +66,28 @@ static bool ST_UPROBE_FILTER(wants, consumer, mm)
 static int ST_UPROBE_HANDLER(on_call, consumer, regs)
 {
 	const struct allocator *allocator = container_of(consumer, struct allocator, consumer);
-	bool passes = st_malloc_call(allocator->watch, &allocator->function, regs);
+	const struct st_allocator_function *function = &allocator->function;
+	enum st_call_interest interest =
+		function->arguments >= SAMPTRACE_ALLOCATOR_PRELOADED ?
+			st_preload_call(allocator->watch, function->arguments, regs) :
+			st_malloc_call(allocator->watch, function, regs);
 
+	if (interest == ST_WANTS_RESULT)
+		return 0;
 	/* A fork copies the breakpoints, whether or not the child is wanted. */
-	if (passes || st_filter_may_admit_later(allocator->watch) ||
+	if (interest == ST_WANTS_TASK || st_filter_may_admit_later(allocator->watch) ||
 	    atomic_read(&current->mm->mm_users) > 1 ||
 	    st_filter_matches_in(allocator->watch, current, current->mm))
-		return 0;
+		return consumer->ret_handler ? ST_UPROBE_SKIP_RETURN : 0;
 	return UPROBE_HANDLER_REMOVE;
+}
+
+static int ST_URETPROBE_HANDLER(on_return, consumer, regs)
+{
+	const struct allocator *allocator = container_of(consumer, struct allocator, consumer);
+
+	st_malloc_return(allocator->watch, &allocator->function, regs);
+	return 0;
 }
 
 static void free_allocator(struct allocator *allocator)
@@ -128,12 +144,22 @@ static int attach_one(struct allocator *allocator, struct nlattr **attrs,
 	allocator->function.delegates = attrs[SAMPTRACE_ALLOCATOR_ATTR_DELEGATES];
 	if (attrs[SAMPTRACE_ALLOCATOR_ATTR_LENGTH])
 		allocator->function.length = nla_get_u32(attrs[SAMPTRACE_ALLOCATOR_ATTR_LENGTH]);
+	allocator->function.tells_result =
+		attrs[SAMPTRACE_ALLOCATOR_ATTR_RESULT] && !ST_URETPROBES_MEET_SECCOMP;
 	allocator->consumer.handler = on_call;
+	allocator->consumer.ret_handler = allocator->function.tells_result ? on_return : NULL;
 	allocator->consumer.filter = wants;
 	allocator->file = fget(nla_get_u32(attrs[SAMPTRACE_ALLOCATOR_ATTR_FD]));
 	if (!allocator->file || !S_ISREG(file_inode(allocator->file)->i_mode) ||
 	    allocator->offset < 0)
 		return st_refuse(extack, -EBADF, "an allocator must be in an open regular file");
+
+	if (allocator->function.arguments == SAMPTRACE_ALLOCATOR_PRELOADED) {
+		int error = st_preload_open(allocator->watch, extack);
+
+		if (error)
+			return error;
+	}
 
 	allocator->inode = d_real_inode(allocator->file->f_path.dentry);
 	allocator->version = st_file_version(allocator->inode);
@@ -233,6 +259,7 @@ static void drop(const struct genl_info *info, unsigned int output)
 		return;
 	st_mappers_close(output);
 	detach(output, NULL);
+	st_preload_close(output);
 	st_malloc_calls_close(output);
 }
 
@@ -252,5 +279,5 @@ static const struct st_probe_ops ops = { .prepare = prepare,
 					 .drop = drop,
 					 .watch_ending = st_mappers_close };
 
-ST_DEFINE_PROBE(malloc, NULL, ST_SETS(ST_HOOK_SET(hooks)), .ops = &ops, .unseen = unseen,
-		ST_NEEDS(CONFIG_UPROBES));
+ST_DEFINE_PROBE(malloc, NULL, ST_SETS(ST_HOOK_SET(hooks)), ST_SHARED(&st_space_ends), .ops = &ops,
+		.unseen = unseen, ST_NEEDS(CONFIG_UPROBES));

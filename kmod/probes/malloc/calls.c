@@ -1,17 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Counts the calls of allocators. There are no return probes. They would double the cost, and they
- * change the stack under programs that inspect their own or throw exceptions.
+ * Counts the calls of allocators, and follows the sampled blocks to their end. A block's address
+ * comes from a return probe. That changes the stack, so no function that may throw has one.
  *
  * One probed function often passes its request on to another, as musl's calloc() does to malloc().
  * Only the first counts. The second is known by how it is entered, against the thread's last call.
  */
 #include <linux/overflow.h>
 #include <linux/uaccess.h>
+#include <linux/uprobes.h>
 #include <linux/vmalloc.h>
 
 #include "core/probe.h"
+#include "core/user.h"
 #include "probes/malloc/calls.h"
+#include "probes/shared/blocks.h"
+#include "probes/shared/spaces.h"
 #include "probes/shared/task_state.h"
 
 /* What malloc() gives anyway, so that glibc hands such a request on to it. */
@@ -23,6 +27,7 @@ struct code {
 
 struct request {
 	u64 size;
+	unsigned long old; /* the block that it frees or replaces */
 	struct code function;
 	unsigned long return_address;
 	unsigned long frame; /* a digest of the registers that a tail call leaves as they were */
@@ -34,10 +39,51 @@ struct history {
 	u64 thread; /* whose it is */
 	struct request last;
 	struct code outermost; /* the function that the last request began with */
+
+	/* The rest is about the program's latest call. */
+	const struct st_allocator_function *awaited; /* whose return gives its result, or NULL */
+	unsigned long result_at; /* posix_memalign()'s, or 0 */
+	unsigned long handed_in; /* a sampled block that realloc() has got, or 0 */
+	bool is_sample;
 };
 
 /* For each watch, one beside each task state, and written by that task alone. */
 static struct history *histories[ST_OUTPUTS];
+static struct st_blocks *sampled[ST_OUTPUTS];
+
+/* A block is known by its process and its address, of which 42 bits tell any two in use apart. */
+#define PID_SHIFT 42
+static_assert(PID_MAX_LIMIT <= BIT_ULL(64 - PID_SHIFT));
+
+static u64 key_of(unsigned long address)
+{
+	return (u64)current->tgid << PID_SHIFT |
+	       ((address >> 3 ^ address >> 45) & (BIT_ULL(PID_SHIFT) - 1));
+}
+
+static bool has_exited(u64 key)
+{
+	bool found;
+
+	rcu_read_lock();
+	found = find_pid_ns(key >> PID_SHIFT, &init_pid_ns);
+	rcu_read_unlock();
+	return !found;
+}
+
+static bool follow(unsigned int watch, unsigned long address)
+{
+	return st_blocks_add(sampled[st_index_of(watch)], key_of(address), has_exited);
+}
+
+/* Returns whether it was a sampled block. */
+static bool end_block(unsigned int watch, unsigned long address, u32 flags)
+{
+	if (!address || !st_blocks_remove(sampled[st_index_of(watch)], key_of(address)))
+		return false;
+	st_send_block(watch, SAMPTRACE_RECORD_FREE, address, flags);
+	return true;
+}
 
 /* Returns false if the call allocates nothing. */
 static bool decode(struct request *request, enum samptrace_allocator arguments,
@@ -59,6 +105,7 @@ static bool decode(struct request *request, enum samptrace_allocator arguments,
 		fallthrough;
 	case SAMPTRACE_ALLOCATOR_REALLOC:
 		request->size = second;
+		request->old = first;
 		request->like_malloc = !first;
 		return true;
 	case SAMPTRACE_ALLOCATOR_ALIGNED_NEW:
@@ -83,6 +130,9 @@ static bool decode(struct request *request, enum samptrace_allocator arguments,
 		request->size = second ? strnlen_user((const char __user *)first, second) : 1;
 		request->size = min(request->size, second + 1);
 		return first && request->size;
+	case SAMPTRACE_ALLOCATOR_FREE:
+		request->old = first;
+		return false;
 	default:
 		request->size = first;
 		return true;
@@ -112,6 +162,21 @@ static bool returns_into(const struct request *request, const struct code *code)
 	return request->return_address - 1 - code->start < code->length;
 }
 
+/* Whether a call of that function has a return probe, and so has not returned. */
+static bool is_under_way(const struct code *function)
+{
+#ifdef CONFIG_UPROBES
+	const struct return_instance *call =
+		current->utask ? current->utask->return_instances : NULL;
+
+	for (; call; call = call->next) {
+		if (call->func == function->start)
+			return true;
+	}
+#endif
+	return false;
+}
+
 /*
  * A plain call returns into the function that made it. A tail call looks like the last call over
  * again, as the next turn of a loop does too, but enters another function.
@@ -120,89 +185,166 @@ static bool is_passed_on(const struct history *history, const struct request *ne
 {
 	const struct request *last = &history->last;
 
-	if (returns_into(next, &last->function) || returns_into(next, &history->outermost))
+	if (returns_into(next, &last->function) || returns_into(next, &history->outermost) ||
+	    is_under_way(&last->function) || is_under_way(&history->outermost))
 		return true;
 	return last->function.length && next->return_address == last->return_address &&
 	       next->frame == last->frame && next->function.start != last->function.start &&
 	       next->function.start != history->outermost.start && is_equivalent(last, next);
 }
 
-/* Returns whether @request is the program's own. */
-static bool remember(unsigned int watch, const struct request *request)
+static struct history *history_of(unsigned int watch, const struct st_task_state *state)
 {
-	struct st_task_state *state = st_task_state_add(current);
-	u64 thread = current->self_exec_id << 32 | current->pid;
-	struct history *history;
-	bool is_new;
+	return state ? &histories[st_index_of(watch)][state - st_task_states] : NULL;
+}
 
-	if (!state) {
-		st_count_missed(SAMPTRACE_PROBE_MALLOC);
-		return false;
-	}
-	history = &histories[st_index_of(watch)][state - st_task_states];
-	is_new = history->thread != thread || !is_passed_on(history, request);
-	history->thread = thread;
-	history->last = *request;
+static u64 this_thread(void)
+{
+	return current->self_exec_id << 32 | current->pid;
+}
+
+/* Returns whether @request is the program's own. */
+static bool remember(struct history *history, const struct request *request)
+{
+	bool is_new = history->thread != this_thread() || !is_passed_on(history, request);
+
 	if (is_new)
-		history->outermost = request->function;
+		*history = (struct history){ this_thread(), .outermost = request->function };
+	history->last = *request;
 	return is_new;
 }
 
-/* Each watch has uprobes of its own, and so draws for itself. */
-static void sample(unsigned int watch, const struct request *request)
+void st_malloc_send(unsigned int watch, struct samptrace_malloc_event *event)
 {
-	u32 weight = min(st_rate_for(SAMPTRACE_PROBE_MALLOC, watch),
-			 st_most_weight(request->size, SAMPTRACE_LARGE_ALLOCATION));
-	struct st_sampler *sampler = st_sampler(SAMPTRACE_PROBE_MALLOC);
-	struct samptrace_malloc_event event = {
-		.header.type = SAMPTRACE_RECORD_MALLOC,
-		.size = request->size,
-		.weight = st_sample_one_in(sampler, weight),
-		.function = request->type,
-	};
-	u32 start;
+	u32 start = get_cycles();
 
-	if (!event.weight)
-		return;
-	start = get_cycles();
-	event.header.time = st_now();
-	st_describe_task(&event.task, current);
+	event->header =
+		(struct samptrace_header){ .type = SAMPTRACE_RECORD_MALLOC, .time = st_now() };
+	event->space = (unsigned long)current->mm;
+	st_describe_task(&event->task, current);
 	st_count_event(SAMPTRACE_PROBE_MALLOC, watch);
-	st_stream_write(watch, &event.header, sizeof(event), &(struct st_stacks){ .user = true });
+	st_stream_write(watch, &event->header, sizeof(*event), &(struct st_stacks){ .user = true });
 	st_charge(SAMPTRACE_PROBE_MALLOC, start, 1);
 }
 
-bool st_malloc_call(unsigned int watch, const struct st_allocator_function *function,
-		    struct pt_regs *regs)
+/* Each watch has uprobes of its own, and so draws for itself. */
+static bool sample(unsigned int watch, const struct request *request)
 {
-	struct request request = {
-		.function = { instruction_pointer(regs), function->length },
-		.return_address = st_arch_user_return_address(regs),
-		.frame = st_arch_user_frame_digest(regs),
-	};
-	bool allocates = decode(&request, function->arguments, regs), passes;
+	u32 weight = min(st_rate_for(SAMPTRACE_PROBE_MALLOC, watch),
+			 st_most_weight(request->size, SAMPTRACE_LARGE_ALLOCATION));
+
+	if (!st_sample_one_in(st_sampler(SAMPTRACE_PROBE_MALLOC), weight))
+		return false;
+	st_malloc_send(watch, &(struct samptrace_malloc_event){ .size = request->size,
+								.weight = weight,
+								.function = request->type,
+								.flags = SAMPTRACE_BLOCK_AWAITED });
+	return true;
+}
+
+/* Returns whether its result is wanted. A task that is not @chosen may still move a sampled block. */
+static bool take_request(unsigned int watch, const struct st_allocator_function *function,
+			 const struct request *request, bool chosen, struct pt_regs *regs)
+{
+	bool is_sampled_block = end_block(watch, request->old, SAMPTRACE_BLOCK_HANDED_IN);
+	struct history *history;
+
+	if (!chosen && !is_sampled_block)
+		return false;
+	history = history_of(watch, st_task_state_add(current));
+	if (!history) {
+		st_count_missed(SAMPTRACE_PROBE_MALLOC);
+		return false;
+	}
+	if (remember(history, request))
+		history->is_sample = chosen && sample(watch, request);
+	if (is_sampled_block)
+		history->handed_in = request->old;
+	/* A function without a return probe may pass its request on to one that has. */
+	if (history->awaited || !function->tells_result ||
+	    !(history->is_sample || history->handed_in))
+		return false;
+	history->awaited = function;
+	if (request->type == SAMPTRACE_ALLOCATOR_POSIX_MEMALIGN)
+		history->result_at = st_arch_user_argument(regs, 0);
+	return true;
+}
+
+enum st_call_interest st_malloc_call(unsigned int watch,
+				     const struct st_allocator_function *function,
+				     struct pt_regs *regs)
+{
+	struct request request = { .function = { instruction_pointer(regs), function->length } };
+	bool allocates = decode(&request, function->arguments, regs), chosen, wants_result = false;
+	unsigned long flags;
+
+	if (allocates) {
+		request.return_address = st_arch_user_return_address(regs);
+		request.frame = st_arch_user_frame_digest(regs);
+	}
+	if (!st_handler_begin(&flags))
+		return ST_WANTS_TASK;
+	chosen = st_outputs_for(watch, current);
+	if (st_all_outputs(SAMPTRACE_PROBE_MALLOC) & watch) {
+		if (!allocates)
+			end_block(watch, request.old, 0);
+		else if (!(function->delegates && request.like_malloc))
+			wants_result = take_request(watch, function, &request, chosen, regs);
+	}
+	st_handler_end(flags);
+	return wants_result ? ST_WANTS_RESULT : chosen ? ST_WANTS_TASK : ST_WANTS_NOTHING;
+}
+
+static void take_result(unsigned int watch, struct history *history, unsigned long result)
+{
+	bool failed = history->result_at ? (int)result : !result && history->last.size;
+	u32 flags = failed ? SAMPTRACE_BLOCK_FAILED : 0;
+
+	if (history->result_at &&
+	    (failed || !st_read_user(&result, history->result_at, sizeof(result))))
+		result = 0;
+	else if (!failed && !result)
+		flags = SAMPTRACE_BLOCK_FOLLOWED; /* no bytes were asked for */
+	if (result && history->is_sample && follow(watch, result))
+		flags = SAMPTRACE_BLOCK_FOLLOWED;
+	if (failed && history->handed_in && follow(watch, history->handed_in))
+		st_send_block(watch, SAMPTRACE_RECORD_FREE, history->handed_in,
+			      SAMPTRACE_BLOCK_KEPT);
+	if (history->is_sample)
+		st_send_block(watch, SAMPTRACE_RECORD_MALLOC_RESULT, result, flags);
+	history->awaited = NULL;
+	history->handed_in = history->result_at = 0;
+	history->is_sample = false;
+}
+
+void st_malloc_return(unsigned int watch, const struct st_allocator_function *function,
+		      struct pt_regs *regs)
+{
+	struct history *history;
 	unsigned long flags;
 
 	if (!st_handler_begin(&flags))
-		return true;
-	passes = st_outputs_for(watch, current);
-	if (passes && (st_all_outputs(SAMPTRACE_PROBE_MALLOC) & watch) && allocates &&
-	    !(function->delegates && request.like_malloc) && remember(watch, &request))
-		sample(watch, &request);
+		return;
+	history = history_of(watch, st_task_state_find(current));
+	if (history && history->thread == this_thread() && history->awaited == function)
+		take_result(watch, history, regs_return_value(regs));
 	st_handler_end(flags);
-	return passes;
 }
 
 int st_malloc_calls_open(unsigned int watch)
 {
 	struct history *all = vzalloc(sizeof(*all) << ST_TASK_STATE_BITS);
-	int error = all ? st_task_states_get() : -ENOMEM;
+	struct st_blocks *blocks = st_blocks_new();
+	int error = all && blocks ? st_task_states_get() : -ENOMEM;
 
-	if (error)
+	if (error) {
 		vfree(all);
-	else
-		histories[st_index_of(watch)] = all;
-	return error;
+		vfree(blocks);
+		return error;
+	}
+	histories[st_index_of(watch)] = all;
+	sampled[st_index_of(watch)] = blocks;
+	return 0;
 }
 
 void st_malloc_calls_close(unsigned int watch)
@@ -211,5 +353,6 @@ void st_malloc_calls_close(unsigned int watch)
 		return;
 	st_task_states_put();
 	vfree(histories[st_index_of(watch)]);
+	vfree(sampled[st_index_of(watch)]);
 	histories[st_index_of(watch)] = NULL;
 }

@@ -3,31 +3,25 @@
  * A thread of a chosen process that maps code from a file that the watcher has not seen is held until the watcher
  * has looked for allocators in it. Otherwise a short program would be over before it was probed.
  *
- * The mapping is noticed in a handler, under the mmap lock. The wait has to come where the thread
- * has no lock, on its way back to user space. task_work_add() is not exported, but the last fput()
- * of a file has its release() run just there. So files are kept ready to be dropped for that.
+ * The mapping is noticed in a handler, under the mmap lock, so the wait is an errand.
  */
-#include <linux/anon_inodes.h>
-#include <linux/file.h>
 #include <linux/hash.h>
 #include <linux/random.h>
 #include <linux/siphash.h>
-#include <linux/slab.h>
 #include <net/genetlink.h>
 
 #include "base/refuse.h"
 #include "base/compat.h"
 #include "core/route.h"
 #include "probes/malloc/mappers.h"
+#include "probes/shared/errands.h"
 
-/* Threads that can be held at once. */
-#define HOLDS 256
 #define SEEN_BITS 12
 /* A watcher that does nothing for this long is not waited for until it next answers. */
 #define PATIENCE (5 * HZ)
 
 struct hold {
-	struct task_struct *task; /* only compared; NULL while the file is spare */
+	struct task_struct *task; /* only compared */
 	struct follower *follower;
 	u64 salt; /* the follower's, then */
 	u64 inode, version, ticket;
@@ -44,8 +38,6 @@ struct follower {
 	bool escaped;
 };
 
-/* Filled under the control lock, and taken by xchg(), which shows the taker the whole file. */
-static struct file *spares[HOLDS];
 /* Versions of files. One that has been pushed out is asked about again. */
 static u64 seen[1 << SEEN_BITS];
 static DECLARE_WAIT_QUEUE_HEAD(released);
@@ -71,58 +63,6 @@ u64 st_file_version(const struct inode *inode)
 static u64 *place_of(u64 version)
 {
 	return &seen[hash_64(version, SEEN_BITS)];
-}
-
-static struct file *take_spare(void)
-{
-	struct file *file = NULL;
-
-	for (unsigned int i = 0; !file && i < HOLDS; i++)
-		file = READ_ONCE(spares[i]) ? xchg(&spares[i], NULL) : NULL;
-	return file;
-}
-
-static void hold_for(unsigned int watch, const struct inode *inode)
-{
-	struct follower *follower = &followers[st_index_of(watch)];
-	u64 salt = READ_ONCE(follower->salt), version;
-	struct hold *hold;
-	struct file *file;
-
-	if (!READ_ONCE(follower->port) || current->tgid == READ_ONCE(follower->watcher))
-		return;
-	version = st_file_version(inode) ^ salt;
-	if (READ_ONCE(*place_of(version)) == version ||
-	    !st_filter_matches_in(watch, current, current->mm))
-		return;
-
-	/* A kprobe's trap can count as an NMI, where fput() would leave the rest to a worker. */
-	file = in_interrupt() || (current->flags & PF_KTHREAD) ? NULL : take_spare();
-	if (!file) {
-		WRITE_ONCE(follower->escaped, true);
-		return;
-	}
-	hold = file->private_data;
-	hold->task = current;
-	hold->follower = follower;
-	hold->salt = salt;
-	hold->inode = inode->i_ino;
-	hold->version = version;
-	fput(file);
-}
-
-bool st_mappers_enter(struct st_call *call)
-{
-	const struct vm_area_struct *vma = (void *)call->args[0];
-	unsigned int watch;
-
-	/* Uprobes go into private, read-only mappings alone. */
-	if ((vma->vm_flags & (VM_EXEC | VM_WRITE | VM_MAYSHARE)) != VM_EXEC || !vma->vm_file ||
-	    vma->vm_mm != current->mm || !S_ISREG(file_inode(vma->vm_file)->i_mode))
-		return false;
-	st_for_each_output(watch, st_all_outputs(SAMPTRACE_PROBE_MALLOC))
-		hold_for(watch, file_inode(vma->vm_file));
-	return false;
 }
 
 static bool tell_watcher(const struct hold *hold)
@@ -184,40 +124,42 @@ static void wait_for_watcher(struct hold *hold)
 	mutex_unlock(&lock);
 }
 
-static int release(struct inode *inode, struct file *file)
+static void wait_in_errand(void *data)
 {
-	struct hold *hold = file->private_data;
+	struct hold *hold = data;
 
 	if (hold->task == current && !(current->flags & PF_EXITING) &&
 	    !fatal_signal_pending(current))
 		wait_for_watcher(hold);
-	kfree(hold);
-	return 0;
 }
 
-/* The owner keeps the module loaded until release() has returned. */
-static const struct file_operations hold_operations = { .owner = THIS_MODULE, .release = release };
-
-static int fill_spares(void)
+static void hold_for(unsigned int watch, const struct inode *inode)
 {
-	lockdep_assert_held(&st_control_lock);
-	for (unsigned int i = 0; i < HOLDS; i++) {
-		struct hold *hold;
-		struct file *file;
+	struct follower *follower = &followers[st_index_of(watch)];
+	u64 salt = READ_ONCE(follower->salt);
+	struct hold hold = { current, follower, salt, inode->i_ino };
 
-		if (READ_ONCE(spares[i]))
-			continue;
-		hold = kzalloc(sizeof(*hold), GFP_KERNEL);
-		if (!hold)
-			return -ENOMEM;
-		file = anon_inode_getfile("[samptrace]", &hold_operations, hold, O_RDONLY);
-		if (IS_ERR(file)) {
-			kfree(hold);
-			return PTR_ERR(file);
-		}
-		smp_store_release(&spares[i], file); /* pairs with take_spare() */
-	}
-	return 0;
+	if (!READ_ONCE(follower->port) || current->tgid == READ_ONCE(follower->watcher))
+		return;
+	hold.version = st_file_version(inode) ^ salt;
+	if (READ_ONCE(*place_of(hold.version)) != hold.version &&
+	    st_filter_matches_in(watch, current, current->mm) &&
+	    !st_send_on_errand(wait_in_errand, &hold))
+		WRITE_ONCE(follower->escaped, true);
+}
+
+bool st_mappers_enter(struct st_call *call)
+{
+	const struct vm_area_struct *vma = (void *)call->args[0];
+	unsigned int watch;
+
+	/* Uprobes go into private, read-only mappings alone. */
+	if ((vma->vm_flags & (VM_EXEC | VM_WRITE | VM_MAYSHARE)) != VM_EXEC || !vma->vm_file ||
+	    vma->vm_mm != current->mm || !S_ISREG(file_inode(vma->vm_file)->i_mode))
+		return false;
+	st_for_each_output(watch, st_all_outputs(SAMPTRACE_PROBE_MALLOC))
+		hold_for(watch, file_inode(vma->vm_file));
+	return false;
 }
 
 int st_mappers_open(unsigned int watch, const struct genl_info *info)
@@ -232,6 +174,8 @@ int st_mappers_open(unsigned int watch, const struct genl_info *info)
 	if (st_mappers_own_watch())
 		return st_refuse(info->extack, -EBUSY,
 				 "this process already follows allocators in another watch");
+	if (st_errands_get())
+		return -ENOMEM;
 	mutex_lock(&lock);
 	family = info->nlhdr->nlmsg_type;
 	follower->is_stalled = false;
@@ -239,16 +183,17 @@ int st_mappers_open(unsigned int watch, const struct genl_info *info)
 	WRITE_ONCE(follower->watcher, current->tgid);
 	WRITE_ONCE(follower->port, nla_get_u32(attr));
 	mutex_unlock(&lock);
-	return fill_spares();
+	return 0;
 }
 
 void st_mappers_close(unsigned int watch)
 {
 	struct follower *follower = &followers[st_index_of(watch)];
 	struct hold *hold, *next;
-	struct file *file;
 
 	lockdep_assert_held(&st_control_lock);
+	if (!follower->port)
+		return;
 	mutex_lock(&lock);
 	WRITE_ONCE(follower->port, 0);
 	list_for_each_entry_safe(hold, next, &waiting, waiting) {
@@ -257,12 +202,7 @@ void st_mappers_close(unsigned int watch)
 	}
 	mutex_unlock(&lock);
 	wake_up_all(&released);
-	for (unsigned int i = 0; i < ST_OUTPUTS; i++) {
-		if (followers[i].port)
-			return;
-	}
-	while ((file = take_spare()))
-		fput(file);
+	st_errands_put();
 }
 
 unsigned int st_mappers_own_watch(void)
@@ -288,8 +228,6 @@ void st_mappers_release(unsigned int watch, u64 ticket)
 	struct hold *hold, *next;
 
 	atomic_inc(&follower->progress);
-	/* Without spares, threads escape, and that is reported. */
-	fill_spares();
 	mutex_lock(&lock);
 	follower->is_stalled = false;
 	/* A thread that is still here has had its mapping all the while that the watcher looked. */

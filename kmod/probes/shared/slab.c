@@ -18,7 +18,7 @@
 
 #include "arch.h"
 #include "base/compat.h"
-#include "probes/lock/slab.h"
+#include "probes/shared/slab.h"
 
 #define MAX_CACHES 1024
 #define INDEX_BITS 11
