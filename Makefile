@@ -55,12 +55,19 @@ build/client/%.o: client/%.c | libraries
 	@echo '  CC      $<'
 	@$(COMPILE) -c -o $@ $<
 
-samptrace-ctl: $(CLIENT_OBJECTS)
+# It goes into other people's programs, musl's too, so it needs nothing that only glibc has.
+libsamptrace-preload.so: $(wildcard preload/*.[ch]) include/samptrace_record.h
+	@echo '  LD      $@'
+	@$(CC) -std=gnu11 -D_GNU_SOURCE -Iinclude $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -O2 -U_FORTIFY_SOURCE \
+		-fno-builtin -fno-stack-protector -fasynchronous-unwind-tables -fPIC -fvisibility=hidden \
+		-shared $(LDFLAGS) -Wl,-z,now -o $@ $(filter %.c,$^) -Wl,--as-needed -ldl
+
+samptrace-ctl: $(CLIENT_OBJECTS) | libsamptrace-preload.so
 	@echo '  LD      $@'
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(CLIENT_LIBS)
 
 clean:
-	rm -rf build samptrace-ctl samptrace.ko
+	rm -rf build samptrace-ctl libsamptrace-preload.so samptrace.ko
 
 include tests/Makefile $(wildcard client/*/*.mk packaging/*.mk tests/*/*.mk)
 -include $(CLIENT_OBJECTS:.o=.d)

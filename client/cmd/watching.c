@@ -13,6 +13,7 @@
 #include "probes/switch/switch.h"
 #include "targets/allocators.h"
 #include "targets/cgroups.h"
+#include "targets/preload.h"
 #include "util/proc.h"
 #include "util/text.h"
 
@@ -69,18 +70,38 @@ static bool follow_allocators(const char *probe, const struct options *options,
 			      struct watch_plan *plan, GError **error)
 {
 	const struct filter *filter = &options->query.filter;
+	g_autofree char *library = NULL;
 
 	if (!(filter->given & TASK_FILTERS) && (!options->command || options->whole_system))
 		return fail_usage(
 			error,
 			"the %s probe slows every call, so it needs chosen processes; give --pid, --comm, --cgroup or -- CMD",
 			probe);
-	plan->follower = follower_new(list_chosen, filter, &plan->request, error);
-	if (plan->follower)
+	if (options->preload) {
+		library = preload_find(error);
+		if (!library)
+			return false;
+		plan->environment = preload_environment(library);
+	}
+	plan->follower = follower_new(list_chosen, filter, library, &plan->request, error);
+	if (plan->follower && !library)
 		complain(
-			"note: the %s probe traps every allocator call of the chosen processes, sampled or not, at " ALLOCATOR_COST,
-			probe);
+			"note: the %s probe traps every allocator call of the chosen processes, sampled or not, at " ALLOCATOR_COST
+			"%s",
+			probe, options->command ? "; --preload does not" : "");
 	return plan->follower;
+}
+
+static bool check_preload(const struct options *options, bool has_allocators, GError **error)
+{
+	if (options->preload && !options->command)
+		return fail_usage(
+			error,
+			"--preload cannot enter a process that is running; start it with -- CMD, or leave the option out");
+	return !options->preload || has_allocators ||
+	       fail_usage(
+		       error,
+		       "--preload is for the malloc probe; add --probe malloc, or name the malloc or the memory view");
 }
 
 static bool check_tasks(const struct filter *filter, GError **error)
@@ -161,7 +182,8 @@ bool watch_with_options(const struct options *options, struct watch_plan *plan, 
 		return fail_usage(
 			error,
 			"-d and -- CMD both say when to end; drop one, or run 'timeout SECS CMD'");
-	if (!check_named(options->request, plan->request.probes, error) ||
+	if (!check_preload(options, of_allocators >= 0, error) ||
+	    !check_named(options->request, plan->request.probes, error) ||
 	    ((key_set(&options->query.by) & BIT(KEY_CGROUP)) && !cgroups_check_version(error)) ||
 	    !make_targets(options, false, targets, error) || !check_tasks(filter, error) ||
 	    !find_cgroups(filter->texts[FILTER_CGROUP], cgroups, error))
@@ -192,6 +214,7 @@ bool watch_with_options(const struct options *options, struct watch_plan *plan, 
 		full.request.user_stack_size = 0;
 	ok = ok && watch(&full, run, error);
 	g_clear_pointer(&full.follower, follower_free);
+	g_strfreev(full.environment);
 	if (full.progress && run->cpus)
 		fputs(CLEAR_LINE, stderr);
 	return ok;

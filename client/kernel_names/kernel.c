@@ -98,6 +98,13 @@ static const struct kernel_symbol *cache_of(struct kernel_names *names, uint32_t
 	return cache;
 }
 
+uint32_t kernel_cache(struct kernel_names *names, uint32_t id)
+{
+	const char *name = id == SAMPTRACE_NO_CACHE ? "" : cache_of(names, id)->name;
+
+	return *name ? string_id(name) : 0;
+}
+
 static uint32_t name_lock(struct kernel_names *names, const struct samptrace_lock_key *key)
 {
 	const struct frame *caller = frame_get(kernel_frame(names, key->caller));

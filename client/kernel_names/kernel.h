@@ -19,6 +19,7 @@ void kernel_names_forget_numbers(struct kernel_names *names);
 /* These return the numbers of names.h. */
 uint32_t kernel_frame(struct kernel_names *names, uint64_t return_address);
 uint32_t kernel_stack(struct kernel_names *names, const __u64 *return_addresses, size_t count);
+uint32_t kernel_cache(struct kernel_names *names, uint32_t id); /* 0 if it is not known */
 uint32_t kernel_lock(struct kernel_names *names, const struct samptrace_lock_key *key);
 
 #endif

@@ -253,9 +253,37 @@ static void note_estimate(GString *estimates, const struct column *column)
 	g_string_append_printf(estimates, "%s%s", estimates->len ? ", " : "", column->name);
 }
 
+/* Where the table has the column that a heap profile calls @type, with values; or -1. */
+static int find_heap_type(const struct table *table, const char *type)
+{
+	for (size_t i = 0; i < table->columns->len; i++) {
+		if (!g_strcmp0(table_column(table, i)->heap_type, type) &&
+		    table_has_values(table, i))
+			return (int)i;
+	}
+	return -1;
+}
+
+/* Four of the columns again, by the names and in the order of Go's heap profiles. */
+static void put_heap_types(struct writer *writer, const struct table *table, size_t *columns)
+{
+	static const char *const types[] = { "alloc_objects", "alloc_space", "inuse_objects",
+					     "inuse_space" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(types) && find_heap_type(table, "inuse_space") >= 0;
+	     i++) {
+		int index = find_heap_type(table, types[i]);
+		struct column column = *table_column(table, index);
+
+		column.name = types[i];
+		columns[writer->types] = index;
+		put_type(writer, &column, column.is_vital);
+	}
+}
+
 static void put_view(struct writer *writer, const struct table *table, GString *estimates)
 {
-	g_autofree size_t *columns = g_new(size_t, table->columns->len);
+	g_autofree size_t *columns = g_new(size_t, 2 * table->columns->len);
 
 	for (size_t i = 0; i < table->columns->len; i++) {
 		const struct column *column = table_column(table, i);
@@ -267,6 +295,7 @@ static void put_view(struct writer *writer, const struct table *table, GString *
 		if (table_has_estimates(table, i))
 			note_estimate(estimates, column);
 	}
+	put_heap_types(writer, table, columns);
 	for (size_t row = 0; row < table->rows->len; row++) {
 		const struct cell *cells = table_row(table, row);
 
@@ -282,7 +311,7 @@ static void put_side(struct writer *writer, const struct table *table, size_t ty
 {
 	int column = table_find_column(table, is_old ? "old" : "new");
 	int verdict = table_find_column(table, "verdict");
-	double scale = writer->document->diff_seconds ?: 1, owed = 0;
+	double scale = table->measure->is_level ? 1 : writer->document->diff_seconds ?: 1, owed = 0;
 
 	for (size_t row = 0; row < table->rows->len; row++) {
 		const struct cell *cells = table_row(table, row);
@@ -327,7 +356,7 @@ static void put_times(struct writer *writer)
 	const struct document *document = writer->document;
 	Pprof__Profile part = PPROF__PROFILE__INIT;
 
-	part.time_nanos = whole((double)document->run.started * NS_PER_SECOND);
+	part.time_nanos = run_start_time(&document->run);
 	part.duration_nanos = whole(document->is_diff ? document->diff_seconds * NS_PER_SECOND :
 							(double)document->run.duration);
 	profile_put(writer->profile, &part);

@@ -20,8 +20,9 @@ static const char *const prefixes[] = { "je_", "_rjem_", "tc_", "mi_" };
 enum role {
 	STANDARD, /* with a prefix or without */
 	PREFIXED, /* the plain name is another function, or one that calls malloc() */
-	NEW,
+	NEW, /* or delete */
 	ALIGNED_NEW,
+	PRELOAD, /* one of our own library's */
 };
 
 #define KNOWN(name, arguments, role)                        \
@@ -44,6 +45,15 @@ static const struct known {
 	KNOWN("pvalloc", VALLOC, STANDARD),
 	KNOWN("mallocx", MALLOC, STANDARD),
 	KNOWN("rallocx", REALLOC, STANDARD),
+	KNOWN("free", FREE, STANDARD),
+	KNOWN("free_sized", FREE, STANDARD),
+	KNOWN("free_aligned_sized", FREE, STANDARD),
+	KNOWN("dallocx", FREE, STANDARD),
+	KNOWN("sdallocx", FREE, STANDARD),
+	KNOWN("cfree", FREE, PREFIXED),
+	KNOWN("free_size", FREE, PREFIXED),
+	KNOWN("free_aligned", FREE, PREFIXED),
+	KNOWN("free_size_aligned", FREE, PREFIXED),
 	KNOWN("reallocarray", REALLOCARRAY, PREFIXED),
 	KNOWN("strdup", STRDUP, PREFIXED),
 	KNOWN("strndup", STRNDUP, PREFIXED),
@@ -60,7 +70,21 @@ static const struct known {
 	KNOWN("_ZnamSt11align_val_t", ALIGNED_NEW, ALIGNED_NEW),
 	KNOWN("_ZnwmSt11align_val_tRKSt9nothrow_t", ALIGNED_NEW, ALIGNED_NEW),
 	KNOWN("_ZnamSt11align_val_tRKSt9nothrow_t", ALIGNED_NEW, ALIGNED_NEW),
+	KNOWN("samptrace_preloaded", PRELOADED, PRELOAD),
+	KNOWN("samptrace_sampled", SAMPLED, PRELOAD),
+	KNOWN("samptrace_sample_freed", SAMPLE_FREED, PRELOAD),
 };
+
+/* Every form of these takes the block first. */
+static const struct known any_delete = KNOWN("", FREE, NEW);
+
+/* An exception cannot pass a return probe. */
+static bool may_throw(const struct known *function)
+{
+	return (g_str_has_prefix(function->name, "_Zn") ||
+		g_str_has_prefix(function->name, "new")) &&
+	       !strstr(function->name, "nothrow");
+}
 
 struct definition {
 	const struct known *known;
@@ -73,6 +97,8 @@ struct contents {
 	GArray *definitions;
 	bool exports_malloc, has_libc, has_cxx_runtime;
 	bool has_own_malloc; /* under a name that only an allocator would give it */
+	bool is_preload_library;
+	const char *own_call; /* one that it makes of an allocator, which --preload does not see */
 };
 
 static const char *without_prefix(const char *name)
@@ -84,24 +110,44 @@ static const char *without_prefix(const char *name)
 	return name;
 }
 
-static void read_symbol(const GElf_Sym *symbol, const char *name, struct contents *found)
+static const struct known *find_known(const char *name)
 {
 	const char *stem = without_prefix(name);
 
+	if ((g_str_has_prefix(name, "_ZdlPv") || g_str_has_prefix(name, "_ZdaPv") ||
+	     (stem != name && g_str_has_prefix(stem, "delete"))) &&
+	    !strchr(name, '.'))
+		return &any_delete;
+	for (const struct known *each = known; each < known + G_N_ELEMENTS(known); each++) {
+		if (!strcmp(stem, each->name) && (each->role != PREFIXED || stem != name))
+			return each;
+	}
+	return NULL;
+}
+
+static void read_symbol(const GElf_Sym *symbol, const char *name, struct contents *found)
+{
+	const char *stem = without_prefix(name);
+	struct definition definition = { find_known(name), symbol->st_value, symbol->st_size,
+					 stem != name, GELF_ST_BIND(symbol->st_info) == STB_LOCAL };
+
 	found->has_libc |= !strcmp(name, "__libc_start_main");
 	found->has_cxx_runtime |= !strcmp(name, "_ZSt15get_new_handlerv");
-	for (const struct known *each = known; each < known + G_N_ELEMENTS(known); each++) {
-		struct definition definition = { each, symbol->st_value, symbol->st_size,
-						 stem != name,
-						 GELF_ST_BIND(symbol->st_info) == STB_LOCAL };
+	if (!definition.known)
+		return;
+	found->exports_malloc |= !strcmp(name, "malloc") && !definition.is_local;
+	found->has_own_malloc |=
+		!strcmp(stem, "mallocx") || (!strcmp(stem, "malloc") && definition.is_prefixed);
+	found->is_preload_library |= definition.known->role == PRELOAD;
+	g_array_append_val(found->definitions, definition);
+}
 
-		if (strcmp(stem, each->name) || (each->role == PREFIXED && !definition.is_prefixed))
-			continue;
-		found->exports_malloc |= !strcmp(name, "malloc") && !definition.is_local;
-		found->has_own_malloc |= !strcmp(stem, "mallocx") ||
-					 (!strcmp(stem, "malloc") && definition.is_prefixed);
-		g_array_append_val(found->definitions, definition);
-	}
+/* A weak one is only a question whether that allocator is there. */
+static void read_import(const GElf_Sym *symbol, const char *name, struct contents *found)
+{
+	if (GELF_ST_BIND(symbol->st_info) != STB_WEAK && find_known(name) &&
+	    (without_prefix(name) != name || g_str_has_suffix(name, "allocx")))
+		found->own_call = g_intern_string(name);
 }
 
 static void read_symbols(Elf *elf, struct contents *found)
@@ -117,19 +163,22 @@ static void read_symbols(Elf *elf, struct contents *found)
 		    (header.sh_type == SHT_DYNSYM || header.sh_type == SHT_SYMTAB))
 			data = elf_getdata(section, NULL);
 		for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-			if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC &&
-			    symbol.st_shndx != SHN_UNDEF)
-				read_symbol(&symbol,
-					    elf_strptr(elf, header.sh_link, symbol.st_name) ?: "",
-					    found);
+			if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
+				(symbol.st_shndx == SHN_UNDEF ? read_import : read_symbol)(
+					&symbol,
+					elf_strptr(elf, header.sh_link, symbol.st_name) ?: "",
+					found);
 		}
 	}
 }
 
-static bool is_wanted(const struct definition *definition, const struct contents *found)
+static bool is_wanted(const struct definition *definition, const struct contents *found,
+		      bool preload)
 {
 	bool is_allocator = found->has_own_malloc || (found->exports_malloc && !found->has_libc);
 
+	if (preload || found->is_preload_library)
+		return preload && definition->known->role == PRELOAD;
 	if (is_allocator)
 		return true;
 	/*
@@ -156,7 +205,19 @@ static uint64_t file_offset(Elf *elf, uint64_t address)
 	return 0;
 }
 
-static void add_functions(GArray *functions, Elf *elf, int fd)
+static bool is_alias_of_thrower(const GArray *definitions, uint64_t address)
+{
+	for (size_t i = 0; i < definitions->len; i++) {
+		const struct definition *each = &g_array_index(definitions, struct definition, i);
+
+		if (each->address == address && may_throw(each->known))
+			return true;
+	}
+	return false;
+}
+
+/* Returns the name of a function that --preload does not see, or NULL. */
+static const char *add_functions(struct allocators *allocators, Elf *elf, int fd)
 {
 	g_autoptr(GArray) definitions = g_array_new(FALSE, FALSE, sizeof(struct definition));
 	g_autoptr(GHashTable) offsets = g_hash_table_new(NULL, NULL);
@@ -166,13 +227,16 @@ static void add_functions(GArray *functions, Elf *elf, int fd)
 	for (size_t i = 0; i < definitions->len; i++) {
 		const struct definition *each = &g_array_index(definitions, struct definition, i);
 		struct allocator allocator = { fd, file_offset(elf, each->address),
-					       each->known->function,
-					       MIN(each->length, UINT32_MAX) };
+					       each->known->function, MIN(each->length, UINT32_MAX),
+					       each->known->function < SAMPTRACE_ALLOCATOR_FREE &&
+						       !is_alias_of_thrower(definitions,
+									    each->address) };
 
-		if (allocator.offset && is_wanted(each, &found) &&
+		if (allocator.offset && is_wanted(each, &found, allocators->preload) &&
 		    g_hash_table_add(offsets, GSIZE_TO_POINTER(allocator.offset)))
-			g_array_append_val(functions, allocator);
+			g_array_append_val(allocators->functions, allocator);
 	}
+	return allocators->preload ? found.own_call : NULL;
 }
 
 /* A program that loads no library, so that whatever allocates for it is inside it. */
@@ -196,12 +260,13 @@ static bool is_static_program(Elf *elf, const GElf_Ehdr *header)
 	return is_program;
 }
 
-/* Returns why nothing could be found in a file that should have something, or NULL. */
-static const char *examine(GArray *functions, int fd)
+/* Returns why calls in a file cannot be seen, or NULL. The caller frees it. */
+static char *examine(struct allocators *allocators, int fd)
 {
 	Elf *elf = elf_version(EV_CURRENT) ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
+	const GArray *functions = allocators->functions;
+	const char *trouble = NULL, *own_call = NULL;
 	size_t count = functions->len;
-	const char *trouble = NULL;
 	GElf_Ehdr header;
 
 	if (!gelf_getehdr(elf, &header)) {
@@ -211,14 +276,19 @@ static const char *examine(GArray *functions, int fd)
 	/* A breakpoint of this machine's would wreck a program that runs in an emulator. */
 	if (header.e_ident[EI_CLASS] == ELFCLASS64 &&
 	    header.e_machine == arch_native()->elf_machine)
-		add_functions(functions, elf, fd);
+		own_call = add_functions(allocators, elf, fd);
 	else
 		trouble = "it is not 64-bit code for this machine; use the mmap probe";
-	if (!trouble && functions->len == count && is_static_program(elf, &header))
+	if (!trouble && !allocators->preload && functions->len == count &&
+	    is_static_program(elf, &header))
 		trouble =
 			"it is static and has no symbol for malloc; run it unstripped or, if it has its own allocator as Go does, use the mmap probe";
 	elf_end(elf);
-	return trouble;
+	return own_call ?
+		       g_strdup_printf(
+			       "it calls %s(), which --preload does not replace; leave that option out",
+			       own_call) :
+		       g_strdup(trouble);
 }
 
 static void note_blind_spot(struct allocators *allocators, const char *name, const char *trouble)
@@ -244,8 +314,7 @@ static void note_failure(struct allocators *allocators, const char *name, int er
 static bool add_file(struct allocators *allocators, const char *path, const char *name)
 {
 	size_t count = allocators->functions->len;
-	g_autofree char *version = NULL;
-	const char *trouble;
+	g_autofree char *version = NULL, *trouble = NULL;
 	struct stat status;
 	gpointer has_any;
 	int fd;
@@ -266,7 +335,7 @@ static bool add_file(struct allocators *allocators, const char *path, const char
 		note_failure(allocators, name, errno);
 		return false;
 	}
-	trouble = examine(allocators->functions, fd);
+	trouble = examine(allocators, fd);
 	if (trouble)
 		note_blind_spot(allocators, name, trouble);
 	has_any = GINT_TO_POINTER(allocators->functions->len > count);
@@ -298,7 +367,7 @@ bool allocators_add_process(struct allocators *allocators, uint32_t tid, uint64_
 	return found;
 }
 
-void allocators_init(struct allocators *allocators)
+void allocators_init(struct allocators *allocators, const char *preload)
 {
 	Dl_info libc;
 
@@ -306,8 +375,11 @@ void allocators_init(struct allocators *allocators)
 		g_array_new(FALSE, FALSE, sizeof(struct allocator)),
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 		g_ptr_array_new_with_free_func(g_free),
+		.preload = preload,
 	};
-	if (dladdr(gnu_get_libc_version(), &libc))
+	if (preload)
+		add_file(allocators, preload, preload);
+	else if (dladdr(gnu_get_libc_version(), &libc))
 		add_file(allocators, libc.dli_fname, libc.dli_fname);
 }
 

@@ -13,10 +13,14 @@ struct allocators {
 	GHashTable *files; /* already looked at, and whether each has any */
 	GPtrArray *blind_spots; /* strings, to follow "the malloc probe did not see " */
 	bool in_use; /* some process has had a file with functions */
+	bool preload; /* only the functions of the library that samples are probed */
 };
 
-/* Starts with this program's own libc, which takes no right to look into another process. */
-void allocators_init(struct allocators *allocators);
+/*
+ * Starts with this program's own libc, which takes no right to look into another process; or with
+ * the library at @preload, unless that is NULL.
+ */
+void allocators_init(struct allocators *allocators, const char *preload);
 void allocators_clear(struct allocators *allocators);
 
 /*

@@ -34,7 +34,7 @@ static void add_running(struct follower *follower)
 		allocators_add_process(&follower->allocators, g_array_index(ids, uint32_t, i), 0);
 }
 
-struct follower *follower_new(process_lister *list, const void *context,
+struct follower *follower_new(process_lister *list, const void *context, const char *preload,
 			      struct watch_request *request, GError **error)
 {
 	struct follower *follower = g_new(struct follower, 1);
@@ -51,7 +51,7 @@ struct follower *follower_new(process_lister *list, const void *context,
 		follower_free(follower);
 		return NULL;
 	}
-	allocators_init(&follower->allocators);
+	allocators_init(&follower->allocators, preload);
 	add_running(follower);
 	request->allocators = follower->allocators.functions;
 	request->mapped_port = module_port(follower->news);
@@ -145,7 +145,7 @@ void follower_warn(struct follower *follower, struct run *run, bool at_end)
 			 i < MAX_NAMED ? (const char *)spots->pdata[i] :
 					 "calls in more files than these");
 	run->unseen |= spots->len;
-	if (at_end && !follower->in_use && !spots->len)
+	if (at_end && !follower->in_use && !spots->len && !follower->allocators.preload)
 		run_warn(
 			run,
 			"the malloc probe was attached to nothing, as no chosen process had an allocator; check the filters");

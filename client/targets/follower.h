@@ -11,8 +11,11 @@ struct follower;
 /* Gives the running threads or processes that are chosen, as uint32_t. The caller frees them. */
 typedef GArray *process_lister(const void *context);
 
-/* Looks at the processes that run now, and puts into @request what the watch starts with. */
-struct follower *follower_new(process_lister *list, const void *context,
+/*
+ * Looks at the processes that run now, and puts into @request what the watch starts with. @preload is
+ * the path of the library that samples, or NULL to probe the allocators themselves.
+ */
+struct follower *follower_new(process_lister *list, const void *context, const char *preload,
 			      struct watch_request *request, GError **error);
 void follower_free(struct follower *follower);
 

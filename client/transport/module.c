@@ -485,6 +485,8 @@ static void put_allocators(struct nl_msg *request, const GArray *functions, size
 		nla_put_u64(request, SAMPTRACE_ALLOCATOR_ATTR_OFFSET, allocator->offset);
 		nla_put_u32(request, SAMPTRACE_ALLOCATOR_ATTR_FUNCTION, allocator->function);
 		nla_put_u32(request, SAMPTRACE_ALLOCATOR_ATTR_LENGTH, allocator->length);
+		if (allocator->tells_result)
+			nla_put_flag(request, SAMPTRACE_ALLOCATOR_ATTR_RESULT);
 		nla_nest_end(request, nest);
 	}
 }

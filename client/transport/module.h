@@ -60,6 +60,7 @@ struct allocator {
 	uint64_t offset;
 	enum samptrace_allocator function;
 	uint32_t length;
+	bool tells_result;
 };
 
 /* Zeroes and NULLs leave the module's defaults. */

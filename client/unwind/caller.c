@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "model/names.h"
+#include "model/preload.h"
 #include "unwind/stacks.h"
 
 enum role {
@@ -13,9 +14,13 @@ enum role {
 	ROLE_LOADER, /* likewise, but it also runs before the program does */
 	ROLE_START, /* is at the bottom of many stacks, and says nothing of them */
 	ROLE_ALLOCATOR, /* everything that it calls works for its caller */
+	ROLE_MAPPER, /* likewise, but it only makes the system call */
 };
 
 static const char *const loader_objects[] = { "ld-linux", "ld-2.", NULL };
+
+static const char *const allocator_objects[] = { "libjemalloc", "libtcmalloc", "libmimalloc",
+						 NULL };
 
 /* musl's loader is its libc too. */
 static const char *const runtime_objects[] = {
@@ -133,14 +138,11 @@ static const char *const allocator_functions[] = {
 	"reallocf",
 	"cfree",
 	"free_sized",
-	"mmap",
-	"mmap64",
-	"munmap",
-	"mremap",
-	"brk",
-	"sbrk",
 	NULL,
 };
+
+static const char *const mapping_functions[] = { "mmap", "mmap64", "munmap", "mremap",
+						 "brk",	 "sbrk",   NULL };
 
 static bool has_any_prefix(const char *text, const char *const *prefixes)
 {
@@ -159,13 +161,19 @@ static bool is_operator_alias(const char *function)
 				    function, G_REGEX_RAW, 0);
 }
 
-static bool is_allocator(const char *function)
+static bool is_among(const char *function, const char *const *stems)
 {
 	for (const char *const *prefix = allocator_prefixes; *prefix; prefix++)
 		if (g_str_has_prefix(function, *prefix) &&
-		    g_strv_contains(allocator_functions, function + strlen(*prefix)))
+		    g_strv_contains(stems, function + strlen(*prefix)))
 			return true;
-	return has_any_prefix(function, allocator_families) || is_operator_alias(function);
+	return false;
+}
+
+static bool is_allocator(const char *function)
+{
+	return is_among(function, allocator_functions) ||
+	       has_any_prefix(function, allocator_families) || is_operator_alias(function);
 }
 
 bool user_is_runtime(const struct frame *frame)
@@ -181,7 +189,9 @@ static enum role decide_role(const struct frame *frame)
 
 	if (frame->flags & (FRAME_KERNEL | FRAME_MARKER))
 		return ROLE_NONE;
-	if (is_allocator(function))
+	if (is_among(function, mapping_functions))
+		return ROLE_MAPPER;
+	if (is_allocator(function) || !g_strcmp0(string_get(frame->object), PRELOAD_LIBRARY))
 		return ROLE_ALLOCATOR;
 	if (has_any_prefix(string_get(frame->object) ?: "", loader_objects))
 		return ROLE_LOADER;
@@ -210,6 +220,20 @@ static enum role role_of(uint32_t frame)
 	return roles->data[frame];
 }
 
+bool user_is_in_allocator(uint32_t stack)
+{
+	size_t count;
+	const uint32_t *frames = stack_get(stack, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		if (role_of(frames[i]) == ROLE_ALLOCATOR ||
+		    has_any_prefix(string_get(frame_get(frames[i])->object) ?: "",
+				   allocator_objects))
+			return true;
+	}
+	return false;
+}
+
 uint32_t user_caller(uint32_t stack)
 {
 	uint32_t caller = 0, outermost = 0;
@@ -222,7 +246,7 @@ uint32_t user_caller(uint32_t stack)
 		if (role != ROLE_NONE && (role != ROLE_START || !outermost))
 			outermost = frames[i];
 		/* The inner functions of a statically linked allocator look like the program's. */
-		if (role == ROLE_ALLOCATOR)
+		if (role == ROLE_ALLOCATOR || role == ROLE_MAPPER)
 			caller = 0;
 		else if (role == ROLE_PROGRAM && !caller)
 			caller = frames[i];

@@ -51,6 +51,9 @@ bool user_variable_at(struct user_stacks *stacks, uint32_t pid, uint64_t time, u
  */
 uint32_t user_caller(uint32_t stack);
 
+/* Whether malloc() or one of its kin is on @stack. */
+bool user_is_in_allocator(uint32_t stack);
+
 /* Whether its binary is libc, the loader or an allocator. */
 bool user_is_runtime(const struct frame *frame);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "probes/shared/live.h"
+#include "probes/memory/live.h"
 #include "checks.h"
 #include "kinds.h"
 

@@ -1,13 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The system calls that change an address space: mmap, munmap, mremap and brk. */
-#include "probes/shared/probe.h"
-
-#include "probes/shared/live.h"
-
-enum {
-	EVENT_MAP = 4, /* the fields of struct samptrace_map_event, with the call as its subtype */
-	EVENT_SPACE_END = 5, /* only a space: that address space is gone */
-};
+#include "probes/memory/live.h"
 
 static const char *const map_call_names[SAMPTRACE_MAP_CALLS] = {
 	[SAMPTRACE_CALL_MMAP] = "mmap",
@@ -90,7 +83,9 @@ enum {
 	AT_EXIT,
 	ANONYMOUS,
 	FILE_BACKED,
-	RESERVED
+	RESERVED,
+	RESIDENT,
+	UNCOUNTED
 };
 enum {
 	LATENCIES
@@ -126,13 +121,12 @@ static void take(struct aggregate *aggregate, const struct event *event)
 {
 	struct tally *tally;
 
-	/* A slice reports what was mapped at its end. */
-	if (aggregate->query->to && event->time >= aggregate->query->to)
+	if (is_past_slice(aggregate, event))
 		return;
 	if (!aggregate->state)
 		aggregate->state = live_new();
-	if (event->kind == EVENT_SPACE_END) {
-		live_end_space(aggregate->state, event->space);
+	if (event->kind != EVENT_MAP) {
+		live_take_other(aggregate->state, event, aggregate->source);
 		return;
 	}
 
@@ -144,14 +138,10 @@ static void take(struct aggregate *aggregate, const struct event *event)
 	if (tally && event->size > event->old_size)
 		add_growth(tally, event);
 	live_follow(aggregate->state, event,
-		    tally ? &(struct live_account){ &tally->sums[LIVE], &tally->sums[AT_EXIT] } :
+		    tally ? &(struct live_account){ &tally->sums[LIVE], &tally->sums[AT_EXIT],
+						    &tally->sums[RESIDENT],
+						    &tally->sums[UNCOUNTED] } :
 			    NULL);
-}
-
-static void end_source(struct aggregate *aggregate)
-{
-	if (aggregate->state)
-		live_end_run(aggregate->state);
 }
 
 static void add_total(struct tally *tally, const struct samptrace_header *record)
@@ -174,6 +164,11 @@ static struct cell bytes(const struct row_facts *row, unsigned int sum)
 static struct cell watched_bytes(const struct row_facts *row, unsigned int sum)
 {
 	return row->query->from_totals ? NO_CELL : bytes(row, sum);
+}
+
+static struct cell resident(const struct row_facts *row, unsigned int sum)
+{
+	return resident_cell(row, bytes(row, sum), UNCOUNTED);
 }
 
 static struct cell total_time(const struct row_facts *row, unsigned int sum)
@@ -203,6 +198,7 @@ static const struct view_column columns[] = {
 	  watched_bytes,
 	  AT_EXIT,
 	  SHOW_IF_NONZERO },
+	{ { "resident_bytes", "RESIDENT", UNIT_BYTES, true }, resident, RESIDENT, SHOW_IF_KNOWN },
 	{ { "time_total_ns", "TOTAL TIME", UNIT_NS, true }, total_time, TIME, SHOW_ALWAYS, "time" },
 	{ { "time_p50_ns", "P50", UNIT_NS }, cell_p50, LATENCIES, SHOW_WIDE },
 	{ { "time_p99_ns", "P99", UNIT_NS }, cell_p99, LATENCIES, SHOW_WIDE },
@@ -222,6 +218,7 @@ static const struct view_metric metrics[] = {
 	{ "unmapped_bytes", BIT(UNMAPPED), .most = SAMPTRACE_LARGE_BYTES },
 	{ "live_bytes", BIT(LIVE), .most = SAMPTRACE_LARGE_BYTES },
 	{ "exit_bytes", BIT(AT_EXIT), .most = SAMPTRACE_LARGE_BYTES },
+	{ "resident_bytes", BIT(RESIDENT), .most = SAMPTRACE_LARGE_BYTES },
 	{},
 };
 
@@ -242,8 +239,12 @@ DEFINE_VIEW(
 	.kind_keys = KEY_LIST(KEY_SYSCALL), .name_keys = KEY_LIST(KEY_PROGRAM), .sort[1] = "calls",
 	.rank = { MAPPED, CALLS }, .histogram_of = { "latency", "LATENCY", UNIT_NS },
 	.footnote =
-		"Calls are mmap, munmap, mremap and brk. Bytes are address space, not resident memory.",
-	.worst = SLOWEST_CALLS("mmap", KEY_SYSCALL), .end_source = end_source,
+		"Calls are mmap, munmap, mremap and brk. Mapped bytes are address space; --sort resident adds what is in memory.",
+	.also_takes = BIT(SAMPTRACE_PROBE_FAULT),
+	.costly = { BIT(SAMPTRACE_PROBE_FAULT), .column_prefix = "resident",
+		    .footnote =
+			    "Calls are mmap, munmap, mremap and brk. Resident bytes go by the call that mapped them." },
+	.worst = SLOWEST_CALLS("mmap", KEY_SYSCALL), .end_source = live_end_source,
 	.free_state = live_free);
 
 DEFINE_PROBE(mmap, mmap, "mmap, munmap, mremap and brk", .user_stacks = true);
