@@ -37,7 +37,7 @@ bool rig_open(struct rig *rig, uint64_t probes, GError **error)
 	if (probes & BIT(SAMPTRACE_PROBE_TRACEPOINT))
 		g_array_append_vals(targets, &tracepoint, 1);
 	if (probes & BIT(SAMPTRACE_PROBE_MALLOC)) {
-		allocators_init(&allocators);
+		allocators_init(&allocators, NULL);
 		allocators_add_process(&allocators, getpid(), 0);
 		request.allocators = allocators.functions;
 	}

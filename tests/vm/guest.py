@@ -74,7 +74,7 @@ def clean_up():
     if harness.is_loaded("samptrace"):
         harness.until(lambda: not harness.is_pinned())
         harness.run("rmmod", "samptrace")
-    for module in "fixture", "nmi_storm", "saboteur", "injector", "planted", "emitter":
+    for module in "fixture", "nmi_storm", "saboteur", "injector", "planted", "emitter", "leaker":
         if harness.is_loaded(module):
             harness.run("rmmod", module)
 

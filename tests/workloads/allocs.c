@@ -47,7 +47,8 @@ static void *(*loaded)(size_t);
 	X(valloc, valloc(SIZE)) \
 	X(strdup, strdup(text)) \
 	X(strndup, strndup(longer, SIZE - 1)) \
-	X(either, either(turn))
+	X(either, either(turn)) \
+	X(freed, (free(malloc(SIZE)), kept))
 
 /* musl has no pvalloc(), and is only tried with C. */
 #define ALIGNED std::align_val_t(64)
@@ -60,7 +61,10 @@ static void *(*loaded)(size_t);
 	X(new_aligned, operator new(SIZE, ALIGNED)) \
 	X(new_array_aligned, operator new[](SIZE, ALIGNED)) \
 	X(new_aligned_nothrow, operator new(SIZE, ALIGNED, std::nothrow)) \
-	X(new_array_aligned_nothrow, operator new[](SIZE, ALIGNED, std::nothrow))
+	X(new_array_aligned_nothrow, operator new[](SIZE, ALIGNED, std::nothrow)) \
+	X(deleted, (operator delete(operator new(SIZE, std::nothrow)), kept)) \
+	X(deleted_sized, (operator delete(operator new(SIZE, std::nothrow), SIZE), kept)) \
+	X(deleted_array, (operator delete[](operator new[](SIZE, ALIGNED, std::nothrow), ALIGNED), kept))
 
 /* Its later releases have these take the place of libc's. */
 #define IN_MIMALLOC(X) \
@@ -91,8 +95,25 @@ IN_CXX(DEFINE_SITE)
 IN_MIMALLOC(DEFINE_SITE)
 DEFINE_SITE(loaded, loaded(SIZE))
 
+/* No probe may stand in the way of the exception. */
+static int can_catch(void)
+{
+#ifdef __cplusplus
+	static volatile size_t too_much = 1ul << 60;
+
+	try {
+		kept = operator new(too_much);
+	} catch (const std::bad_alloc &) {
+		return 1;
+	}
+#endif
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
+	if (getenv("THROW"))
+		return !can_catch();
 	memset(text, 'x', sizeof(text) - 1);
 	memset(longer, 'x', sizeof(longer) - 1);
 	IN_C(CALL_SITE)

@@ -5,6 +5,7 @@ import ctypes
 import glob
 import os
 import queue
+import re
 import shutil
 import signal
 import time
@@ -18,6 +19,8 @@ from harness import (
     function,
     load,
     one,
+    parse_report,
+    refusal,
     report,
     run,
     skip,
@@ -30,11 +33,11 @@ from harness import (
 
 IN_C = set(
     "malloc calloc realloc_null realloc reallocarray aligned_alloc memalign memalign_small"
-    " posix_memalign posix_memalign_small valloc strdup strndup either".split()
+    " posix_memalign posix_memalign_small valloc strdup strndup either freed".split()
 )
 IN_CXX = (
     IN_C
-    | {"pvalloc"}
+    | {"pvalloc", "deleted", "deleted_sized", "deleted_array"}
     | {
         f"new{array}{aligned}{nothrow}"
         for array in ("", "_array")
@@ -42,6 +45,8 @@ IN_CXX = (
         for nothrow in ("", "_nothrow")
     }
 )
+# An allocator's own have no return probe.
+THROWING = {name for name in IN_CXX if name.startswith("new") and "nothrow" not in name}
 LIBRARIES = {
     "jemalloc": "libjemalloc.so.2",
     "tcmalloc": "libtcmalloc_minimal.so.4",
@@ -56,7 +61,13 @@ def prepare(method="direct"):
     load(method)
 
 
-def assert_exact(result, names, runs=1):
+def live_bytes(name):
+    """The first realloc() takes the last block of the site before it."""
+    ended = name == "freed" or name.startswith("deleted")
+    return 0 if ended else {"realloc_null": 9000, "realloc": 1000}.get(name, 10000)
+
+
+def assert_exact(result, names, runs=1, unfollowed=()):
     """By the site on the stack, so that a call that is counted twice shows, whatever its caller."""
     found = {}
     for row in result["malloc"]:
@@ -64,9 +75,18 @@ def assert_exact(result, names, runs=1):
         sites = [name[5:] for name in stack if name.startswith("site_")]
         # musl has no unwind tables, so a stack ends with the first of its callers.
         for name in sites or stack[1:2] * ("musl" in row["comm"]):
-            calls, size = found.get(name, (0, 0))
-            found[name] = calls + row["calls"], size + row["requested_bytes"]
-    wanted = {name: (10 * runs, 10000 * runs) for name in names}
+            calls, size, live = found.get(name, (0, 0, 0))
+            live = -1 if row["live_bytes"] is None else live + row["live_bytes"]
+            found[name] = calls + row["calls"], size + row["requested_bytes"], live
+    if any("could not be followed" in each for each in result["warnings"]):
+        unfollowed = {name for name in unfollowed if found[name][2] < 0}
+        assert unfollowed, result["warnings"]
+    else:
+        unfollowed = ()
+    wanted = {
+        name: (10 * runs, 10000 * runs, -1 if name in unfollowed else live_bytes(name) * runs)
+        for name in names
+    }
     assert found == wanted, sorted(found.items() ^ wanted.items())
     assert not result["lost"] and not unseen(result), result["warnings"]
 
@@ -81,15 +101,49 @@ def test_every_function_is_exact(allocator):
     names = IN_C if "musl" in allocator else IN_CXX
     own = {"mi_strdup", "mi_strndup"} if allocator == "mimalloc" else set()
     result = report(*EXACT, "--", "sh", "-c", f"ulimit -c unlimited; env allocs-{allocator}")
-    assert_exact(result, names | own)
+    assert_exact(result, names | own, unfollowed=THROWING if allocator in LIBRARIES else ())
     assert not glob.glob("core*")
+
+
+@case("glibc", "musl", "jemalloc", "tcmalloc", "mimalloc")
+def test_preload_is_exact(allocator):
+    prepare()
+    program = "allocs-glibc" if allocator == "mimalloc" else f"allocs-{allocator}"
+    others = {"LD_PRELOAD": LIBRARIES[allocator]} if allocator == "mimalloc" else {}
+    words = "report", "--json", "--preload", *EXACT, "--", "sh", "-c", f"env {program}; true"
+    result = parse_report(ctl(*words, env={**os.environ, **others}).stdout)
+    assert_exact(result, IN_C if allocator == "musl" else IN_CXX)
+    assert not any("--preload" in each for each in result["warnings"]), result["warnings"]
+
+
+def test_preload_says_what_it_cannot_reach():
+    prepare()
+    shutil.copy("/bin/true", "privileged")
+    os.chown("privileged", 65534, 65534)
+    os.chmod("privileged", 0o4755)
+    script = "allocs-static; ./privileged; env -i /bin/false; large-new-jemalloc; allocs-mimalloc"
+    said = ctl("report", "malloc", "--preload", "--", "sh", "-c", script)
+    unreached = set(re.findall("--preload did not reach '(.*?)'", said.stderr))
+    assert unreached == {"allocs-static", "privileged", "false", "large-new-jemal"}, said
+    assert re.search(r"allocs-mimalloc, as it calls mi_strn?dup\(\)", said.stderr), said
+    assert "some events not seen" in said.stdout, said
+    assert "-- CMD" in refusal("report", "malloc", "--preload", "-p", 1, "-d", 1, status=2)
+    assert "--probe malloc" in refusal("report", "locks", "--preload", "--", "true", status=2)
+
+
+def test_an_exception_passes_the_probes():
+    prepare()
+    script = "for each in glibc jemalloc tcmalloc; do THROW=1 allocs-$each || exit; done"
+    for words in [], ["--preload"]:
+        result = report("malloc", *words, "--user-stack", 0, "--", "sh", "-c", script)
+        assert not any("'sh'" in each for each in result["warnings"]), result["warnings"]
 
 
 @case(("jemalloc", "kprobe"), ("tcmalloc", "direct"), ("mimalloc", "direct"))
 def test_preloaded_into_several_at_once(allocator, method):
     prepare(method)
     script = f"for i in 1 2 3; do LD_PRELOAD={LIBRARIES[allocator]} allocs-glibc & done; wait"
-    assert_exact(report(*EXACT, "--", "sh", "-c", script), IN_CXX, runs=3)
+    assert_exact(report(*EXACT, "--", "sh", "-c", script), IN_CXX, 3, THROWING)
 
 
 def test_loaded_later_by_a_process_that_is_chosen_by_name():
