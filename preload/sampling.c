@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "sampling.h"
 
+#include <sys/mman.h>
 #include <time.h>
 
 #define WAYS 16
@@ -10,7 +11,7 @@ size_t sieve_floor;
 uint16_t taken[1 << BUCKET_BITS];
 
 /* A bucket fills from way 0 up, so the pages of the higher ways are seldom touched. */
-static void *blocks[WAYS][1 << BUCKET_BITS];
+static void *blocks[WAYS][1 << BUCKET_BITS] __attribute__((aligned(4096)));
 static uint32_t rate;
 
 /* The module has a uprobe on each of these three. samptrace_record.h says what they are given. */
@@ -130,7 +131,11 @@ extern int musl_atfork(void (*)(void), void (*)(void), void (*)(void)) __asm__("
 void sampling_start(void)
 {
 	tell_start(&rate);
-	sieve_floor = rate ? (1 << 16) / rate : 0;
+	if (!rate)
+		return;
+	sieve_floor = (1 << 16) / rate;
+	/* The first sample would take a huge page. It does no harm if this fails. */
+	madvise(blocks, sizeof(blocks), MADV_NOHUGEPAGE);
 	/* Or else all children would sample the same calls. */
 	if (__register_atfork)
 		__register_atfork(NULL, NULL, seed, NULL);

@@ -42,7 +42,6 @@ EVENTS = {
     "syscall": ("system call", "switcher", "calls", 3000, 2),
     "func:__do_sys_getppid": ("function call", "switcher", "calls", 4000, 1),
     "func:__do_sys_getppid --latency": ("timed function call", "switcher", "calls", 4000, 1),
-    "malloc": ("malloc call", "mapper", "malloc-pairs", 300, 1),
 }
 
 
@@ -51,12 +50,9 @@ TARGETS = {"switch": (60, 3000), "syscall": (100,)}
 
 
 def settings(probe, comm):
-    """Skipped, sampled and recorded. malloc has no totals."""
+    """Skipped, sampled and recorded."""
     for rate in 1000000, 1:
-        if probe == "malloc":
-            yield tools.recording(rate, probe, "--comm", comm, "--user-stack", 0)
-        else:
-            yield tools.armed(rate, *probe.split())
+        yield tools.armed(rate, *probe.split())
     yield tools.recording(1, *probe.split(), "--comm", comm)
 
 
@@ -68,11 +64,8 @@ def main():
     for probe, (label, *workload) in EVENTS.items():
         row = [cost_of(workload)]
         for setting in settings(probe, workload[0]):
-            with setting as tool:
-                # The reader has to see the allocator before it can be paused.
-                run(*workload[:-2], 1)
-                with tool.reader_paused():
-                    row.append(cost_of(workload) - row[0])
+            with setting as tool, tool.reader_paused():
+                row.append(cost_of(workload) - row[0])
         print_row(label, row)
         for cost, most, which in zip(row[1:], TARGETS.get(probe, ()), ("skipped", "sampled")):
             require(f"{most} for a {which} {label}", cost <= most)

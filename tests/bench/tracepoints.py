@@ -71,7 +71,7 @@ def main():
         ("perf record -c 128", perf(free)),
         ("perf record -c 128 -g", perf(free, "-g")),
         ("bpftrace, tracepoint", bpftrace("bpftrace", f"tracepoint:{free}")),
-        ("bpftrace, raw tracepoint", bpftrace(os.environ["NEW_BPFTRACE"], "rawtracepoint:kfree")),
+        ("bpftrace, raw tracepoint", bpftrace(os.environ["NEWER_PEER"], "rawtracepoint:kfree")),
     ]:
         with setting as tool, tool.reader_paused():
             print_row(label, ["", cost_of("frees", mean) - bare])

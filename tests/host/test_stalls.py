@@ -36,7 +36,7 @@ MODEL = """(() => {
 def test_equal_chains_are_told_once():
     text = ctl("explain", "-i", example("stall")).stdout
     assert_plain(text)
-    lines = [" ".join(line.split()) for line in text.splitlines()[2:]]
+    lines = [" ".join(line.split()) for line in text.splitlines()[3:]]
     assert lines[0].endswith("shop[100] stalled for 312 ms (97% explained)"), text
     assert lines[1] == "311 ms waited for mutex cart_lock in add_item (cart.c:88)"
     assert lines[2].startswith("308 ms held by ") and lines[2].endswith("in send_batch (log.c:41)")

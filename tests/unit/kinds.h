@@ -4,14 +4,12 @@
 #define KINDS_H
 
 #include "probes/lock/lock.h"
+#include "probes/memory/memory.h"
 #include "probes/probes.h"
 #include "probes/switch/switch.h"
 
 /* As docs/recording-format.md fixes them. */
 enum {
-	EVENT_MAP = 4,
-	EVENT_SPACE_END,
-	EVENT_MALLOC,
 	EVENT_SYSCALL = 11,
 	EVENT_FUNC,
 	EVENT_TRACEPOINT

@@ -7,7 +7,8 @@
  *   pages FILE      pages that go in every way; prints the kernel's count of its faults
  *   huge            huge pages; prints how many bytes of those it got
  *   later           touches 32 MiB and, once it has read a line, 16 more; ends with its input
- *   faults COUNT    prints the nanoseconds for that many
+ *   pairs COUNT     prints the nanoseconds for that many of malloc() and free()
+ *   faults COUNT    likewise for page faults
  */
 #include <err.h>
 #include <fcntl.h>
@@ -286,6 +287,18 @@ static long now(void)
 	return time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
+static void time_pairs(const char *count)
+{
+	long left = atol(count), began;
+
+	site_churn();
+	for (began = now(); left > 0; left--) {
+		kept = malloc(8);
+		free(kept);
+	}
+	printf("%ld\n", now() - began);
+}
+
 static void time_faults(const char *count)
 {
 	size_t size = atol(count) * getpagesize();
@@ -302,7 +315,7 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(const char *argument);
 	} modes[] = { { "mixed", mixed }, { "blocks", end_blocks }, { "pages", end_pages },
-		      { "huge", huge },	  { "later", later },	    { "faults", time_faults } };
+		      { "huge", huge },	  { "later", later },	    { "pairs", time_pairs }, { "faults", time_faults } };
 
 	for (size_t i = 0; argc > 1 && i < sizeof(modes) / sizeof(*modes); i++) {
 		if (!strcmp(argv[1], modes[i].name)) {
@@ -310,5 +323,5 @@ int main(int argc, char **argv)
 			return 0;
 		}
 	}
-	errx(2, "usage: hoarder mixed|blocks|pages|huge|later|faults [ARGUMENT]");
+	errx(2, "usage: hoarder mixed|blocks|pages|huge|later|pairs|faults [ARGUMENT]");
 }

@@ -150,7 +150,7 @@ DEFINE_VIEW(
 	.histogram_of = { "size", "SIZE", UNIT_BYTES },
 	.footnote =
 		"Not seen: what is allocated in bulk, as most of vmalloc() is, per-CPU memory, and the pages of processes and files.",
-	.end_source = ledger_end_source, .free_state = ledger_free);
+	.end_source = ledger_end_source, .free_state = ledger_free, .keeps_no_tallies = true);
 
 DEFINE_PROBE(kmalloc, kmalloc, "the kernel's slab and page allocations; in a watch only",
 	     .only_in_watch = true);

@@ -90,7 +90,9 @@ void ledger_free(void *data)
 
 static bool has_levels(const struct ledger *ledger)
 {
-	return !ledger->is_brief && (ledger->aggregate->keys & BIT(KEY_TIME));
+	const struct aggregate *aggregate = ledger->aggregate;
+
+	return !ledger->is_brief && (aggregate->keys & BIT(KEY_TIME)) && !aggregate->query->by_time;
 }
 
 static struct account *account_for(struct ledger *ledger, const struct event *event)
@@ -154,8 +156,7 @@ static void note_level(struct ledger *ledger, struct account *account, uint64_t 
 	struct level level = { .live = account->live };
 	GArray *levels;
 
-	if (!ledger->aggregate->query->interval)
-		aggregate_reach(ledger->aggregate, time);
+	aggregate_reach(ledger->aggregate, time);
 	level.step = time - time % ledger->aggregate->context.interval;
 	levels = account->levels = account->levels ?: g_array_new(FALSE, FALSE, sizeof(level));
 	if (levels->len && g_array_index(levels, struct level, levels->len - 1).step >= level.step)
@@ -237,10 +238,11 @@ static void count_call(struct tally *tally, const struct event *event)
 /* Recordings of the first release have no addresses at all, which needs no warning. */
 static void take_call(struct ledger *ledger, const struct event *event, bool warns)
 {
-	struct tally *tally = aggregate_sample(ledger->aggregate, event);
+	struct tally *tally;
 
 	if (event->address)
 		end_block(ledger, event);
+	tally = aggregate_sample(ledger->aggregate, event);
 	if (tally && !ledger->is_brief)
 		count_call(tally, event);
 	if (!tally || (event->flags & SAMPTRACE_BLOCK_FAILED))
@@ -396,8 +398,7 @@ static uint64_t end_of_levels(struct ledger *ledger)
 	/* A later run could lengthen the steps, and levels cannot be added up. */
 	if (!query->interval && query->several_runs)
 		return 0;
-	if (!query->interval)
-		aggregate_reach(aggregate, end);
+	aggregate_reach(aggregate, end);
 	if ((end - MIN(end, query->from)) / aggregate->context.interval <=
 	    MAX_LEVELS / MAX(interner_size(&ledger->accounts), 1))
 		return end;

@@ -131,7 +131,7 @@ DEFINE_VIEW(
 	.rank = { HEAP_ALLOCATED, HEAP_CALLS }, .histogram_of = { "size", "SIZE", UNIT_BYTES },
 	.footnote =
 		"Bytes are what was asked for, not resident memory. Live ones had not been freed at the end, or as their process exited.",
-	.end_source = ledger_end_source, .free_state = ledger_free);
+	.end_source = ledger_end_source, .free_state = ledger_free, .keeps_no_tallies = true);
 
 DEFINE_PROBE(malloc, malloc,
 	     "allocator calls of chosen processes, in a watch only. Without\n"

@@ -112,10 +112,11 @@ static struct samptrace_pages new_pages(const struct fault *fault, const struct 
 		return (struct samptrace_pages){};
 	if (walk->is_resident)
 		return (struct samptrace_pages){ walk->start, walk->size };
+	/* Its neighbours may have come although its own page is yet to be read. */
+	if (mask && !fault->is_anonymous && fault->type != SAMPTRACE_FAULT_COPY)
+		return (struct samptrace_pages){ window, ST_MASK_PAGES * PAGE_SIZE, mask };
 	if (!(mask & own))
 		return (struct samptrace_pages){};
-	if (!fault->is_anonymous && fault->type != SAMPTRACE_FAULT_COPY)
-		return (struct samptrace_pages){ window, ST_MASK_PAGES * PAGE_SIZE, mask };
 	size = fault->type == SAMPTRACE_FAULT_ANON ?
 		       folio_size_at(st_pte_at(walk, fault->address)) :
 		       PAGE_SIZE;

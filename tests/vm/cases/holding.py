@@ -127,7 +127,8 @@ def test_pages_are_followed_to_their_end(method):
     minor, major, left = record(*words, "pages", "/dev/vda")
     rows = recorded("faults", "--by", "stack", "--comm", "hoarder")
     touched = by_site(rows, "touched_bytes", "resident_bytes")
-    assert touched["reclaimed"][1] <= left < MIB == touched.pop("reclaimed")[0], (left, rows)
+    assert touched["reclaimed"][1] <= left < MIB == touched["reclaimed"][0], (left, touched)
+    del touched["reclaimed"]
     # A site's own code comes in with some of them.
     assert {name: tuple(each // (MIB // 4) for each in pair) for name, pair in touched.items()} == {
         "half_given_back": (4, 2),
