@@ -382,14 +382,16 @@ enum samptrace_allocator {
 	SAMPTRACE_ALLOCATOR_STRDUP,
 	SAMPTRACE_ALLOCATOR_STRNDUP,
 	SAMPTRACE_ALLOCATOR_FREE,
-	/*
-	 * A library that samples inside the process calls these three. The first gets the address
-	 * of a __u32 that is 0, in which the module puts the rate.
-	 */
-	SAMPTRACE_ALLOCATOR_PRELOADED,
+	/* A library that samples inside the process calls these three. */
+	SAMPTRACE_ALLOCATOR_PRELOADED, /* a struct samptrace_preload of zeroes, for the module to fill in */
 	SAMPTRACE_ALLOCATOR_SAMPLED, /* the block or NULL, its size, and SAMPTRACE_SAMPLE() */
 	SAMPTRACE_ALLOCATOR_SAMPLE_FREED, /* the block, and the flags of its free */
 	SAMPTRACE_ALLOCATORS
+};
+
+struct samptrace_preload {
+	__u32 rate;
+	__u32 seed;
 };
 
 #define SAMPTRACE_SAMPLE(function, weight, flags) \

@@ -2,7 +2,6 @@
 #include "sampling.h"
 
 #include <sys/mman.h>
-#include <time.h>
 
 #define WAYS 16
 
@@ -13,6 +12,7 @@ uint16_t taken[1 << BUCKET_BITS];
 /* A bucket fills from way 0 up, so the pages of the higher ways are seldom touched. */
 static void *blocks[WAYS][1 << BUCKET_BITS] __attribute__((aligned(4096)));
 static uint32_t rate;
+static uint64_t seeds;
 
 /* The module has a uprobe on each of these three. samptrace_record.h says what they are given. */
 #define PROBED(name, ...)                             \
@@ -23,29 +23,36 @@ static uint32_t rate;
 	}
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
-PROBED(samptrace_preloaded, uint32_t *place)
+PROBED(samptrace_preloaded, struct samptrace_preload *answer)
 PROBED(samptrace_sampled, void *block, size_t size, uint64_t details)
 PROBED(samptrace_sample_freed, void *block, uint64_t flags)
 
 /* Called through these, they are our own even if another copy of this library comes first. */
-static void tell_start(uint32_t *place) __attribute__((alias("samptrace_preloaded")));
+static void tell_start(struct samptrace_preload *answer)
+	__attribute__((alias("samptrace_preloaded")));
 static void tell_sample(void *block, size_t size, uint64_t details)
 	__attribute__((alias("samptrace_sampled")));
 static void tell_end(void *block, uint64_t flags) __attribute__((alias("samptrace_sample_freed")));
 
-/* It makes no system call that a seccomp filter could refuse, where there is a vDSO. */
-static void seed(void)
+static uint64_t next_seed(void)
 {
-	static uint64_t threads;
-	struct timespec now = { 0 };
-	uint64_t mixed;
+	uint64_t mixed = __atomic_add_fetch(&seeds, 0x9e3779b97f4a7c15ull, __ATOMIC_RELAXED);
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	mixed = (uintptr_t)&draw ^ ((uint64_t)now.tv_sec << 30) ^ now.tv_nsec ^
-		__atomic_add_fetch(&threads, 1ull << 48, __ATOMIC_RELAXED);
 	for (int round = 0; round < 2; round++)
-		mixed = (mixed ^ mixed >> 32) * 0x9e3779b97f4a7c15ull;
-	draw = mixed | 1;
+		mixed = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93ull;
+	return mixed;
+}
+
+/* Or else all children would sample the same calls. */
+static void before_fork(void)
+{
+	next_seed();
+}
+
+static void in_child(void)
+{
+	seeds = next_seed();
+	draw = 0;
 }
 
 /* As the module's st_most_weight(). */
@@ -54,7 +61,7 @@ uint32_t weigh(size_t size)
 	uint32_t weight = rate;
 
 	if (!draw)
-		seed();
+		draw = next_seed() | 1;
 	if (size >= SAMPTRACE_LARGE_ALLOCATION)
 		return !!weight;
 	if (size && SAMPTRACE_LARGE_ALLOCATION / size < weight)
@@ -130,15 +137,18 @@ extern int musl_atfork(void (*)(void), void (*)(void), void (*)(void)) __asm__("
 
 void sampling_start(void)
 {
-	tell_start(&rate);
+	struct samptrace_preload answer = { 0 };
+
+	tell_start(&answer);
+	rate = answer.rate;
+	seeds = answer.seed;
 	if (!rate)
 		return;
 	sieve_floor = (1 << 16) / rate;
 	/* The first sample would take a huge page. It does no harm if this fails. */
 	madvise(blocks, sizeof(blocks), MADV_NOHUGEPAGE);
-	/* Or else all children would sample the same calls. */
 	if (__register_atfork)
-		__register_atfork(NULL, NULL, seed, NULL);
+		__register_atfork(before_fork, NULL, in_child, NULL);
 	else if (musl_atfork)
-		musl_atfork(NULL, NULL, seed);
+		musl_atfork(before_fork, NULL, in_child);
 }

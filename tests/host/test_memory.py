@@ -58,7 +58,10 @@ def test_a_profile_has_the_four_heap_types_and_opens_on_what_is_in_use():
 def test_every_format_and_diff_take_the_memory_views():
     for view in "malloc", "faults", "kmalloc", "memory":
         for form in "table", "json", "csv", "folded", "html":
-            assert "hoarder" in ctl("report", view, "-i", RECORDING, "--format", form, "--by", "process").stdout
+            assert (
+                "hoarder"
+                in ctl("report", view, "-i", RECORDING, "--format", form, "--by", "process").stdout
+            )
         assert ctl("report", view, "-i", RECORDING, "--interval", "100ms").stdout
         changes = as_json("diff", view, RECORDING, RECORDING)["diff"]
         assert changes and not any(row["difference"] for row in changes), changes

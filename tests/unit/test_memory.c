@@ -3,7 +3,8 @@
 #include "reporting.h"
 
 #define MIB (1ull << 20)
-#define MEMORY_PROBES (BIT(SAMPTRACE_PROBE_MALLOC) | BIT(SAMPTRACE_PROBE_FAULT) | BIT(SAMPTRACE_PROBE_MMAP))
+#define MEMORY_PROBES \
+	(BIT(SAMPTRACE_PROBE_MALLOC) | BIT(SAMPTRACE_PROBE_FAULT) | BIT(SAMPTRACE_PROBE_MMAP))
 #define EVENT(kind_, at, ...) ((struct event){ .kind = kind_, .time = at, .space = 1, __VA_ARGS__ })
 
 static void begin(struct trial *trial, const char *line, uint32_t rate)
@@ -17,7 +18,8 @@ static void begin(struct trial *trial, const char *line, uint32_t rate)
 
 static struct event by(const char *caller, struct event event)
 {
-	uint32_t frames[] = { frame_named(event.kind == EVENT_MALLOC || *caller == '+' ? "malloc" : "mmap"),
+	uint32_t frames[] = { frame_named(event.kind == EVENT_MALLOC || *caller == '+' ? "malloc" :
+											 "mmap"),
 			      frame_named(caller) };
 
 	event.task = task_named(7, 7, "shop");
@@ -27,9 +29,11 @@ static struct event by(const char *caller, struct event event)
 	return event;
 }
 
-static void allocate(struct trial *trial, const char *caller, uint64_t time, uint64_t address, uint64_t size)
+static void allocate(struct trial *trial, const char *caller, uint64_t time, uint64_t address,
+		     uint64_t size)
 {
-	trial_take(trial, by(caller, EVENT(EVENT_MALLOC, time, .address = address, .size = size, .flags = SAMPTRACE_BLOCK_FOLLOWED)));
+	trial_take(trial, by(caller, EVENT(EVENT_MALLOC, time, .address = address, .size = size,
+					   .flags = SAMPTRACE_BLOCK_FOLLOWED)));
 }
 
 static void release(struct trial *trial, uint64_t time, uint64_t address)
@@ -37,7 +41,8 @@ static void release(struct trial *trial, uint64_t time, uint64_t address)
 	trial_take(trial, EVENT(EVENT_FREE, time, .address = address));
 }
 
-static void count(struct trial *trial, uint64_t time, uint32_t flags, const struct samptrace_pages *pages, size_t length)
+static void count(struct trial *trial, uint64_t time, uint32_t flags,
+		  const struct samptrace_pages *pages, size_t length)
 {
 	struct event event = EVENT(EVENT_RESIDENT, time, .old_address = time);
 
@@ -45,7 +50,8 @@ static void count(struct trial *trial, uint64_t time, uint32_t flags, const stru
 		set_pages(&event, &pages[i]);
 		trial_take(trial, event);
 	}
-	event = EVENT(EVENT_CENSUS, time, .old_address = time, .flags = flags, .task = task_named(7, 7, "shop"));
+	event = EVENT(EVENT_CENSUS, time, .old_address = time, .flags = flags,
+		      .task = task_named(7, 7, "shop"));
 	census_count(&event) = length;
 	trial_take(trial, event);
 }
@@ -124,8 +130,10 @@ static void a_block_whose_address_is_not_known_is_not_taken_for_none(void **stat
 
 	begin(&trial, "malloc --sort bytes", 1);
 	for (int i = 0; i < 2; i++) {
-		trial_take(&trial, by("mixed", EVENT(EVENT_MALLOC, 1, .size = 900, .flags = SAMPTRACE_BLOCK_AWAITED)));
-		trial_take(&trial, by("blind", EVENT(EVENT_MALLOC, 1, .size = 9, .flags = SAMPTRACE_BLOCK_AWAITED)));
+		trial_take(&trial, by("mixed", EVENT(EVENT_MALLOC, 1, .size = 900,
+						     .flags = SAMPTRACE_BLOCK_AWAITED)));
+		trial_take(&trial, by("blind", EVENT(EVENT_MALLOC, 1, .size = 9,
+						     .flags = SAMPTRACE_BLOCK_AWAITED)));
 	}
 	allocate(&trial, "mixed", 2, 0x100, 50);
 	table = trial_finish(&trial);
@@ -152,7 +160,10 @@ static void the_peak_of_steady_churn_is_in_its_interval(void **state)
 
 			release(&trial, i, address);
 			if (!g_rand_int_range(random, 0, rate))
-				trial_take(&trial, by("churn", EVENT(EVENT_MALLOC, i, .address = address, .size = size, .weight = rate, .flags = SAMPTRACE_BLOCK_FOLLOWED)));
+				trial_take(&trial,
+					   by("churn", EVENT(EVENT_MALLOC, i, .address = address,
+							     .size = size, .weight = rate,
+							     .flags = SAMPTRACE_BLOCK_FOLLOWED)));
 		}
 		peak = cell_at(trial_finish(&trial), 0, "peak_bytes");
 		covered += peak.low <= blocks * size && blocks * size <= peak.high;
@@ -164,7 +175,8 @@ static void the_peak_of_steady_churn_is_in_its_interval(void **state)
 
 static void a_census_counts_by_its_masks(void **state)
 {
-	const struct samptrace_pages pages[] = { { 64 * PAGE, 64 * PAGE, 0x8000000000000073 }, { 128 * PAGE, 10 * PAGE } };
+	const struct samptrace_pages pages[] = { { 64 * PAGE, 64 * PAGE, 0x8000000000000073 },
+						 { 128 * PAGE, 10 * PAGE } };
 	g_autoptr(GArray) array = g_array_new(FALSE, FALSE, sizeof(*pages));
 	struct census census = { .pages = g_array_append_vals(array, pages, 2) };
 
@@ -194,7 +206,8 @@ static void nothing_is_said_to_be_resident_without_a_whole_census(void **state)
 
 static void each_gap_has_its_sentence(void **state)
 {
-	const struct samptrace_pages pages[] = { { 1024 * MIB, 300 * MIB }, { 2048 * MIB, 20 * MIB } };
+	const struct samptrace_pages pages[] = { { 1024 * MIB, 300 * MIB },
+						 { 2048 * MIB, 20 * MIB } };
 	const struct table *table;
 	struct trial trial;
 
@@ -202,15 +215,18 @@ static void each_gap_has_its_sentence(void **state)
 	/* What it had before its exec is not there at the end. */
 	allocate(&trial, "launcher", 1, 0x100, 7 * MIB);
 	trial_take(&trial, EVENT(EVENT_SPACE_END, 2));
-	trial_take(&trial, by("+cache", EVENT(EVENT_MAP, 3, .address = 1024 * MIB, .size = 300 * MIB)));
-	trial_take(&trial, by("arena", EVENT(EVENT_MAP, 4, .address = 2048 * MIB, .size = 5120 * MIB)));
+	trial_take(&trial,
+		   by("+cache", EVENT(EVENT_MAP, 3, .address = 1024 * MIB, .size = 300 * MIB)));
+	trial_take(&trial,
+		   by("arena", EVENT(EVENT_MAP, 4, .address = 2048 * MIB, .size = 5120 * MIB)));
 	allocate(&trial, "cache", 5, 1024 * MIB, 80 * MIB);
 	count(&trial, 6, SAMPTRACE_CENSUS_EXIT, pages, 2);
 	trial_take(&trial, EVENT(EVENT_SPACE_END, 7));
 	table = trial_finish(&trial);
 	assert_column(table, "heap_bytes", "83886080");
 	assert_column(table, "resident_bytes", "335544320");
-	assert_non_null(strstr(table->footnote, "4.98 GiB is mapped but not resident: never touched"));
+	assert_non_null(
+		strstr(table->footnote, "4.98 GiB is mapped but not resident: never touched"));
 	assert_non_null(strstr(table->footnote, "220 MiB was freed but is kept by the allocator"));
 	assert_non_null(strstr(table->footnote, "20.0 MiB is resident outside the heap"));
 	trial_clear(&trial);

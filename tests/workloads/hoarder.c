@@ -314,8 +314,9 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*run)(const char *argument);
-	} modes[] = { { "mixed", mixed }, { "blocks", end_blocks }, { "pages", end_pages },
-		      { "huge", huge },	  { "later", later },	    { "pairs", time_pairs }, { "faults", time_faults } };
+	} modes[] = { { "mixed", mixed },	{ "blocks", end_blocks }, { "pages", end_pages },
+		      { "huge", huge },		{ "later", later },	  { "pairs", time_pairs },
+		      { "faults", time_faults } };
 
 	for (size_t i = 0; argc > 1 && i < sizeof(modes) / sizeof(*modes); i++) {
 		if (!strcmp(argv[1], modes[i].name)) {

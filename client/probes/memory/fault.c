@@ -131,7 +131,7 @@ static const struct view_column columns[] = {
 	{ { "time_p99_ns", "P99", UNIT_NS }, cell_p99, LATENCIES, SHOW_WIDE },
 	{ { "time_max_ns", "MAX TIME", UNIT_NS }, cell_max, LATENCIES, SHOW_WIDE },
 	{ { "touched_bytes", "EVER TOUCHED", UNIT_BYTES, true }, bytes, TOUCHED, SHOW_WIDE },
-	{ { "resident_bytes", "STILL RESIDENT", UNIT_BYTES, true },
+	{ { "resident_bytes", "STILL RESIDENT", UNIT_BYTES, true, .is_level = true },
 	  resident,
 	  RESIDENT,
 	  SHOW_IF_KNOWN },

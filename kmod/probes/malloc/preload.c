@@ -4,6 +4,7 @@
  * for each sample, and for the end of each. What it says is only ever passed on.
  */
 #include <linux/binfmts.h>
+#include <linux/random.h>
 #include <linux/uaccess.h>
 
 #include "core/probe.h"
@@ -46,12 +47,12 @@ void st_preload_close(unsigned int watch)
 }
 
 /* With several watches, the library runs at the finest rate. */
-static void give_rate(u32 __user *place, u32 rate)
+static void answer(struct samptrace_preload __user *place, u32 rate)
 {
 	u32 other;
 
-	if (rate && !get_user(other, place))
-		put_user(min_not_zero(other, rate), place);
+	if (rate && !get_user(other, &place->rate) && !put_user(get_random_u32(), &place->seed))
+		put_user(min_not_zero(other, rate), &place->rate);
 }
 
 static void take_sample(unsigned int watch, unsigned long address, u64 size, u64 details)
@@ -92,6 +93,6 @@ enum st_call_interest st_preload_call(unsigned int watch, enum samptrace_allocat
 	st_handler_end(flags);
 
 	if (watch && function == SAMPTRACE_ALLOCATOR_PRELOADED)
-		give_rate((u32 __user *)first, st_rate_for(SAMPTRACE_PROBE_MALLOC, watch));
+		answer((void __user *)first, st_rate_for(SAMPTRACE_PROBE_MALLOC, watch));
 	return chosen ? ST_WANTS_TASK : ST_WANTS_NOTHING;
 }
