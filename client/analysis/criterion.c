@@ -101,6 +101,12 @@ bool refuse_type(const char *text, GError **error)
 	return false;
 }
 
+bool is_subtype_of(const struct event_kind *kind, const char *text)
+{
+	return kind->subtype_names &&
+	       parse_name("", text, kind->subtype_names, kind->subtypes, NULL) >= 0;
+}
+
 /* Not every view lists its types, so only what is plainly none of them is refused here. */
 static bool read_type(struct value *value, const char *item, GError **error)
 {
@@ -113,8 +119,7 @@ static bool read_type(struct value *value, const char *item, GError **error)
 
 		is_listed |=
 			kind->type_filter && parse_set(kind->type_filter, item, &subtypes[i], NULL);
-		is_known |= kind->subtype_names &&
-			    parse_name("", item, kind->subtype_names, kind->subtypes, NULL) >= 0;
+		is_known |= is_subtype_of(kind, item);
 	}
 	if (is_listed)
 		value->subtypes = g_steal_pointer(&subtypes);
@@ -191,9 +196,9 @@ static bool add_value(struct criterion *criterion, const char *what, const char 
 	if (!read_number(&value, &criterion->subject, what, item, error))
 		return false;
 	pattern_init(&value.pattern, text, style);
-	if (strcmp(list, text) && unit_of(&criterion->subject) != UNIT_ID)
-		value.whole_list = g_strdup(list);
 	g_array_append_val(criterion->values, value);
+	if (strcmp(list, text) && unit_of(&criterion->subject) != UNIT_ID)
+		criterion_value(criterion, criterion->values->len - 1)->whole_list = g_strdup(list);
 	return true;
 }
 
@@ -214,9 +219,8 @@ bool criterion_add(struct criterion *criterion, const char *what, const char *li
 	if (!items->len)
 		return refuse_empty_list(what, error);
 	for (size_t i = 0; i < items->len; i++) {
-		g_auto(GStrv) words =
-			g_strsplit(items->pdata[i], " ",
-				   may_have_spaces(&criterion->subject, items->pdata[i]));
+		int most = may_have_spaces(&criterion->subject, items->pdata[i]) ? 1 : -1;
+		g_auto(GStrv) words = g_strsplit(items->pdata[i], " ", most);
 
 		for (char **word = words; *word; word++) {
 			if (**word && !add_value(criterion, what, *word, list, error))

@@ -86,6 +86,8 @@ bool criterion_has(struct criterion *criterion, const struct event *event,
 /* The names that it has been asked about, in no order. They last until names_forget(). */
 GPtrArray *criterion_names_seen(const struct criterion *criterion);
 
+bool is_subtype_of(const struct event_kind *kind, const char *text);
+
 /* Sets the error for a type that is in no type_filter, and returns false. */
 bool refuse_type(const char *text, GError **error);
 

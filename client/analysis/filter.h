@@ -71,9 +71,12 @@ bool filter_matches(struct filter *filter, const struct event *event);
 bool filter_matches_cgroup(struct filter *filter, uint32_t task);
 bool filter_matches_task(struct filter *filter, uint32_t task);
 
+/* Whether there have been events, and none has passed. */
+bool filter_passes_nothing(const struct filter *filter);
+
 /*
  * Whether a value that was given, and not negated, has matched no event so far, in any of the
- * sources and reports that have shared @filter; or there were events, and none has passed.
+ * sources and reports that have shared @filter; or nothing has passed.
  */
 bool filter_has_unmatched(const struct filter *filter);
 /* Of those, and of negated values too. */

@@ -59,15 +59,24 @@ static bool check_sort(const struct view *view, const char *name, GError **error
 	return parse_name(what, name, (const char *const *)names->pdata, names->len, error) >= 0;
 }
 
-/* Whether @view has events with a type_filter; with @subtypes, one that chose some of those. */
-static bool lists_types(const struct view *view, const uint64_t *subtypes)
+static bool lists_types(const struct view *view)
 {
 	for (size_t i = 0; i < MAX_EVENT_KINDS; i++) {
-		if (event_kinds[i].type_filter && (event_kinds[i].probes & view->probes) &&
-		    (!subtypes || subtypes[i]))
+		if (event_kinds[i].type_filter && (event_kinds[i].probes & view->probes))
 			return true;
 	}
 	return false;
+}
+
+/* A type of lock may be called what another view calls one of its own. */
+static bool may_have_type(const struct view *view, const struct value *value)
+{
+	for (size_t i = 0; i < MAX_EVENT_KINDS; i++) {
+		if ((event_kinds[i].probes & view->probes) &&
+		    is_subtype_of(&event_kinds[i], value->pattern.text))
+			return true;
+	}
+	return strchr(value->pattern.text, '*') || !!value->subtypes == lists_types(view);
 }
 
 /* Several views have types, and one that lists its own has no others. */
@@ -77,10 +86,7 @@ static bool check_types(const struct view *view, const struct query *query,
 	const char *stranger = NULL;
 
 	for (EACH_VALUE(value, criterion)) {
-		if (strchr(value->pattern.text, '*') ||
-		    (value->subtypes ?
-			     (view->keys & BIT(KEY_ADDRESS)) || lists_types(view, value->subtypes) :
-			     !lists_types(view, NULL)))
+		if (may_have_type(view, value))
 			return true;
 		stranger = value->subtypes ? stranger : value->pattern.text;
 	}

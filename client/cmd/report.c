@@ -88,8 +88,8 @@ static bool check_sources(struct options *options, GError **error)
 			"--%s is for a watch, which makes no Prometheus counters; leave it out, and arm the probes with set-rate",
 			options->watch_option);
 	if (options->watch_option && !is_watch(options))
-		return fail_usage(error, "--%s is for a watch; add -d SECS or -- CMD",
-				  options->watch_option);
+		return fail_usage(error, "--%s is for a watch; add %s-- CMD", options->watch_option,
+				  options->preload ? "" : "-d SECS or ");
 	if ((options->query.worst || options->query.histogram) && options->query.from_totals)
 		return fail_usage(
 			error,

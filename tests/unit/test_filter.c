@@ -195,6 +195,19 @@ static void each_value_knows_whether_it_has_matched(void **state)
 	filter_clear(&filter);
 }
 
+static void other_views_have_types_too(void **state)
+{
+	static const char *const lines[] = { "locks --type page", "kmalloc --type pages",
+					     "faults --type anon", "kmalloc --not cache=dentry" };
+
+	for (EACH(line, lines)) {
+		struct trial trial;
+
+		assert_true(trial_init(&trial, *line, ONE_RUN, NULL));
+		trial_clear(&trial);
+	}
+}
+
 static void the_totals_answer_or_refuse(void **state)
 {
 	static const char *const cases[][2] = {
@@ -310,6 +323,7 @@ int main(void)
 		cmocka_unit_test(the_module_gets_only_plain_choices),
 		cmocka_unit_test(verdicts_go_with_the_names),
 		cmocka_unit_test(each_value_knows_whether_it_has_matched),
+		cmocka_unit_test(other_views_have_types_too),
 		cmocka_unit_test(the_totals_answer_or_refuse),
 		cmocka_unit_test(a_cgroup_can_be_left_out_of_the_totals),
 		cmocka_unit_test(what_has_no_name_matches_nothing),
