@@ -225,18 +225,18 @@ static void make_key(struct aggregate *aggregate, const struct event *event, str
 		[OWN_ASKED_FOR] = PART_OWN, [OWN_UNASKED] = PART_OWN | PART_UNASKED
 	};
 	const struct view *view = aggregate->view;
-	uint64_t *word = key->words;
+	size_t count = 0;
 
 	aggregate_settle(aggregate);
 	aggregate_reach(aggregate, MIN(event->time, aggregate->query->to ?: UINT64_MAX));
 	for (size_t i = 0; i < aggregate->by.count; i++)
-		*word++ = key_value(aggregate->by.keys[i], event, &aggregate->context);
-	*word++ = part_caller(aggregate, event);
+		key->words[count++] = key_value(aggregate->by.keys[i], event, &aggregate->context);
+	key->words[count++] = part_caller(aggregate, event);
 	if (aggregate->query->split_by_probes) {
-		*word++ = view->probes_of ? view->probes_of(event) : 0;
-		*word++ = view->target_key ? event->name : 0;
+		key->words[count++] = view->probes_of ? view->probes_of(event) : 0;
+		key->words[count++] = view->target_key ? event->name : 0;
 	}
-	key->count = word - key->words;
+	key->count = count;
 	key->flags = own_flags[ownership_of(event, &aggregate->own_names, aggregate->query,
 					    aggregate->source)];
 }

@@ -28,11 +28,11 @@ static size_t next, in_use;
  */
 static uint8_t *pack(const struct tally *tally)
 {
-	uint8_t packed[MAP_BYTES + WORDS * (1 + sizeof(uint64_t))], *end = packed + MAP_BYTES;
+	uint8_t packed[MAP_BYTES + WORDS * (1 + sizeof(uint64_t))] = { 0 };
+	uint8_t *end = packed + MAP_BYTES;
 	uint64_t words[WORDS];
 
 	memcpy(words, tally, sizeof(words));
-	memset(packed, 0, MAP_BYTES);
 	for (size_t i = 0; i < WORDS; i++) {
 		uint8_t *map = end;
 

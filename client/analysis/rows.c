@@ -120,6 +120,7 @@ struct cell row_cell(const struct rows *rows, const struct amounts *amounts,
 
 	spread = spread && rows->aggregate->spread && column->column.is_estimate;
 	with_tally.tally = spread ? &amounts->spread : &amounts->booked;
+	/* cppcheck-suppress returnDanglingLifetime ; it takes the call for a constructor */
 	return column->cell(&with_tally, column->argument);
 }
 
@@ -285,7 +286,8 @@ size_t rows_read(const struct rows *rows, size_t place, struct row *row)
 			!!(aggregate_part_flags(rows->aggregate, part_at(rows, i)) & PART_OWN);
 	}
 	note_step(rows, row);
-	if (rows->sort)
+	/* A page's rows by time have no levels. */
+	if (rows->sort && !(rows->aggregate->query->by_time && rows->sort->column.is_level))
 		find_top_caller(rows, row, place, end);
 	return end;
 }

@@ -93,20 +93,15 @@ static void add_share(struct sum *to, const struct sum *sum, double share)
 				 sum->exact_squares * share, sum->scaled_squares * share });
 }
 
-static struct tally *piece_at(struct spread *spread, const struct spread_sink *sink, uint64_t time,
-			      const struct tally *of)
+static struct part_key key_of_pieces(const struct spread *spread)
 {
 	struct part_key key = spread->key;
-	struct tally *piece;
 
 	/* Programs get them only in the timeline. */
 	if (!spread->query->for_people)
 		memset(key.words, 0, key.count * sizeof(*key.words));
-	key.words[0] = time;
 	key.flags |= PART_SPREAD;
-	piece = sink->tally_at(sink->context, &key);
-	tally_merge_facts(piece, of);
-	return piece;
+	return key;
 }
 
 static void spread_sum(struct spread *spread, const struct spread_sink *sink,
@@ -117,13 +112,17 @@ static void spread_sum(struct spread *spread, const struct spread_sink *sink,
 	struct stretch stretch = spread->view->stretch_of ? spread->view->stretch_of(event, slot) :
 							    whole_stretch(event);
 	uint64_t step = sink->step, end = MIN(stretch.end, query->to ?: UINT64_MAX);
+	struct part_key key = key_of_pieces(spread);
 
 	for (uint64_t at = MAX(stretch.start, query->from), length; at < end; at += length) {
-		struct sum *piece = &piece_at(spread, sink, at - at % step, added)->sums[slot];
+		struct tally *piece;
 
+		key.words[0] = at - at % step;
+		piece = sink->tally_at(sink->context, &key);
 		length = MIN(step - at % step, end - at);
-		spread->pieces += !sum_value(piece);
-		add_share(piece, &added->sums[slot],
+		spread->pieces += !sum_value(&piece->sums[slot]);
+		tally_merge_facts(piece, added);
+		add_share(&piece->sums[slot], &added->sums[slot],
 			  (double)length / (double)(stretch.end - stretch.start));
 	}
 }

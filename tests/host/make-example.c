@@ -7,6 +7,7 @@
  *   crowd    300 locks, each waited for longer than all before it
  *   stall    two chains of threads that wait for each other
  *   phases   40 s in which locks take turns, with a long sleep, a rare stack and samptrace itself
+ *   heap     a block of 1 KiB in each step, in a process and in the kernel, and none is freed
  */
 #include <stdio.h>
 
@@ -237,6 +238,21 @@ static void phase_step(size_t step)
 		    1, 1, 90 * NS_PER_MS);
 }
 
+static void heap_step(size_t step)
+{
+	static const uint32_t kinds[] = { EVENT_MALLOC, EVENT_KMALLOC };
+
+	become(100, "server", "/");
+	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+		emit(1, STACK(user("leak", "cache.c", 3)),
+		     (struct event){ .kind = kinds[i],
+				     .weight = 1,
+				     .stack_weight = 1,
+				     .flags = SAMPTRACE_BLOCK_FOLLOWED,
+				     .size = 1024,
+				     .address = 1024 * (step + 1) });
+}
+
 static void write_events(const char *kind, struct run *run)
 {
 	bool is_new = g_str_equal(kind, "new");
@@ -246,6 +262,8 @@ static void write_events(const char *kind, struct run *run)
 		now = step * STEP_NS + STEP_NS / 2;
 		if (g_str_equal(kind, "crowd"))
 			crowd_step(step);
+		else if (g_str_equal(kind, "heap"))
+			heap_step(step);
 		else if (g_str_equal(kind, "phases"))
 			phase_step(step);
 		else if (g_str_equal(kind, "stall"))
@@ -258,6 +276,17 @@ static void write_events(const char *kind, struct run *run)
 	run->duration = steps * STEP_NS * (g_str_equal(kind, "phases") ? 4 : 1);
 }
 
+static uint64_t probes_of(const char *kind)
+{
+	uint64_t of_memory = BIT(SAMPTRACE_PROBE_FAULT) | BIT(SAMPTRACE_PROBE_KMALLOC);
+	uint64_t all = ~(BIT(SAMPTRACE_PROBE_HOLD) | of_memory);
+
+	if (g_str_equal(kind, "heap"))
+		return of_memory | BIT(SAMPTRACE_PROBE_MALLOC);
+	return g_str_equal(kind, "stall") ? all :
+					    all & (~CHAIN_PROBES | BIT(SAMPTRACE_PROBE_SWITCH));
+}
+
 int main(int argc, char **argv)
 {
 	struct run run = { "example", "6.12.0", SAMPTRACE_VERSION, .started = 1700000000,
@@ -265,13 +294,12 @@ int main(int argc, char **argv)
 	g_autoptr(GError) error = NULL;
 
 	if (argc != 3) {
-		fprintf(stderr, "usage: make-example old|new|awkward|crowd|stall|phases FILE\n");
+		fprintf(stderr,
+			"usage: make-example old|new|awkward|crowd|stall|phases|heap FILE\n");
 		return 2;
 	}
 	for (size_t id = 0; id < SAMPTRACE_PROBES; id++) {
-		if (id != SAMPTRACE_PROBE_HOLD &&
-		    (g_str_equal(argv[1], "stall") ||
-		     !(BIT(id) & CHAIN_PROBES & ~BIT(SAMPTRACE_PROBE_SWITCH))))
+		if (probes_of(argv[1]) & BIT(id))
 			run.probes[id] = (struct run_probe){ RATE, RATE };
 	}
 	run_add_target(&run, &target);

@@ -225,6 +225,17 @@ def test_a_long_sleep_is_in_every_step_that_it_covers():
     assert cells(shown, "Off CPU") == ["~10 s"] and shown.each(".box")[0] == "all: ~10 s"
 
 
+def test_amounts_at_a_moment_are_not_added_up_over_steps():
+    for view in "malloc", "kmalloc":
+        shown = page("report", view, "-i", example("heap"))
+        live = shown.each("th.bar")[0]
+        assert cells(shown, live) == ["~100 KiB"] and shown.each(".peak") == ["peak ~100 KiB"]
+        shown.drag(".timeline .plot", 0.505, 0.595)
+        assert cells(shown, live) == ["-"] and cells(shown, "Samples") == ["10"]
+        assert "whole run" in shown.each(".flame footer")[0]
+        shown.assert_quiet()
+
+
 def test_a_flame_graph_has_the_samples_of_its_table():
     for keys in "lock", "stack":
         words = "report", "locks", "-i", example("old"), "--by", keys

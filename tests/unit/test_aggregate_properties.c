@@ -38,7 +38,9 @@ static uint32_t random_task(GRand *random)
 static uint32_t random_kind(GRand *random, const struct view *view)
 {
 	/* These make no row, or belong to the event before them. */
-	uint64_t others = BIT(EVENT_LOCK_WAITING) | BIT(EVENT_SPACE_END) | BIT(EVENT_LOCK_BLAME);
+	uint64_t others = BIT(EVENT_LOCK_WAITING) | BIT(EVENT_SPACE_END) | BIT(EVENT_LOCK_BLAME) |
+			  BIT(EVENT_MALLOC_RESULT) | BIT(EVENT_FREE) | BIT(EVENT_PAGES_GONE) |
+			  BIT(EVENT_RESIDENT) | BIT(EVENT_CENSUS) | BIT(EVENT_KFREE);
 	uint32_t kind;
 
 	do
@@ -54,6 +56,7 @@ static struct event random_event(GRand *random, const struct view *view, uint64_
 	struct event event = { .kind = random_kind(random, view) };
 	uint32_t frames[] = { random_frame(random), random_frame(random) };
 	bool is_map = event.kind == EVENT_MAP;
+	bool is_block = event.kind == EVENT_MALLOC || event.kind == EVENT_KMALLOC;
 	bool is_sampled = event.kind == EVENT_LOCK_SAMPLE || event.kind == EVENT_LOCK_HOLD;
 
 	/* The lock types from rtmutex on have waits alone. */
@@ -67,7 +70,8 @@ static struct event random_event(GRand *random, const struct view *view, uint64_
 	if (event.kind == EVENT_ONCPU)
 		event.duration *= event.weight;
 	event.stack_weight = event.weight;
-	event.flags = random_below(random, 4);
+	/* What is live of blocks that are followed rightly depends on their order. */
+	event.flags = is_block ? 0 : random_below(random, 4);
 	event.cpu = random_below(random, 4);
 	event.error = random_below(random, 3);
 	event.task = random_task(random);
@@ -81,7 +85,7 @@ static struct event random_event(GRand *random, const struct view *view, uint64_
 	event.address = is_map ? number << 32 : random_below(random, 3);
 	event.old_address = is_map ? event.address : 0;
 	event.old_size = is_map ? random_below(random, 3) * PAGE : 0;
-	event.size = is_map || event.kind == EVENT_MALLOC ? random_below(random, 99) * PAGE : 0;
+	event.size = is_map || is_block ? random_below(random, 99) * PAGE : 0;
 	return event;
 }
 
@@ -199,6 +203,9 @@ static void for_each_sample(void (*check)(struct sample *sample, GRand *random))
 	struct sample sample;
 
 	for (size_t round = 0; round < ROUNDS; round++) {
+		/* It has only amounts at the end of a run, which do not add up. */
+		if (views[round % view_count] == &memory_view)
+			continue;
 		make_sample(&sample, random, round);
 		check(&sample, random);
 		g_string_free(sample.line, TRUE);
@@ -317,6 +324,7 @@ PROPERTY(slices_and_filters_partition_the_sums)
 PROPERTY(the_main_count_is_the_sum_of_the_weights)
 {
 	double totals[MAX_SUMS] = { 0 }, truth = 0;
+	size_t count = 0;
 
 	for (struct event *event = sample->events; event < sample->events + EVENTS; event++) {
 		bool acquires = event->kind == EVENT_LOCK_SAMPLE ||
@@ -324,6 +332,8 @@ PROPERTY(the_main_count_is_the_sum_of_the_weights)
 				 event->subtype < SAMPTRACE_LOCK_RTMUTEX &&
 				 !(event->flags & SAMPTRACE_LOCK_ABORTED));
 
+		if (event->kind == EVENT_FAULT && (event->flags & SAMPTRACE_FAULT_UNCOUNTED))
+			continue;
 		if (event->kind == EVENT_ONCPU)
 			truth += (double)event->duration;
 		else if (sample->view == &wall_view || sample->view == &futexes_view)
@@ -332,7 +342,9 @@ PROPERTY(the_main_count_is_the_sum_of_the_weights)
 			truth += event->weight;
 	}
 	add_totals(totals, 1, sample, sample->line->str, "");
-	assert_exactly(totals[0], truth);
+	while (view_find_column(sample->view, sample->view->metrics[count].column)->column.is_level)
+		count++;
+	assert_exactly(totals[count], truth);
 }
 
 int main(void)

@@ -34,12 +34,13 @@ function panel(view) {
 	const tables = (...roles) => report.tables.filter((table) =>
 		table.view === view && roles.includes(table.role) && table.rows.length);
 	const flame = flameGraph(tables("stacks"), tables("stacksByTime")[0]);
+	const byTime = tables("rowsByTime").find(({ columns }) => columns.some((column) => column.addsUp));
 	const lead = flame && ((table, row) => flame.showRow(table, row));
 	const cards = [
 		...tables("timeline").map((table) => new Timeline(table).node),
 		...tables("rows", "idle", "waiting", "worst").map((table) =>
 			new SortableTable(table, table.heading ?? viewTitle(view),
-				...["rows", "idle"].includes(table.role) ? [tables("rowsByTime")[0], lead] : []).node),
+				...["rows", "idle"].includes(table.role) ? [byTime, lead] : []).node),
 		flame?.node,
 		...tables("histogram").map(histogramCard),
 	];
