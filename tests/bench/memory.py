@@ -12,15 +12,16 @@ from harness import ctl, load, run, start, stop, wait_until_in
 from stopwatch import UNIT, from_ns, measure, print_heading, print_row, require, session
 
 PAIRS = 20000
-FAULTS = 2000
+FAULTS = 300
 MOST_SKIPPED = {"malloc and free, --preload": 30, "page fault": 10, "kmalloc and kfree": 80}
 JEMALLOC = "env", "LD_PRELOAD=libjemalloc.so.2"
 SKIPPING = 1000000
 
 
 def script(mode, count, *prefix):
-    words = " ".join(map(str, ("setarch -R", *prefix, "hoarder", mode, count)))
-    return "sh", "-c", f"for i in 1 2 3 4 5; do {words}; done"
+    """The workload runs in real time, so that a reader's share is left out."""
+    words = " ".join(map(str, ("setarch -R chrt -f 1", *prefix, "hoarder", mode, count)))
+    return "sh", "-c", f"for i in $(seq 9); do {words}; done"
 
 
 def cost(output, count, choose=min):
@@ -32,11 +33,10 @@ def alone(mode, count, *prefix):
 
 
 def recorded(rate, mode, count, *words):
-    """The workload runs in real time, so that the reader's share is left out."""
     words = "record", "--force", "--buffer", "256M", "--rate", rate, *words, "--"
-    output = ctl(*words, *script(mode, count, "chrt -f 1"), timeout=None)
+    output = ctl(*words, *script(mode, count), timeout=None)
     assert "nothing lost" in output.stderr, output
-    return cost(output.stdout, count, statistics.median if rate == tools.RATE else min)
+    return cost(output.stdout, count, statistics.mean if rate == tools.RATE else min)
 
 
 @contextlib.contextmanager
@@ -93,7 +93,8 @@ def main():
 
     profiled = alone("pairs", PAIRS, *JEMALLOC, "MALLOC_CONF=prof:true,abort_conf:true")
     print_row("jemalloc's profiler", [profiled - alone("pairs", PAIRS, *JEMALLOC)])
-    print_row("heaptrack", ["", "", alone("pairs", PAIRS // 4, "heaptrack") - pair])
+    # So few fit in the pipe to its reader.
+    print_row("heaptrack", ["", "", alone("pairs", PAIRS // 20, "heaptrack") - pair])
     leaks = [memleak_on_pairs(PAIRS // 20, "-s", rate) - pair for rate in (tools.RATE, 1)]
     print_row("memleak, malloc and free", ["", *leaks])
     leaks = []
