@@ -19,7 +19,7 @@ static const struct command *const commands[] = {
 static void print_overview(FILE *out)
 {
 	fputs("Usage: samptrace-ctl COMMAND [OPTION...]\n"
-	      "Shows which kernel locks are contended, and who maps memory, by sampling.\n\n",
+	      "Shows which locks are contended, who holds memory and why threads stall.\n\n",
 	      out);
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
 		fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
@@ -28,7 +28,9 @@ static void print_overview(FILE *out)
 	      "  samptrace-ctl set-rate 128          sample 1 call in 128 from now on\n"
 	      "  samptrace-ctl report                show the totals so far\n"
 	      "  samptrace-ctl top                   watch live, on the full screen\n"
-	      "  samptrace-ctl report -- make -j8    watch one command\n\n"
+	      "  samptrace-ctl report -- make -j8    watch one command\n"
+	      "  samptrace-ctl report memory -p 812 -d 60\n"
+	      "                                      see what a process comes to hold\n\n"
 	      "'samptrace-ctl COMMAND --help' has more, and --version gives the version.\n"
 	      "Exit status: 0 done, 1 failed, 2 wrong usage, 3 an increase in diff --check.\n",
 	      out);

@@ -20,6 +20,9 @@ typedef void delete_operator(void *block, size_t second, size_t third);
 	X(prefix##PvmSt11align_val_t, ) X(prefix##PvSt11align_val_tRKSt9nothrow_t, )
 /* clang-format on */
 
+/* The runtime's new[] comes back through our new, whose caller is then this library. */
+static PER_THREAD const void *failing_caller;
+
 /*
  * For a program in C that has loaded C++ for a plugin alone, so that nothing comes after this
  * library. Only a failure needs that plugin's runtime, to call its handler and to throw.
@@ -29,7 +32,7 @@ static void *new_without_runtime(const char *name, const void *caller, bool is_a
 {
 	void *block = NULL, *plugin;
 	new_operator *own;
-	Dl_info place;
+	Dl_info place, ours;
 
 	if (!is_aligned)
 		block = malloc(size ?: 1);
@@ -38,7 +41,11 @@ static void *new_without_runtime(const char *name, const void *caller, bool is_a
 		block = NULL;
 	if (block)
 		return block;
-	plugin = dladdr(caller, &place) ? dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+	if (!dladdr(caller, &place) || !dladdr(&has_started, &ours) ||
+	    place.dli_fbase != ours.dli_fbase)
+		failing_caller = caller;
+	plugin = dladdr(failing_caller, &place) ? dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD) :
+						  NULL;
 	own = plugin ? dlsym(plugin, name) : NULL;
 	if (plugin)
 		dlclose(plugin);

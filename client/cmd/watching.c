@@ -88,7 +88,9 @@ static bool follow_allocators(const char *probe, const struct options *options,
 		complain(
 			"note: the %s probe traps every allocator call of the chosen processes, sampled or not, at " ALLOCATOR_COST
 			"%s",
-			probe, options->command ? "; --preload does not" : "");
+			probe,
+			options->command ? "; --preload does not" :
+					   "; -- CMD with --preload does not");
 	return plan->follower;
 }
 

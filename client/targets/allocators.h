@@ -6,7 +6,7 @@
 #include "transport/module.h"
 
 /* Of a call to a probed allocator; docs/performance.md has the method. */
-#define ALLOCATOR_COST "about 1,400 instructions each"
+#define ALLOCATOR_COST "about 2,000 instructions each"
 
 struct allocators {
 	GArray *functions; /* struct allocator: those found since allocators_flush() */

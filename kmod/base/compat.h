@@ -6,7 +6,11 @@
 #include <linux/ftrace.h>
 #include <linux/mm.h>
 #include <linux/sched.h>
+#include <linux/seccomp.h>
 #include <linux/version.h>
+#ifdef CONFIG_X86_USER_SHADOW_STACK
+#include <asm/prctl.h>
+#endif
 #include <st_features.h>
 
 #if ST_HAVE_FTRACE_PT_REGS
@@ -118,12 +122,25 @@ static __always_inline bool st_returns_may_be_diverted(void)
 #define ST_UPROBE_SKIP_RETURN 0
 #endif
 
-/* Their return probes make a system call that seccomp may refuse. No header tells. */
-#define ST_URETPROBES_MEET_SECCOMP                                                      \
-	(IS_ENABLED(CONFIG_X86_64) && LINUX_VERSION_CODE >= KERNEL_VERSION(6, 11, 0) && \
-	 LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 3) &&                               \
-	 (LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 14) ||                             \
-	  LINUX_VERSION_CODE >= KERNEL_VERSION(6, 13, 0)))
+#define ST_KERNEL_IS(from, before) \
+	(LINUX_VERSION_CODE >= KERNEL_VERSION from && LINUX_VERSION_CODE < KERNEL_VERSION before)
+
+/* On x86, some kernels' return probes crash a task with a shadow stack, and some one under seccomp. */
+static inline bool st_return_probe_would_crash(void)
+{
+#ifdef CONFIG_X86_USER_SHADOW_STACK
+	if (ST_KERNEL_IS((6, 6, 0), (6, 11, 0)) && (current->thread.features & ARCH_SHSTK_SHSTK))
+		return true;
+#endif
+	return IS_ENABLED(CONFIG_X86_64) && seccomp_mode(&current->seccomp) &&
+	       (ST_KERNEL_IS((6, 11, 0), (6, 12, 14)) || ST_KERNEL_IS((6, 13, 0), (6, 13, 3)));
+}
+
+#if ST_HAVE_MMPUT_ASYNC
+#define st_mmput_later mmput_async
+#else
+#define st_mmput_later mmput
+#endif
 
 #if ST_HAVE_TASK_STATE_RENAMED
 #define st_run_state(task) READ_ONCE((task)->__state)

@@ -190,6 +190,8 @@ static int freeze(struct genl_info *info, struct sk_buff *reply)
 
 	if (!own)
 		return st_refuse(info->extack, -ENOENT, "this socket has no watch");
+	if (!own->frozen)
+		st_probes_call(own->probes, watch_finishing, own->output);
 	st_session_freeze(own);
 	return st_status_put(reply, info->snd_portid);
 }

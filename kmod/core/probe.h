@@ -55,8 +55,12 @@ struct st_probe_ops {
 	 */
 	u32 (*set_rates)(unsigned int output, u32 watch_rate, u32 floor);
 
-	/* These three may write to the watch's stream. The last is for SAMPTRACE_CMD_SNAPSHOT. */
+	/*
+	 * These four may write to the watch's stream. watch_finishing() is for what takes long: it comes
+	 * before watch_ending(), and only if the watcher itself ends the watch. The last is for SAMPTRACE_CMD_SNAPSHOT.
+	 */
 	void (*watch_started)(unsigned int watch);
+	void (*watch_finishing)(unsigned int watch);
 	void (*watch_ending)(unsigned int watch);
 	void (*snapshot)(const struct st_snapshot *snapshot);
 

@@ -186,7 +186,7 @@ def test_completion_misses_nothing():
             "report --format ": choices("report", "--format", "?"),
             "report -Y ": choices("report", "--type", "?"),
             "record --probe ": probes,
-            "set-rate 128 ": probes - {"malloc", "futex", "oncpu", "stall"},
+            "set-rate 128 ": probes - {"malloc", "futex", "oncpu", "stall", "fault", "kmalloc"},
             **{f"{command} --": options(command) for command in choices("?")},
         }
     )

@@ -18,8 +18,11 @@ PLUGIN = """
 #include <new>
 extern "C" int catches(unsigned long size)
 {
-    try { operator delete(operator new(size)); } catch (const std::bad_alloc &) { return 1; }
-    return 0;
+    int failures = !operator new[](size, std::nothrow);
+
+    try { operator delete(operator new(size)); } catch (const std::bad_alloc &) { failures++; }
+    try { operator delete[](operator new[](size)); } catch (const std::bad_alloc &) { failures++; }
+    return failures;
 }"""
 LOOKER = """
 #include <dlfcn.h>
@@ -80,7 +83,7 @@ def test_a_program_sees_no_difference():
         bare = run("./looker", *words)
         under = run("./looker", *words, env={**os.environ, "LD_PRELOAD": str(LIBRARY)})
         assert (under.stdout, under.stderr) == (bare.stdout, ""), (build, bare, under)
-        assert not words or bare.stdout.endswith(" 0 1"), bare
+        assert not words or bare.stdout.endswith(" 0 3"), bare
 
 
 if __name__ == "__main__":

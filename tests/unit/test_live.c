@@ -11,7 +11,7 @@
 /* Call n has account n. Page 0 of the model is never used, as address 0 is not. */
 struct world {
 	struct live *live;
-	struct sum mapped[CALLS + 1], at_exit[CALLS + 1];
+	struct tally_part parts[CALLS + 1];
 	uint32_t weights[CALLS + 1];
 	uint32_t owners[SPACES][PAGES]; /* 0 where unmapped, or mapped by a call not sampled */
 	uint64_t pages_at_exit[CALLS + 1];
@@ -22,6 +22,22 @@ struct call {
 	uint64_t page, pages, old_page, old_pages;
 	uint64_t began, ended;
 };
+
+enum {
+	MAPPED,
+	AT_EXIT
+};
+
+static struct sum *sum_of(struct world *world, size_t call, unsigned int slot)
+{
+	return &part_tally(&world->parts[call])->sums[slot];
+}
+
+static void clear_parts(struct world *world)
+{
+	for (EACH(part, world->parts))
+		part_clear(part);
+}
 
 static int set_up(void **state)
 {
@@ -34,13 +50,14 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
 	live_free(((struct world *)*state)->live);
+	clear_parts(*state);
 	g_free(*state);
 	return 0;
 }
 
 static void follow(struct world *world, struct call call)
 {
-	struct live_account account = { &world->mapped[call.owner], &world->at_exit[call.owner] };
+	struct live_account account = { &world->parts[call.owner], BIT(MAPPED), BIT(AT_EXIT) };
 	struct event event = {
 		.kind = EVENT_MAP,
 		.space = call.space,
@@ -62,9 +79,9 @@ static void follow(struct world *world, struct call call)
 static void assert_pages_left(struct world *world, double first, double second, double third)
 {
 	live_end_run(world->live);
-	assert_exactly(sum_value(&world->mapped[1]) / PAGE, first);
-	assert_exactly(sum_value(&world->mapped[2]) / PAGE, second);
-	assert_exactly(sum_value(&world->mapped[3]) / PAGE, third);
+	assert_exactly(sum_value(sum_of(world, 1, MAPPED)) / PAGE, first);
+	assert_exactly(sum_value(sum_of(world, 2, MAPPED)) / PAGE, second);
+	assert_exactly(sum_value(sum_of(world, 3, MAPPED)) / PAGE, third);
 }
 
 static void model_call(struct world *world, struct call call)
@@ -147,8 +164,9 @@ static void run_against_model(struct world *world, GRand *random)
 	for (size_t i = 0; i < SPACES * PAGES; i++)
 		pages[world->owners[i / PAGES][i % PAGES]]++;
 	for (uint32_t n = 1; n <= CALLS; n++) {
-		assert_sample(&world->mapped[n], pages[n], world->weights[n]);
-		assert_sample(&world->at_exit[n], world->pages_at_exit[n], world->weights[n]);
+		assert_sample(sum_of(world, n, MAPPED), pages[n], world->weights[n]);
+		assert_sample(sum_of(world, n, AT_EXIT), world->pages_at_exit[n],
+			      world->weights[n]);
 	}
 }
 
@@ -159,6 +177,7 @@ static void agrees_with_a_page_table(void **state)
 
 	for (int run = 0; run < 200; run++) {
 		run_against_model(world, random);
+		clear_parts(world);
 		*world = (struct world){ .live = world->live };
 	}
 }
@@ -224,8 +243,8 @@ static void nonsense_counts_no_page_twice(void **state)
 		follow(world, call);
 		if (i % 100 == 99) {
 			live_end_run(world->live);
-			assert_between(sum_value(&world->mapped[1]) / PAGE, 0, 48);
-			world->mapped[1] = (struct sum){ 0 };
+			assert_between(sum_value(sum_of(world, 1, MAPPED)) / PAGE, 0, 48);
+			*sum_of(world, 1, MAPPED) = (struct sum){ 0 };
 		}
 	}
 }

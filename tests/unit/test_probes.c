@@ -122,7 +122,7 @@ static void every_view_is_whole(void **state)
 		assert_false(key_set(&view->default_keys) & ~totals);
 		assert_false(key_set(&view->kind_keys) & ~totals);
 		/* Without these, it would have no counters. */
-		assert_true(view->kind_keys.count);
+		assert_true(view->kind_keys.count || !view->counters->column);
 	}
 }
 

@@ -196,7 +196,7 @@ static void the_help_fits_80x24(void **state)
 	assert_shows(&desk,
 		     "1 locks 2 mma 3 mal 4 swi 5 sys 6 fun 7 tra 8 fut > now 1 in 1000000\n");
 	desk_type(&desk, "0");
-	assert_shows(&desk, " 9 onc 0 wall attaching\n");
+	assert_shows(&desk, " 9 onc 0 wall > attaching\n");
 	desk_type(&desk, "1");
 	assert_shows(&desk, " q quit\n");
 	desk_type(&desk, "?");

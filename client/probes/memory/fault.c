@@ -78,11 +78,11 @@ enum {
 static void take_fault(struct aggregate *aggregate, const struct event *event)
 {
 	struct tally *tally = aggregate_sample(aggregate, event);
-	uint64_t bytes =
-		live_touch(aggregate->state, event,
-			   tally ? &(struct live_account){ .resident = &tally->sums[RESIDENT],
-							   .uncounted = &tally->sums[UNCOUNTED] } :
-				   NULL);
+	uint64_t bytes = live_touch(aggregate->state, event,
+				    tally ? &(struct live_account){ part_of(tally),
+								    .resident = BIT(RESIDENT),
+								    .uncounted = BIT(UNCOUNTED) } :
+					    NULL);
 
 	if (!tally)
 		return;
@@ -165,7 +165,7 @@ DEFINE_VIEW(faults, "Page faults", "faults", KEY_LIST(KEY_PROCESS, KEY_TYPE), NO
 	    .footnote = "Resident bytes go by the code that first touched them.",
 	    .worst = { "faults_worst", "The slowest of the sampled faults",
 		       KEY_LIST(KEY_HOST, KEY_TYPE, KEY_THREAD, KEY_CALLER, KEY_STACK), "TOOK" },
-	    .end_source = live_end_source, .free_state = live_free);
+	    .end_source = live_end_source, .free_state = live_free, .keeps_no_tallies = true);
 
 /* Pages go and move with their mappings. */
 DEFINE_PROBE(fault, faults, "page faults, and what is resident; in a watch only",

@@ -45,7 +45,7 @@ struct ledger {
 	GHashTable *awaited, *handed_in; /* calls, by tid */
 	struct interner accounts;
 	double total, highest;
-	uint64_t peaks, peak_time;
+	uint64_t peaks;
 };
 
 struct ledger *ledger_new(struct aggregate *aggregate, bool is_brief, const char *unfollowed)
@@ -173,7 +173,6 @@ static void change(struct ledger *ledger, const struct block *block, int sign, u
 	if (ledger->total > ledger->highest) {
 		ledger->highest = ledger->total;
 		ledger->peaks++;
-		ledger->peak_time = time;
 	}
 	if (has_levels(ledger))
 		note_level(ledger, block->account, time);
@@ -421,7 +420,7 @@ static void settle_account(struct ledger *ledger, struct account *account, uint6
 		put_live(ledger, tally, &account->left);
 	}
 	if (!ledger->is_brief && account->at_peak.samples)
-		sum_merge(&tally_at(ledger, account, ledger->peak_time)->sums[HEAP_PEAK],
+		sum_merge(&tally_at(ledger, account, account->sample.time)->sums[HEAP_PEAK],
 			  &account->at_peak);
 }
 
@@ -478,6 +477,8 @@ struct cell cell_peak(const struct row_facts *row, unsigned int sum)
 	struct cell cell = cell_followed(row, sum);
 	double turns;
 
+	if (row->keys & BIT(KEY_TIME))
+		return NO_CELL;
 	if (!cell.known || wider.variance <= 0)
 		return cell;
 	turns = MAX(row->tally->sums[HEAP_ALLOCATED].variance / wider.variance, 1);

@@ -288,10 +288,11 @@ static gboolean count_resident(gpointer key, gpointer value G_GNUC_UNUSED, gpoin
 	return FALSE;
 }
 
-static void add_to(struct sum *sum, const struct mapping *mapping, uint64_t bytes)
+static void add_to(uint16_t sums, const struct mapping *mapping, uint64_t bytes)
 {
-	if (sum)
-		sum_add(sum, mapping->weight, (double)bytes);
+	for (; sums; sums &= sums - 1)
+		sum_add(&part_tally(mapping->account.part)->sums[__builtin_ctz(sums)],
+			mapping->weight, (double)bytes);
 }
 
 static gboolean settle(gpointer key, gpointer value G_GNUC_UNUSED, gpointer data)
@@ -305,12 +306,10 @@ static gboolean settle(gpointer key, gpointer value G_GNUC_UNUSED, gpointer data
 	mapping->settled = true;
 	add_to(settlement->at_exit ? account->at_exit : account->still_mapped, mapping,
 	       mapping->bytes);
-	if (settlement->is_counted) {
+	if (settlement->is_counted)
 		add_to(account->resident, mapping, mapping->resident);
-		add_to(account->resident_too, mapping, mapping->resident);
-	} else {
+	else
 		add_to(account->uncounted, mapping, mapping->bytes);
-	}
 	return FALSE;
 }
 

@@ -8,13 +8,13 @@
 
 #include "probes/memory/census.h"
 
-/* Where a sample's bytes are added. Any may be NULL. */
+/* Where a sample's bytes are added: to the sums of @part that have a bit in each of the others. */
 struct live_account {
-	struct sum *still_mapped; /* if it outlasts the run */
-	struct sum *at_exit; /* or its address space */
-	struct sum *resident; /* in either case */
-	struct sum *uncounted; /* in place of that, without a census */
-	struct sum *resident_too;
+	struct tally_part *part;
+	uint16_t still_mapped; /* if it outlasts the run */
+	uint16_t at_exit; /* or its address space */
+	uint16_t resident; /* in either case */
+	uint16_t uncounted; /* in place of that, without a census */
 };
 
 struct live;

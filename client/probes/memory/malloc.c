@@ -130,7 +130,7 @@ DEFINE_VIEW(
 	.sort_if_known = "live_bytes", .also_takes = BIT(SAMPTRACE_PROBE_MMAP),
 	.rank = { HEAP_ALLOCATED, HEAP_CALLS }, .histogram_of = { "size", "SIZE", UNIT_BYTES },
 	.footnote =
-		"Bytes are what was asked for, not resident memory. Live ones had not been freed at the end, or as their process exited.",
+		"Bytes are what was asked for, not resident memory. LIVE is what was not freed, by the end or by its process's exit. --by stack looks past wrappers.",
 	.end_source = ledger_end_source, .free_state = ledger_free, .keeps_no_tallies = true);
 
 DEFINE_PROBE(malloc, malloc,

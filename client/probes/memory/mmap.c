@@ -138,9 +138,8 @@ static void take(struct aggregate *aggregate, const struct event *event)
 	if (tally && event->size > event->old_size)
 		add_growth(tally, event);
 	live_follow(aggregate->state, event,
-		    tally ? &(struct live_account){ &tally->sums[LIVE], &tally->sums[AT_EXIT],
-						    &tally->sums[RESIDENT],
-						    &tally->sums[UNCOUNTED] } :
+		    tally ? &(struct live_account){ part_of(tally), BIT(LIVE), BIT(AT_EXIT),
+						    BIT(RESIDENT), BIT(UNCOUNTED) } :
 			    NULL);
 }
 
@@ -248,6 +247,6 @@ DEFINE_VIEW(
 		    .footnote =
 			    "Calls are mmap, munmap, mremap and brk. Resident bytes go by the call that mapped them." },
 	.worst = SLOWEST_CALLS("mmap", KEY_SYSCALL), .end_source = live_end_source,
-	.free_state = live_free);
+	.free_state = live_free, .keeps_no_tallies = true);
 
 DEFINE_PROBE(mmap, mmap, "mmap, munmap, mremap and brk", .user_stacks = true);

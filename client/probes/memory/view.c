@@ -41,8 +41,14 @@ static bool has_whole_processes(const struct aggregate *aggregate)
 {
 	const struct query *query = aggregate->query;
 
-	return !(aggregate->keys & ~PROCESS_KEYS) && !(query->filter.given & ~TASK_FILTERS) &&
-	       !query->from;
+	return !(key_set(&aggregate->by) & ~PROCESS_KEYS) &&
+	       !(filter_keys(&query->filter) & ~(PROCESS_KEYS | BIT(KEY_THREAD))) && !query->from;
+}
+
+static bool is_allocators(const struct event *event)
+{
+	return event->kind == EVENT_MAP &&
+	       (event->subtype == SAMPTRACE_CALL_BRK || user_is_in_allocator(event->stack));
 }
 
 static struct state *state_new(struct aggregate *aggregate)
@@ -95,13 +101,14 @@ static void take_mapping(struct aggregate *aggregate, struct state *state,
 	struct live_account account = { 0 };
 
 	if (tally) {
-		account.still_mapped = account.at_exit = &tally->sums[MAPPED];
+		account.part = part_of(tally);
+		account.still_mapped = account.at_exit = BIT(MAPPED);
 		if (!has_whole_processes(aggregate)) {
-			account.resident = &tally->sums[RESIDENT];
-			account.uncounted = &tally->sums[UNCOUNTED];
+			account.resident = BIT(RESIDENT);
+			account.uncounted = BIT(UNCOUNTED);
 		}
-		if (event->subtype == SAMPTRACE_CALL_BRK || user_is_in_allocator(event->stack))
-			account.resident_too = &tally->sums[ALLOCATORS];
+		if (is_allocators(event))
+			account.resident |= BIT(ALLOCATORS);
 	}
 	live_follow(state->live, event, tally ? &account : NULL);
 }
@@ -172,8 +179,13 @@ static void take(struct aggregate *aggregate, const struct event *event)
 		return;
 	state = aggregate->state = aggregate->state ?: state_new(aggregate);
 	if (state->by_code) {
+		struct event copy = *event;
+
+		/* An allocator maps for all its callers, whichever happens to make it. */
+		if (is_allocators(event))
+			copy.caller = marker_frame_id("[allocator]");
 		state->by_code->context.host = aggregate->context.host;
-		take(state->by_code, event);
+		take(state->by_code, &copy);
 	}
 	if (event->weight && aggregate_admits(aggregate, event))
 		g_hash_table_insert(state->tasks, GSIZE_TO_POINTER(event->space),
@@ -305,7 +317,7 @@ static struct table *make_code_table(struct aggregate *by_code, const struct run
 	table->name = g_strdup("memory_by_code");
 	table->heading =
 		g_strdup("The code that holds the most, by where it was allocated or mapped");
-	table->footnote = NULL;
+	table->footnote = "If a caller is only a wrapper, 'report malloc --by stack' goes further.";
 	table->role = ROLE_OTHER;
 	table->is_extra = true;
 	return table;
@@ -327,10 +339,12 @@ static void add_tables(struct aggregate *aggregate, GPtrArray *tables)
 	g_ptr_array_add(tables, make_code_table(state->by_code, &state->run));
 }
 
-DEFINE_VIEW(memory, "Memory", "resident_bytes", KEY_LIST(KEY_PROCESS), NO_TOTALS,
-	    KEY_LIST(KEY_PROCESS, KEY_CALLER, KEY_STACK, KEY_THREAD, KEY_CGROUP, KEY_HOST),
-	    .borrows = BIT(SAMPTRACE_PROBE_MALLOC) | BIT(SAMPTRACE_PROBE_MMAP),
-	    .only_when_named = true, .name_keys = KEY_LIST(KEY_PROGRAM), .sort[1] = "heap_bytes",
-	    .rank = { RESIDENT, HEAP_LIVE },
-	    .footnote = "These are what the watch has added, at its end or as a process exited.",
-	    .end_source = end_source, .add_tables = add_tables, .free_state = free_state);
+DEFINE_VIEW(
+	memory, "Memory", "resident_bytes", KEY_LIST(KEY_PROCESS), NO_TOTALS,
+	KEY_LIST(KEY_PROCESS, KEY_CALLER, KEY_STACK, KEY_THREAD, KEY_CGROUP, KEY_HOST),
+	.borrows = BIT(SAMPTRACE_PROBE_MALLOC) | BIT(SAMPTRACE_PROBE_MMAP), .only_when_named = true,
+	.name_keys = KEY_LIST(KEY_PROGRAM), .sort[1] = "heap_bytes",
+	.rank = { RESIDENT, HEAP_LIVE },
+	.footnote =
+		"HEAP, MAPPED and RESIDENT are what came during the watch, as of its end or the process's exit.",
+	.end_source = end_source, .add_tables = add_tables, .free_state = free_state);

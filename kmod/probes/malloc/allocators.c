@@ -29,6 +29,8 @@ struct allocator {
 
 static LIST_HEAD(allocators);
 static unsigned int allocator_counts[ST_OUTPUTS];
+/* The watches that have lost a process to avoid_return(). */
+static unsigned long gave_way;
 
 /* Only the chosen processes get breakpoints. Forks wait while this is asked of every process. */
 static bool is_chosen(unsigned int watch, struct mm_struct *mm)
@@ -63,6 +65,23 @@ static bool ST_UPROBE_FILTER(wants, consumer, mm)
 	return !is_stale(allocator) && is_chosen(allocator->watch, mm);
 }
 
+/* The only way to spare a task its return probe may be to take the breakpoint away. */
+static int avoid_return(const struct allocator *allocator)
+{
+	if (!ST_UPROBE_SKIP_RETURN)
+		set_bit(st_index_of(allocator->watch), &gave_way);
+	return ST_UPROBE_SKIP_RETURN ?: UPROBE_HANDLER_REMOVE;
+}
+
+/* Where a skip is a request for removal, the filter must be sure to turn that down. */
+static int skip_return(const struct allocator *allocator, enum st_call_interest interest)
+{
+	if (ST_UPROBE_SKIP_RETURN == UPROBE_HANDLER_REMOVE &&
+	    (interest != ST_WANTS_TASK || is_stale(allocator)))
+		return 0;
+	return allocator->function.tells_result ? ST_UPROBE_SKIP_RETURN : 0;
+}
+
 static int ST_UPROBE_HANDLER(on_call, consumer, regs)
 {
 	const struct allocator *allocator = container_of(consumer, struct allocator, consumer);
@@ -72,13 +91,15 @@ static int ST_UPROBE_HANDLER(on_call, consumer, regs)
 			st_preload_call(allocator->watch, function->arguments, regs) :
 			st_malloc_call(allocator->watch, function, regs);
 
+	if (function->tells_result && st_return_probe_would_crash())
+		return avoid_return(allocator);
 	if (interest == ST_WANTS_RESULT)
 		return 0;
 	/* A fork copies the breakpoints, whether or not the child is wanted. */
 	if (interest == ST_WANTS_TASK || st_filter_may_admit_later(allocator->watch) ||
 	    atomic_read(&current->mm->mm_users) > 1 ||
 	    st_filter_matches_in(allocator->watch, current, current->mm))
-		return consumer->ret_handler ? ST_UPROBE_SKIP_RETURN : 0;
+		return skip_return(allocator, interest);
 	return UPROBE_HANDLER_REMOVE;
 }
 
@@ -144,8 +165,7 @@ static int attach_one(struct allocator *allocator, struct nlattr **attrs,
 	allocator->function.delegates = attrs[SAMPTRACE_ALLOCATOR_ATTR_DELEGATES];
 	if (attrs[SAMPTRACE_ALLOCATOR_ATTR_LENGTH])
 		allocator->function.length = nla_get_u32(attrs[SAMPTRACE_ALLOCATOR_ATTR_LENGTH]);
-	allocator->function.tells_result =
-		attrs[SAMPTRACE_ALLOCATOR_ATTR_RESULT] && !ST_URETPROBES_MEET_SECCOMP;
+	allocator->function.tells_result = attrs[SAMPTRACE_ALLOCATOR_ATTR_RESULT];
 	allocator->consumer.handler = on_call;
 	allocator->consumer.ret_handler = allocator->function.tells_result ? on_return : NULL;
 	allocator->consumer.filter = wants;
@@ -245,6 +265,7 @@ static int prepare(const struct genl_info *info, unsigned int output)
 	if (!(st_filtered_watches() & output))
 		return st_refuse(info->extack, -EINVAL,
 				 "the malloc probe needs a filter to choose processes");
+	clear_bit(st_index_of(output), &gave_way);
 	count = st_malloc_calls_open(output) ?: add_all(output, info);
 	if (!count)
 		return st_refuse(info->extack, -EINVAL,
@@ -270,6 +291,8 @@ static const char *unseen(unsigned int output)
 {
 	if (!hooks->site)
 		return "allocators that were mapped during the watch, as this kernel does not let uprobe_mmap be traced";
+	if (test_bit(st_index_of(output), &gave_way))
+		return "calls of processes with a shadow stack or under seccomp, which this kernel's return probes would crash; use --preload";
 	if (st_mappers_escaped(output))
 		return "calls of any allocator that was mapped while the client was too slow to attach to it";
 	return NULL;

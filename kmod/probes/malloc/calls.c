@@ -29,7 +29,7 @@ struct request {
 	u64 size;
 	unsigned long old; /* the block that it frees or replaces */
 	struct code function;
-	unsigned long return_address;
+	unsigned long return_address, sp;
 	unsigned long frame; /* a digest of the registers that a tail call leaves as they were */
 	u8 type; /* one of the allocators that records name */
 	bool like_malloc; /* realloc(NULL), or an alignment that needs no care */
@@ -162,15 +162,20 @@ static bool returns_into(const struct request *request, const struct code *code)
 	return request->return_address - 1 - code->start < code->length;
 }
 
-/* Whether a call of that function has a return probe, and so has not returned. */
-static bool is_under_way(const struct code *function)
+/*
+ * Whether @next comes from within a call of @function that has a return probe. One that longjmp() has
+ * left stays on the list. A tail call has the same stack, and returns to the kernel's own page.
+ */
+static bool is_within(const struct request *next, const struct code *function)
 {
 #ifdef CONFIG_UPROBES
 	const struct return_instance *call =
 		current->utask ? current->utask->return_instances : NULL;
 
 	for (; call; call = call->next) {
-		if (call->func == function->start)
+		if (call->func == function->start &&
+		    (call->stack > next->sp ||
+		     (call->stack == next->sp && PAGE_ALIGNED(next->return_address))))
 			return true;
 	}
 #endif
@@ -186,7 +191,7 @@ static bool is_passed_on(const struct history *history, const struct request *ne
 	const struct request *last = &history->last;
 
 	if (returns_into(next, &last->function) || returns_into(next, &history->outermost) ||
-	    is_under_way(&last->function) || is_under_way(&history->outermost))
+	    is_within(next, &last->function) || is_within(next, &history->outermost))
 		return true;
 	return last->function.length && next->return_address == last->return_address &&
 	       next->frame == last->frame && next->function.start != last->function.start &&
@@ -280,6 +285,7 @@ enum st_call_interest st_malloc_call(unsigned int watch,
 
 	if (allocates) {
 		request.return_address = st_arch_user_return_address(regs);
+		request.sp = user_stack_pointer(regs);
 		request.frame = st_arch_user_frame_digest(regs);
 	}
 	if (!st_handler_begin(&flags))

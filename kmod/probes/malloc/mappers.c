@@ -144,7 +144,7 @@ static void hold_for(unsigned int watch, const struct inode *inode)
 	hold.version = st_file_version(inode) ^ salt;
 	if (READ_ONCE(*place_of(hold.version)) != hold.version &&
 	    st_filter_matches_in(watch, current, current->mm) &&
-	    !st_send_on_errand(wait_in_errand, &hold))
+	    !st_send_on_errand(wait_in_errand, &hold, 0))
 		WRITE_ONCE(follower->escaped, true);
 }
 

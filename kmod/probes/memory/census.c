@@ -25,11 +25,14 @@
 /* For one process's mmap lock, and for all of the work that one request or one exit makes. */
 #define LOCK_PATIENCE (HZ / 4)
 #define PATIENCE (5 * HZ)
+/* For a task that is slow to close its files. The OOM killer cannot get at its memory meanwhile. */
+#define EXIT_PATIENCE (HZ / 10)
 #define RECENT_EXIT_BITS 8
 
 struct census {
 	struct samptrace_census summary;
 	struct mm_struct *mm;
+	u64 began;
 	unsigned int watches;
 };
 
@@ -47,12 +50,14 @@ struct counting {
 
 static atomic64_t last_serial;
 
-/* A watch may have ended since a process began to exit. */
+/* A watch may have ended since a process began to exit, and another have taken its place. */
 static void send(const struct census *census, struct samptrace_header *record, size_t size)
 {
+	unsigned int watches = census->watches & st_all_outputs(SAMPTRACE_PROBE_FAULT);
+
 	record->time = st_now();
-	st_stream_write(census->watches & st_all_outputs(SAMPTRACE_PROBE_FAULT), record, size,
-			NULL);
+	st_stream_write(st_outputs_since(SAMPTRACE_PROBE_FAULT, watches, census->began, 0), record,
+			size, NULL);
 }
 
 static void flush(struct counting *counting)
@@ -149,7 +154,7 @@ static bool lock_in_time(struct mm_struct *mm, unsigned long deadline)
 	return false;
 }
 
-/* The caller has a use of the address space, which this ends. */
+/* The caller has a use of the address space. */
 static void take(struct census *census, unsigned long deadline)
 {
 	struct counting counting = { census, deadline,
@@ -175,7 +180,6 @@ static void take(struct census *census, unsigned long deadline)
 		send(census, &summary->header, sizeof(*summary));
 		st_handler_end(flags);
 	}
-	mmput(mm);
 }
 
 /* In a handler. The counters are the kernel's rough ones, until take() has better. */
@@ -184,6 +188,7 @@ static void describe(struct census *census, struct task_struct *task, u32 flags)
 	const struct task_struct *leader = READ_ONCE(task->group_leader);
 	u64 since = READ_ONCE(st_routes[SAMPTRACE_PROBE_FAULT].since[st_index_of(census->watches)]);
 
+	census->began = st_now();
 	census->summary = (struct samptrace_census){
 		.header.type = SAMPTRACE_RECORD_CENSUS,
 		.space = (unsigned long)census->mm,
@@ -240,8 +245,11 @@ static bool take_next(unsigned int watch, u32 flags, int *pid, unsigned long dea
 	process = pid_task(found, PIDTYPE_TGID);
 	chosen = process && choose(&census, process, flags);
 	rcu_read_unlock();
-	if (chosen)
+	if (chosen) {
 		take(&census, deadline);
+		/* If it has exited meanwhile, its teardown is not for the holder of the control lock. */
+		st_mmput_later(census.mm);
+	}
 	return found;
 }
 
@@ -254,9 +262,12 @@ void st_census_of_all(unsigned int watch, u32 flags)
 		cond_resched();
 }
 
-static void take_at_exit(void *census)
+static void take_at_exit(void *data)
 {
+	struct census *census = data;
+
 	take(census, jiffies + PATIENCE);
+	mmput(census->mm);
 }
 
 /* Several threads can find that none is left alive. */
@@ -268,27 +279,48 @@ static bool is_first_to_know(void)
 	return xchg(&recent[hash_64(process, RECENT_EXIT_BITS)], process) != process;
 }
 
-/*
- * The address space is kept until the task has closed its files, and is still torn down by that
- * task, before anyone learns of the exit. But nothing may hold up a victim of the OOM killer.
- */
+static struct mm_struct *space_of(const struct st_call *call)
+{
+	return (void *)call->args[IS_ENABLED(CONFIG_MEMCG) ? 0 : 1];
+}
+
 bool st_census_enter_exit(struct st_call *call)
 {
-	unsigned int all = st_all_outputs(SAMPTRACE_PROBE_FAULT);
-	struct census census = { .mm = (void *)call->args[1] };
+	return (current->flags & PF_EXITING) && space_of(call) && has_own_space(current) &&
+	       !atomic_read(&current->signal->live) && st_all_outputs(SAMPTRACE_PROBE_FAULT);
+}
 
-	if (!all || !census.mm || !has_own_space(current) || atomic_read(&current->signal->live))
-		return false;
-	census.watches = st_outputs_for(all, current) | st_filter_knows_mapper(all);
-	if (!census.watches || !is_first_to_know())
-		return false;
+/* As after vfork(). Interrupts are off, so the owner is not freed. */
+static bool is_borrowed(struct mm_struct *mm)
+{
+#ifdef CONFIG_MEMCG
+	struct task_struct *owner = rcu_dereference_raw(mm->owner);
+
+	return owner && !same_thread_group(owner, current);
+#else
+	return false;
+#endif
+}
+
+/*
+ * The address space is kept until the task has closed its files, and is still torn down before anyone
+ * learns of the exit. But nothing may hold up a victim of the OOM killer.
+ */
+void st_census_leave_exit(struct st_call *call)
+{
+	unsigned int all = st_all_outputs(SAMPTRACE_PROBE_FAULT);
+	struct census census = { .mm = space_of(call),
+				 .watches = st_outputs_for(all, current) |
+					    st_filter_knows_mapper(all) };
+
+	if (!census.watches || is_borrowed(census.mm) || !is_first_to_know())
+		return;
 	describe(&census, current, SAMPTRACE_CENSUS_EXIT);
 	mmget(census.mm);
-	if (!tsk_is_oom_victim(current) && st_send_on_errand(take_at_exit, &census))
-		return false;
+	if (!tsk_is_oom_victim(current) && st_send_on_errand(take_at_exit, &census, EXIT_PATIENCE))
+		return;
 	/* The task still has its own use, so this is not the last. */
 	atomic_dec(&census.mm->mm_users);
 	census.summary.flags |= SAMPTRACE_CENSUS_PARTIAL;
 	send(&census, &census.summary.header, sizeof(census.summary));
-	return false;
 }

@@ -259,15 +259,27 @@ static void leave_advice(struct st_call *call)
 			  PAGE_ALIGN(call->data[1]));
 }
 
+/* Reclaim tries every VMA of a file, also one that has a private copy in that place. */
+static bool is_dropped(struct page *page, const struct vm_area_struct *vma)
+{
+	if (vma->vm_flags & VM_LOCKED)
+		return false;
+	return PageAnon(page) ? !st_is_swap_backed(page) : !READ_ONCE(vma->anon_vma);
+}
+
+/* A folio that reaches the start of the VMA may begin before it. */
 static bool enter_reclaim(struct st_call *call)
 {
 	const struct vm_area_struct *vma = (void *)call->args[1];
 	struct page *page = (void *)call->args[0];
+	unsigned long address = call->args[2];
 
-	if (test_bit(region_of(vma->vm_mm, call->args[2]), sampled_regions) &&
-	    (vma->vm_ops || !st_is_swap_backed(page)) && !st_unmaps_to_migrate(call->args[3]))
-		send_gone(st_all_outputs(SAMPTRACE_PROBE_FAULT), vma->vm_mm, call->args[2],
-			  page_size(page));
+	if (test_bit(region_of(vma->vm_mm, address), sampled_regions) && is_dropped(page, vma) &&
+	    !st_unmaps_to_migrate(call->args[3]))
+		send_gone(st_all_outputs(SAMPTRACE_PROBE_FAULT), vma->vm_mm, address,
+			  address == vma->vm_start ?
+				  PAGE_SIZE :
+				  min_t(unsigned long, page_size(page), vma->vm_end - address));
 	return false;
 }
 
@@ -277,7 +289,8 @@ static struct st_hook hooks[] = {
 	{ ST_SYSCALL("madvise"), enter_advice, leave_advice, .optional = true, .sleeps = true,
 	  .unsampled = true },
 	{ "try_to_unmap_one", enter_reclaim, .sleeps = true, .unsampled = true },
-	{ "exit_mm_release", st_census_enter_exit, .sleeps = true, .unsampled = true },
+	{ ST_BEFORE_LETTING_GO, st_census_enter_exit, st_census_leave_exit, .sleeps = true,
+	  .unsampled = true },
 };
 
 static int open(void)
@@ -304,7 +317,7 @@ static void snapshot(const struct st_snapshot *snapshot)
 }
 
 static const struct st_probe_ops ops = { .watch_started = take_first_census,
-					 .watch_ending = take_census,
+					 .watch_finishing = take_census,
 					 .snapshot = snapshot };
 
 ST_DEFINE_PROBE(fault, NULL,

@@ -235,6 +235,11 @@ static void close(void)
 	st_wait_for_handlers();
 	vfree(counts);
 	counts = NULL;
+	/* A watch that is frozen still has its blocks, which the next counts will not. */
+	for (unsigned int i = 0; i < ST_OUTPUTS; i++) {
+		vfree(sampled[i]);
+		sampled[i] = NULL;
+	}
 }
 
 static int prepare(const struct genl_info *info, unsigned int output)
@@ -250,7 +255,7 @@ static void drop(const struct genl_info *info, unsigned int output)
 
 	if (!blocks)
 		return;
-	for (unsigned int bucket = 0; counts && bucket < ST_BLOCK_BUCKETS; bucket++) {
+	for (unsigned int bucket = 0; bucket < ST_BLOCK_BUCKETS; bucket++) {
 		for (unsigned int i = 0; i < ST_BLOCK_WAYS; i++) {
 			if (blocks->keys[bucket][i])
 				atomic_dec(&counts[bucket]);

@@ -17,6 +17,8 @@
 
 struct errand {
 	void (*run)(void *data); /* NULL while its file is spare */
+	bool has_stand_in;
+	struct delayed_work stand_in;
 	u64 data[ST_ERRAND_SIZE / sizeof(u64)];
 };
 
@@ -30,6 +32,13 @@ static unsigned int users;
 static void refill(struct work_struct *work);
 static DECLARE_WORK(refilling, refill);
 
+static void stand_in(struct work_struct *work)
+{
+	struct errand *errand = container_of(to_delayed_work(work), struct errand, stand_in);
+
+	errand->run(errand->data);
+}
+
 static int release(struct inode *inode, struct file *file)
 {
 	struct errand *errand = file->private_data;
@@ -39,7 +48,8 @@ static int release(struct inode *inode, struct file *file)
 		if (users)
 			queue_work(st_unbound_wq, &refilling);
 		mutex_unlock(&lock);
-		errand->run(errand->data);
+		if (!errand->has_stand_in || cancel_delayed_work_sync(&errand->stand_in))
+			errand->run(errand->data);
 	}
 	kfree(errand);
 	return 0;
@@ -59,6 +69,7 @@ static int fill_spares(void)
 		errand = kzalloc(sizeof(*errand), GFP_KERNEL);
 		if (!errand)
 			return -ENOMEM;
+		INIT_DELAYED_WORK(&errand->stand_in, stand_in);
 		file = anon_inode_getfile("[samptrace]", &operations, errand, O_RDONLY);
 		if (IS_ERR(file)) {
 			kfree(errand);
@@ -119,7 +130,8 @@ void st_errands_put(void)
 	drop_spares();
 }
 
-bool __st_send_on_errand(void (*run)(void *data), const void *data, size_t size)
+bool __st_send_on_errand(void (*run)(void *data), const void *data, size_t size,
+			 unsigned long patience)
 {
 	/* A kprobe's trap can count as an NMI, where fput() would leave the rest to a worker. */
 	struct file *file = in_interrupt() || (current->flags & PF_KTHREAD) ? NULL : take_spare();
@@ -129,7 +141,10 @@ bool __st_send_on_errand(void (*run)(void *data), const void *data, size_t size)
 		return false;
 	errand = file->private_data;
 	errand->run = run;
+	errand->has_stand_in = patience;
 	memcpy(errand->data, data, size);
+	if (patience)
+		queue_delayed_work(st_unbound_wq, &errand->stand_in, patience);
 	fput(file);
 	return true;
 }

@@ -15,13 +15,17 @@
 int st_errands_get(void);
 void st_errands_put(void);
 
-bool __st_send_on_errand(void (*run)(void *data), const void *data, size_t size);
+bool __st_send_on_errand(void (*run)(void *data), const void *data, size_t size,
+			 unsigned long patience);
 
-/* For handlers. @run gets a copy of *@data. Returns false if it will not be called. */
-#define st_send_on_errand(run, data)                             \
-	({                                                       \
-		BUILD_BUG_ON(sizeof(*(data)) > ST_ERRAND_SIZE);  \
-		__st_send_on_errand(run, data, sizeof(*(data))); \
+/*
+ * For handlers. @run gets a copy of *@data. Returns false if it will not be called. Unless @patience
+ * is 0, a worker runs it if the task has not after so many jiffies; no timer's lock may then be held.
+ */
+#define st_send_on_errand(run, data, patience)                             \
+	({                                                                 \
+		BUILD_BUG_ON(sizeof(*(data)) > ST_ERRAND_SIZE);            \
+		__st_send_on_errand(run, data, sizeof(*(data)), patience); \
 	})
 
 #endif

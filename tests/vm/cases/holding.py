@@ -15,6 +15,7 @@ from harness import (
     assert_covers,
     assert_near,
     case,
+    configured,
     ctl,
     function,
     load,
@@ -234,10 +235,11 @@ def test_a_leak_in_a_module_amid_other_load():
         leak(rounds)
     rows = watch.result["kmalloc"]
     assert rows[0]["caller"] == "leaker_leak" and rows[0]["cache"].endswith("-1k"), rows[:3]
-    assert_covers(rows[0], "live_bytes", 1024 * rounds)
+    assert_covers(rows[0], "live_blocks", rounds)
+    assert rows[0]["live_bytes"] == rows[0]["live_blocks"] * rows[0]["size_max_bytes"], rows[0]
     bulk = one(rows, caller="leaker_free_in_bulk", cache="leaker_bulk")
     assert bulk["live_bytes"] == 0 and not watch.result["lost"], bulk
-    assert_covers(bulk, "allocated_bytes", 2048 * rounds)
+    assert_covers(bulk, "calls", rounds)
 
 
 @case("direct", "kprobe")
@@ -246,18 +248,22 @@ def test_the_kernel_s_blocks_are_exact_at_rate_1(method):
     run("insmod", f"{BUILD}/leaker.ko")
     with Watch("kmalloc", "--rate", 1, "--pid", os.getpid(), "--by", "caller,type") as watch:
         leak(300)
-    found = {
-        (row["caller"], row["type"]): (row["calls"], row["allocated_bytes"], row["live_bytes"])
+    rows = {
+        (row["caller"][7:], row["type"]): row
         for row in watch.result["kmalloc"]
         if row["caller"].startswith("leaker_")
     }
+    found = {key: (row["calls"], row["live_blocks"]) for key, row in rows.items()}
     # Older kernels tell of these only once a grace period has passed.
-    later = found.pop(("leaker_free_by_rcu", "slab"))
-    assert later[:2] == (300, 300 * 2048) and (later[2] == 0 or VERSION < (6, 3)), later
+    calls, live = found.pop(("free_by_rcu", "slab"))
+    assert calls == 300 and (live == 0 or VERSION < (6, 3)), live
     assert found == {
-        ("leaker_leak", "slab"): (300, 300 * 1024, 300 * 1024),
-        ("leaker_leak_pages", "pages"): (3, 6 * PAGE, 6 * PAGE),
-        ("leaker_churn", "slab"): (300, 300 * 4096, 0),
-        ("leaker_churn", "pages"): (300, 300 * PAGE, 0),
-        ("leaker_free_in_bulk", "slab"): (301, 300 * 2048 + 4096, 0),
+        ("leak", "slab"): (300, 300),
+        ("leak_pages", "pages"): (3, 3),
+        ("churn", "slab"): (300, 0),
+        ("churn", "pages"): (300, 0),
+        ("free_in_bulk", "slab"): (301, 0),
     }, found
+    assert rows["leak_pages", "pages"]["live_bytes"] == 6 * PAGE
+    # KASAN's red zones double an object.
+    assert rows["leak", "slab"]["live_bytes"] == 300 * 1024 * (1 + configured("KASAN"))
