@@ -213,7 +213,7 @@ void top_warnings(struct top *top, struct run *run)
 
 bool top_set_view(struct top *top, const struct view *view, GError **error)
 {
-	int of_allocators = probe_with_target(view->probes, TARGET_ALLOCATORS);
+	int of_allocators = probe_with_target(view->probes | view->borrows, TARGET_ALLOCATORS);
 	const struct view *before = top->view;
 
 	if (of_allocators >= 0 && !(top->query->filter.given & TASK_FILTERS))

@@ -6,7 +6,7 @@
  *   blocks          blocks that end in every way, and calls that fail
  *   pages FILE      pages that go in every way; prints the kernel's count of its faults
  *   huge            huge pages; prints how many bytes of those it got
- *   later           touches 32 MiB and, once it has read a line, 16 more; ends with its input
+ *   later           touches 32 MiB and, once it has read a line, 16 more; then reads a COUNT for pairs
  *   pairs COUNT     prints the nanoseconds for that many of malloc() and free()
  *   faults COUNT    likewise for page faults
  */
@@ -267,18 +267,6 @@ static void huge(const char *unused __attribute__((unused)))
 	printf("%ld\n", bytes_in("/proc/self/smaps_rollup", "AnonHugePages:"));
 }
 
-static void later(const char *unused __attribute__((unused)))
-{
-	site_touch(32 * MIB);
-	puts("ready");
-	fflush(stdout);
-	getchar();
-	site_touch(16 * MIB);
-	puts("done");
-	fflush(stdout);
-	getchar();
-}
-
 static long now(void)
 {
 	struct timespec time;
@@ -307,6 +295,21 @@ static void time_faults(const char *count)
 
 	touch(start, size);
 	printf("%ld\n", now() - began);
+}
+
+static void later(const char *unused __attribute__((unused)))
+{
+	char count[16];
+
+	site_touch(32 * MIB);
+	puts("ready");
+	fflush(stdout);
+	getchar();
+	site_touch(16 * MIB);
+	puts("done");
+	fflush(stdout);
+	if (fgets(count, sizeof(count), stdin))
+		time_pairs(count);
 }
 
 int main(int argc, char **argv)

@@ -8,12 +8,14 @@ import queue
 import re
 import shutil
 import signal
+import subprocess
 import time
 
 from harness import (
     NOBODY,
     Watch,
     Worker,
+    assert_covers,
     case,
     ctl,
     function,
@@ -181,6 +183,17 @@ def test_a_program_that_is_written_over():
     )
     assert not result["warnings"], result["warnings"]
     assert [row["calls"] for row in result["malloc"] if row["type"] == "valloc"] == [10 + 20 + 10]
+
+
+def test_a_library_that_is_renamed_meanwhile_keeps_its_probes():
+    prepare()
+    shutil.copy(f"/lib/{os.uname().machine}-linux-gnu/libc.so.6", ".")
+    process = start("env", "LD_LIBRARY_PATH=.", "hoarder", "later", stdin=subprocess.PIPE)
+    assert process.stdout.readline() == "ready\n"
+    with Watch("malloc", "--pid", process.pid, "--user-stack", 0, "--by", "process") as watch:
+        os.rename("libc.so.6", "libc.so.6.old")
+        process.communicate("\n5000\n")
+    assert_covers(one(watch.result["malloc"]), "calls", 5000)
 
 
 def test_what_cannot_be_probed_is_named():

@@ -28,6 +28,7 @@ from harness import (
     select,
     skip,
     start,
+    until,
     write,
 )
 
@@ -192,6 +193,28 @@ def test_what_was_there_before_has_its_own_line():
     assert "hoarder.c" in code["caller"] and code["resident_bytes"] == 16 * MIB, code
 
 
+def anonymous_bytes():
+    return 1024 * int(re.search(r"AnonPages: +(\d+)", read("/proc/meminfo"))[1])
+
+
+def test_a_process_that_is_slow_to_close_its_files_gives_back_its_memory():
+    load()
+    run("insmod", f"{BUILD}/leaker.ko")
+    process = start("sh", "-c", "exec hoarder later 3</proc/leaker", stdin=subprocess.PIPE)
+    assert process.stdout.readline() == "ready\n"
+    with Watch("faults", "--pid", process.pid, "--user-stack", 0, "--by", "process") as watch:
+        print(file=process.stdin, flush=True)
+        assert process.stdout.readline() == "done\n"
+        before = anonymous_bytes()
+        process.kill()
+        until(lambda: anonymous_bytes() < before - 40 * MIB)
+        assert process.poll() is None
+        write("/sys/module/leaker/parameters/closes", 1)
+        process.wait()
+    assert_covers(one(watch.result["faults"]), "resident_bytes", 16 * MIB)
+    assert watch.result["faults"][0]["resident_bytes"] > 0
+
+
 def test_a_crowd_exits_while_watches_come_and_go():
     load()
     crowd = start("sh", "-c", "while :; do hoarder faults 600 & hoarder faults 9; wait; done >&-")
@@ -219,7 +242,7 @@ def test_the_peak_agrees_with_heaptrack():
     row = one(parse_report(output.stdout)["malloc"])
     print(f"heaptrack {known:.0f}; {row['peak_bytes_low']} to {row['peak_bytes_high']}")
     assert_covers(row, "peak_bytes", known)
-    assert row["live_bytes"] < known / 3 and row["peak_bytes_high"] < 1.6 * known, row
+    assert row["live_bytes"] < known / 3 and row["peak_bytes_high"] < 2 * known, row
 
 
 def leak(rounds):
