@@ -273,6 +273,10 @@ static const struct view *view_for(struct top *top, gunichar input)
 {
 	size_t next = top_place(top) - top->places + 1, index = input - '1';
 
+	/* It has no key of its own, by which to get past it. */
+	while (next < view_count && top_lacks_processes_for(top, views[next]) &&
+	       next > NUMBERED_VIEWS)
+		next++;
 	if (input == '0')
 		index = next > NUMBERED_VIEWS && next < view_count ? next : NUMBERED_VIEWS;
 	else if (index >= NUMBERED_VIEWS)

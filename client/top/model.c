@@ -211,16 +211,20 @@ void top_warnings(struct top *top, struct run *run)
 		run_warn(run, "%s", note);
 }
 
+bool top_lacks_processes_for(const struct top *top, const struct view *view)
+{
+	return probe_with_target(view->probes | view->borrows, TARGET_ALLOCATORS) >= 0 &&
+	       !(top->query->filter.given & TASK_FILTERS);
+}
+
 bool top_set_view(struct top *top, const struct view *view, GError **error)
 {
-	int of_allocators = probe_with_target(view->probes | view->borrows, TARGET_ALLOCATORS);
 	const struct view *before = top->view;
 
-	if (of_allocators >= 0 && !(top->query->filter.given & TASK_FILTERS))
+	if (top_lacks_processes_for(top, view))
 		return fail_usage(
 			error,
-			"the %s probe slows every call, so it needs chosen processes; start top with --pid, --comm or --cgroup",
-			probe_names[of_allocators]);
+			"the malloc probe slows every call, so it needs chosen processes; start top with --pid, --comm or --cgroup");
 	if (probe_with_target(view->probes, TARGET_FUNCTIONS) >= 0 && !top->request->functions->len)
 		return fail_usage(error, "no function is named; press f");
 	if (probe_with_target(view->probes, TARGET_TRACEPOINTS) >= 0 &&

@@ -111,4 +111,7 @@ void top_move_sort(struct top *top, int columns);
 void top_open(struct top *top);
 void top_back(struct top *top);
 
+/* Whether @view needs chosen processes, and there are none. */
+bool top_lacks_processes_for(const struct top *top, const struct view *view);
+
 #endif

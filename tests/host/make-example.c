@@ -113,7 +113,7 @@ static void call_events(const char *function, uint32_t stack)
 			     .stack_weight = RATE,
 			     .duration = 5000,
 			     .size = 4096,
-			     .address = address,
+			     .address = kinds[i] == EVENT_MALLOC ? 0 : address,
 			     .syscall = string_id("read"),
 			     .name = kinds[i] == EVENT_FUNC	  ? string_id(function) :
 				     kinds[i] == EVENT_TRACEPOINT ? string_id(target.name) :

@@ -46,7 +46,7 @@ def make(*words, status=0):
     """In a tree of links to the source, with stand-ins for the module and its headers."""
     if not os.path.exists("source"):
         os.mkdir("source")
-        for name in "Makefile", "debian", "tests", "samptrace-ctl":
+        for name in "Makefile", "debian", "tests", "samptrace-ctl", "libsamptrace-preload.so":
             os.symlink(f"{TOP}/{name}", f"source/{name}")
         copies = "Kbuild", "docs", "include", "kmod", "packaging"
         run("cp", "-r", *(f"{TOP}/{name}" for name in copies), "source")
@@ -66,6 +66,7 @@ def test_uninstall_takes_back_what_install_put():
     installed = files("a root's") - others
     assert installed >= {
         "opt/st/bin/samptrace-ctl",
+        "opt/st/lib/samptrace/libsamptrace-preload.so",
         "opt/st/share/man/man1/samptrace-ctl.1",
         "opt/st/share/bash-completion/completions/samptrace-ctl",
         "opt/st/share/doc/samptrace/docs/install.md",

@@ -187,7 +187,7 @@ def test_the_report_says_what_lacks_names():
     for part in f"subject (build ID {build_id()})", "-dbgsym", "--debug-dir DIR", "--debuginfod":
         assert part in warning, warning
     assert "libc" not in warning and warning.count("\n") == 1, warning
-    assert not as_json("report", "-i", "data", "--comm", "another")["warnings"]
+    assert "build ID" not in ctl("report", "-i", "data", "--comm", "another").stderr
     assert as_json("report", "-i", "data", "--caller", "leaf")["warnings"]
     build_stripped("-Wl,--build-id=none")
     record()

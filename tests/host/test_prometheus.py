@@ -206,8 +206,8 @@ def test_the_documented_queries_in_a_real_prometheus():
     assert math.isclose(locks["rq_lock"], 100 * 8 / 168)
     assert fleet.query(waiting)["new"] > 0 == fleet.query(waiting)["awkward"]
 
-    # A recording's length does not grow, so these hosts look as if nothing were armed.
-    assert set(fleet.query(doubtful)) == {"old", "new", "awkward"}
+    # This host's file was written only once.
+    assert set(fleet.query(doubtful)) == {"awkward"}
     for condition in doubtful.split(" or "):
         assert "armed" in condition or not fleet.query(condition), condition
         assert len(fleet.query(re.split(" [>=]+ ", condition)[0])) == 3, condition

@@ -159,21 +159,18 @@ static void a_number_cannot_be_claimed_twice(void **state)
 	}
 }
 
-/* It comes last, since it leaves more views behind. */
+/* Without chosen processes, the memory view is passed over. */
 static void top_reaches_more_views_than_digits(void **state)
 {
-	static struct view copies[MAX_VIEWS];
 	struct desk desk;
 
-	while (view_count < NUMBERED_VIEWS + 2) {
-		copies[view_count] = mmap_view;
-		copies[view_count].keys = 0;
-		view_register(&copies[view_count], 0);
-	}
+	assert_true(view_count >= NUMBERED_VIEWS + 3);
 	desk_begin(&desk, "top", 1);
 	desk_type(&desk, "9");
 	assert_ptr_equal(desk.top.view, views[8]);
 	for (size_t i = NUMBERED_VIEWS; i <= view_count; i++) {
+		if (i < view_count && views[i] == &memory_view)
+			continue;
 		desk_type(&desk, "0");
 		assert_ptr_equal(desk.top.view, views[i < view_count ? i : NUMBERED_VIEWS]);
 	}

@@ -3,7 +3,7 @@
  * The kmalloc probe: the kernel's objects and pages, sampled by size and followed to their end.
  * Pages of processes and of the page cache are left to the fault probe.
  *
- * Not every free has a tracepoint. Those in bulk have hooks here, and a block is also known to have
+ * Not every free has a tracepoint. Those in bulk and by RCU have hooks here, and a block is also known to have
  * ended when its address is given out again.
  */
 #include <linux/slab.h>
@@ -203,17 +203,25 @@ static bool enter_bulk_free(struct st_call *call)
 	return false;
 }
 
-/* Newer kernels keep such an object for a grace period, and then use it again without a word. */
-static bool enter_free_later(struct st_call *call)
+/* The hook's kind is the argument that has the object. */
+static bool enter_quiet_free(struct st_call *call)
 {
-	if (ST_HAVE_KVFREE_RCU_POINTER && may_be_sampled((void *)call->args[1]))
-		end_block((void *)call->args[1]);
+	unsigned long block = call->args[call->hook->kind];
+
+	/* Older kernels have there the offset of its rcu_head, if it has one. */
+	if (ST_HAVE_KVFREE_RCU_OFFSET && call->args[0])
+		block = call->args[0] - block;
+	if (may_be_sampled((void *)block))
+		end_block((void *)block);
 	return false;
 }
 
 static struct st_hook hooks[] = {
 	{ "kmem_cache_free_bulk", enter_bulk_free, .optional = true, .unsampled = true },
-	{ "kvfree_call_rcu", enter_free_later, .optional = true, .unsampled = true },
+	{ "kvfree_call_rcu", enter_quiet_free, .kind = 1, .optional = true, .unsampled = true },
+	{ "kfree_call_rcu_nolock", enter_quiet_free, .kind = 1, .optional = true,
+	  .unsampled = true },
+	{ "kfree_nolock", enter_quiet_free, .kind = 0, .optional = true, .unsampled = true },
 };
 
 static const char *unseen(unsigned int output)

@@ -133,6 +133,18 @@ def test_preload_says_what_it_cannot_reach():
     assert "--probe malloc" in refusal("report", "locks", "--preload", "--", "true", status=2)
 
 
+def test_an_installed_client_finds_its_library():
+    prepare()
+    os.mkdir("bin")
+    client = shutil.copy(shutil.which("samptrace-ctl"), "bin")
+    words = client, "report", "malloc", "--preload", "--rate", 1, "--top", 0, "--", "allocs-glibc"
+    assert "make install-client" in run(*words, status=1).stderr
+    os.makedirs("lib/samptrace")
+    built = os.path.dirname(shutil.which("samptrace-ctl"))
+    shutil.copy(f"{built}/libsamptrace-preload.so", "lib/samptrace")
+    assert "site_malloc" in run(*words).stdout
+
+
 def test_an_exception_passes_the_probes():
     prepare()
     script = "for each in glibc jemalloc tcmalloc; do THROW=1 allocs-$each || exit; done"

@@ -10,7 +10,6 @@ from harness import (
     BUILD,
     HAS_LOCKDEP,
     PAGE,
-    VERSION,
     Watch,
     assert_covers,
     assert_near,
@@ -277,15 +276,13 @@ def test_the_kernel_s_blocks_are_exact_at_rate_1(method):
         if row["caller"].startswith("leaker_")
     }
     found = {key: (row["calls"], row["live_blocks"]) for key, row in rows.items()}
-    # Older kernels tell of these only once a grace period has passed.
-    calls, live = found.pop(("free_by_rcu", "slab"))
-    assert calls == 300 and (live == 0 or VERSION < (6, 3)), live
     assert found == {
         ("leak", "slab"): (300, 300),
         ("leak_pages", "pages"): (3, 3),
         ("churn", "slab"): (300, 0),
         ("churn", "pages"): (300, 0),
         ("free_in_bulk", "slab"): (301, 0),
+        ("free_by_rcu", "slab"): (300, 0),
     }, found
     assert rows["leak_pages", "pages"]["live_bytes"] == 6 * PAGE
     # KASAN's red zones double an object.
