@@ -42,7 +42,8 @@ static bool parse(const char *text, struct trigger *trigger, GError **error)
 			error, "--trigger '%s' needs a view and a time; write it like locks:100ms",
 			text);
 	for (size_t i = 0; i < view_count; i++)
-		names[i] = stalls_from(views[i]) ? views[i]->name : NULL;
+		names[i] =
+			!views[i]->only_when_named && stalls_from(views[i]) ? views[i]->name : NULL;
 	choice = parse_name("view for --trigger", g_strstrip(parts[0]), names, view_count, error);
 	if (choice < 0 || !parse_duration("--trigger", parts[1], &trigger->least, error))
 		return false;
