@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 
+from cases.flight import Flight
 from harness import (
     BUILD,
     HAS_LOCKDEP,
@@ -190,6 +191,23 @@ def test_what_was_there_before_has_its_own_line():
     assert_near(row["rss_bytes"], row["resident_bytes"] + before["resident_bytes"], 2)
     code = watch.result["memory_by_code"][0]
     assert "hoarder.c" in code["caller"] and code["resident_bytes"] == 16 * MIB, code
+
+
+def test_the_flight_recorder_saves_a_census_and_stop_takes_none():
+    load()
+    process = start("hoarder", "later", stdin=subprocess.PIPE)
+    assert process.stdout.readline() == "ready\n"
+    words = "--probe", "fault,kmalloc", "--pid", process.pid, "--user-stack", 0
+    with Watch("faults", *words, "--by", "process") as stopped:
+        flight = Flight("--keep", "10m", *words)
+        print(file=process.stdin, flush=True)
+        assert process.stdout.readline() == "done\n"
+        saved = flight.save()
+        ctl("stop")
+        stopped.process.wait()
+    assert one(report("mmap", "-i", saved)["mmap"])["resident_bytes"] == 16 * MIB
+    row = one(stopped.result["faults"])
+    assert row["faults"] and row["resident_bytes"] is None, row
 
 
 def anonymous_bytes():

@@ -155,6 +155,18 @@ def test_a_watch_unwinds_at_every_step():
     assert {"relay_open", "uprobe_register", "tracepoint_probe_register_prio"} <= set(steps), steps
 
 
+def test_a_watch_of_pages_unwinds_at_every_step():
+    load_saboteur()
+    load()
+    before, steps = hooked(), []
+    words = "--json", "--probe", "fault,kmalloc", "--user-stack", 0, "-d", "10ms"
+    for failed in each_failure("samptrace-ctl", "report", *words, is_honest=lambda result: True):
+        steps.append(failed)
+        until(lambda: not status()["watch"])
+        assert hooked() == before and module_memory() == 0, steps
+    assert "tracepoint_probe_register_prio" in steps, steps
+
+
 def test_a_million_locks_take_no_more_memory():
     needs_spinlock_samples()
     count = 1000000

@@ -62,7 +62,7 @@ def disturb(dice):
 def record_one_round(dice):
     """Returns the counts of its records."""
     fixture("zero")
-    probes = ",".join({"mutex", *dice.sample(PROBES, 4)})
+    probes = ",".join({"mutex", *dice.sample(PROBES + ("fault", "kmalloc"), 4)})
     rate = dice.choice([1, 16, 128])
     recorder = start(
         "samptrace-ctl",
