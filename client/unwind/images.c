@@ -288,7 +288,9 @@ static struct user_site *site_new(struct user_image *image, uint64_t offset)
 		frames[i].object = string_id(image->name);
 		if (!frames[i].function) {
 			frames[i].function = raw_name(image->name, start);
-			frames[i].flags = FRAME_UNNAMED;
+			/* Beside debug info it is a stub of the linker's, which nothing would name. */
+			frames[i].flags =
+				image->debug.lines && !frames[i].remark ? 0 : FRAME_UNNAMED;
 		}
 		site->frames[i] = frame_id(&frames[i]);
 	}

@@ -51,6 +51,8 @@ const struct user_mapping *user_layout_find_below(const GArray *layout, uint64_t
 {
 	guint i = first_ending_after(layout, address);
 
+	/* If a program's first segment is code, exec maps that over all of it, and cuts it down unseen. */
+	i += i < layout->len && AT(layout, i)->start <= address;
 	return i && AT(layout, i - 1)->file ? AT(layout, i - 1) : NULL;
 }
 

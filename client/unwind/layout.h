@@ -20,7 +20,7 @@ void user_layout_copy(GArray *to, const GArray *from);
 
 const struct user_mapping *user_layout_find(const GArray *layout, uint64_t address);
 
-/* The last one that ends at or before @address, if that is of a file; or NULL. */
+/* The last one that starts at or before @address, if that is of a file; or NULL. */
 const struct user_mapping *user_layout_find_below(const GArray *layout, uint64_t address);
 
 /* Removes a range. The pieces go to the end of @removed, if that is not NULL, with @time. */

@@ -35,8 +35,8 @@ static struct sum *sum_of(struct world *world, size_t call, unsigned int slot)
 
 static void clear_parts(struct world *world)
 {
-	for (EACH(part, world->parts))
-		part_clear(part);
+	for (size_t i = 0; i < G_N_ELEMENTS(world->parts); i++)
+		part_clear(&world->parts[i]);
 }
 
 static int set_up(void **state)

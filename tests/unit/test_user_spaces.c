@@ -165,6 +165,16 @@ static void test_endless_dlopen(void **state)
 	}
 }
 
+static void test_data_inside_the_mapping_of_its_code(void **state)
+{
+	g_autoptr(GArray) layout = user_layout_new();
+
+	add(layout, 0x1000, 0x5000, "program");
+	assert_null(user_layout_find_below(layout, 0xfff));
+	assert_non_null(user_layout_find_below(layout, 0x4000));
+	assert_non_null(user_layout_find_below(layout, 0x6000));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -176,6 +186,7 @@ int main(void)
 		user_test(test_short_processes_are_forgotten),
 		user_test(test_threads_that_outlive_their_leader),
 		user_test(test_endless_dlopen),
+		user_test(test_data_inside_the_mapping_of_its_code),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -42,8 +42,6 @@ static uint64_t judge(uint32_t stack)
 	size_t count;
 	const uint32_t *frames = stack_get(stack, &count);
 
-	if (*verdict)
-		return *verdict;
 	for (size_t i = 0; i < count && !*verdict; i++) {
 		if (is_among(&slab_regex, slab_makers, frames[i]))
 			*verdict = MAKES_SLAB;

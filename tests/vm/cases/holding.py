@@ -11,6 +11,7 @@ from harness import (
     BUILD,
     HAS_LOCKDEP,
     PAGE,
+    VERSION,
     Watch,
     assert_covers,
     assert_near,
@@ -46,6 +47,7 @@ def record(*words):
 def recorded(view, *words):
     result = report(view, "-i", "samptrace.data", *words)
     assert not result["lost"], result["warnings"]
+    assert not any("no build ID" in each for each in result["warnings"]), result["warnings"]
     return result[view]
 
 
@@ -122,8 +124,17 @@ def test_blocks_are_followed_to_their_end(way):
     assert levels.count(10**7 + 40000) >= 2 and levels.count(340000) >= 2, levels
 
 
+def test_a_stack_goes_through_a_call_that_has_a_return_probe():
+    load()
+    record("--probe", "malloc,mmap", "--", "mapper", "malloc", 1)
+    stack = recorded("mmap", "--by", "stack")[0]["stack"]
+    assert {"site_big_malloc", "main"} <= set(map(function, stack)), stack
+
+
 @case("direct", "kprobe")
 def test_pages_are_followed_to_their_end(method):
+    if method == "kprobe" and VERSION < (5, 14):
+        skip("this kernel's kprobes count a read past the end of a user stack as a missed call")
     load(method)
     words = "--probe", "fault", "--rate", 1, "--", "taskset", "-c", 1, "hoarder"
     minor, major, left = record(*words, "pages", "/dev/vda")

@@ -160,7 +160,11 @@ def test_a_watch_of_pages_unwinds_at_every_step():
     load()
     before, steps = hooked(), []
     words = "--json", "--probe", "fault,kmalloc", "--user-stack", 0, "-d", "10ms"
-    for failed in each_failure("samptrace-ctl", "report", *words, is_honest=lambda result: True):
+
+    def is_honest(result):
+        return {"faults", "kmalloc"} <= set(json.loads(result.stdout))
+
+    for failed in each_failure("samptrace-ctl", "report", *words, is_honest=is_honest):
         steps.append(failed)
         until(lambda: not status()["watch"])
         assert hooked() == before and module_memory() == 0, steps
