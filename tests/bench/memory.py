@@ -12,7 +12,8 @@ from harness import ctl, load, run, start, stop, wait_until_in
 from stopwatch import UNIT, from_ns, measure, print_heading, print_row, require, session
 
 PAIRS = 20000
-FAULTS = 300
+# Few enough to fall between two timer ticks, and many enough to have their share of samples.
+FEW_FAULTS, MANY_FAULTS = 300, 20000
 MOST_SKIPPED = {"malloc and free, --preload": 30, "page fault": 10, "kmalloc and kfree": 80}
 JEMALLOC = "env", "LD_PRELOAD=libjemalloc.so.2"
 SKIPPING = 1000000
@@ -69,7 +70,7 @@ def in_kernel(rate):
 
 def main():
     load()
-    pair, fault, kernel_pair = alone("pairs", PAIRS), alone("faults", FAULTS), kernel_pairs()
+    pair, kernel_pair = alone("pairs", PAIRS), kernel_pairs()
     rates = (SKIPPING, 1), (tools.RATE, 1), (1, 20)
     rows = {
         "malloc and free, --preload": [
@@ -80,7 +81,8 @@ def main():
             recorded(rate, "pairs", PAIRS // 20, "--probe", "malloc") - pair for rate, _ in rates
         ],
         "page fault": [
-            recorded(rate, "faults", FAULTS, "--probe", "fault") - fault for rate, _ in rates
+            recorded(rate, "faults", count, "--probe", "fault") - alone("faults", count)
+            for rate, count in ((SKIPPING, FEW_FAULTS), (tools.RATE, MANY_FAULTS), (1, FEW_FAULTS))
         ],
         "kmalloc and kfree": [in_kernel(rate) - kernel_pair for rate, _ in rates],
     }

@@ -20,7 +20,8 @@ struct allocator {
 	struct uprobe *uprobe;
 	struct file *file;
 	struct inode *inode; /* as it was then: a copy-up on overlayfs changes the file's */
-	u64 version; /* of the inode, then */
+	struct timespec64 changed; /* the inode's ctime and size, then */
+	loff_t size;
 	loff_t offset;
 	struct st_allocator_function function;
 	unsigned int watch;
@@ -55,7 +56,10 @@ static bool is_chosen(unsigned int watch, struct mm_struct *mm)
 /* In a file that has been written over, the offset may be in the middle of an instruction. */
 static bool is_stale(const struct allocator *allocator)
 {
-	return allocator->version != st_file_version(allocator->inode);
+	struct timespec64 changed = st_inode_ctime(allocator->inode);
+
+	return !timespec64_equal(&changed, &allocator->changed) ||
+	       allocator->size != i_size_read(allocator->inode);
 }
 
 static bool ST_UPROBE_FILTER(wants, consumer, mm)
@@ -182,7 +186,8 @@ static int attach_one(struct allocator *allocator, struct nlattr **attrs,
 	}
 
 	allocator->inode = d_real_inode(allocator->file->f_path.dentry);
-	allocator->version = st_file_version(allocator->inode);
+	allocator->changed = st_inode_ctime(allocator->inode);
+	allocator->size = i_size_read(allocator->inode);
 	detach(allocator->watch, allocator->inode);
 	if (is_attached(allocator))
 		return -EALREADY;

@@ -49,7 +49,8 @@ static u16 family;
 static u64 last_ticket;
 static LIST_HEAD(waiting);
 
-u64 st_file_version(const struct inode *inode)
+/* Tells files apart, and a file from what it was before it was written over. Never 0. */
+static u64 version_of(const struct inode *inode)
 {
 	static const siphash_key_t key;
 	struct timespec64 changed = st_inode_ctime(inode);
@@ -141,7 +142,7 @@ static void hold_for(unsigned int watch, const struct inode *inode)
 
 	if (!READ_ONCE(follower->port) || current->tgid == READ_ONCE(follower->watcher))
 		return;
-	hold.version = st_file_version(inode) ^ salt;
+	hold.version = version_of(inode) ^ salt;
 	if (READ_ONCE(*place_of(hold.version)) != hold.version &&
 	    st_filter_matches_in(watch, current, current->mm) &&
 	    !st_send_on_errand(wait_in_errand, &hold, 0))

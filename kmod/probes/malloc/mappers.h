@@ -5,10 +5,6 @@
 #include "attach/hook.h"
 
 struct genl_info;
-struct inode;
-
-/* Tells files apart, and a file from what it was before it was written over. Never 0. */
-u64 st_file_version(const struct inode *inode);
 
 /* On uprobe_mmap(). */
 bool st_mappers_enter(struct st_call *call);
