@@ -51,6 +51,7 @@ struct st_hook {
 	void (*leave)(struct st_call *call);
 	u8 kind; /* the handlers' own */
 	bool optional; /* the numbers are right on a kernel that lacks it */
+	bool recent; /* most kernels are older than it, so status lists it only where it exists */
 	bool sleeps;
 	bool unsampled; /* its cost is the same at any rate */
 	/*

@@ -39,6 +39,8 @@ static int put_hooks(struct sk_buff *message, enum samptrace_probe id)
 
 	for_each_hook_of(hook, id)
 	{
+		if (hook->recent && !hook->site)
+			continue;
 		/* A shared hook may be there for another probe. */
 		if (put_hook(message, hook->symbol,
 			     attached || !hook->site ? hook->method : SAMPTRACE_METHOD_DETACHED))

@@ -169,7 +169,7 @@ static void test_data_inside_the_mapping_of_its_code(void **state)
 {
 	g_autoptr(GArray) layout = user_layout_new();
 
-	add(layout, 0x1000, 0x5000, "program");
+	add(layout, 0x1000, 0x5000, "/gone:program");
 	assert_null(user_layout_find_below(layout, 0xfff));
 	assert_non_null(user_layout_find_below(layout, 0x4000));
 	assert_non_null(user_layout_find_below(layout, 0x6000));

@@ -241,7 +241,7 @@ DEFINE_VIEW(
 	.kind_keys = KEY_LIST(KEY_SYSCALL), .name_keys = KEY_LIST(KEY_PROGRAM), .sort[1] = "calls",
 	.rank = { MAPPED, CALLS }, .histogram_of = { "latency", "LATENCY", UNIT_NS },
 	.footnote =
-		"Calls are mmap, munmap, mremap and brk. Mapped bytes are address space; --sort resident adds what is in memory.",
+		"Calls are mmap, munmap, mremap and brk. Bytes are address space, not resident memory, which --sort resident adds.",
 	.also_takes = BIT(SAMPTRACE_PROBE_FAULT),
 	.costly = { BIT(SAMPTRACE_PROBE_FAULT), .column_prefix = "resident",
 		    .footnote =

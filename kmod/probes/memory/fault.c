@@ -160,7 +160,9 @@ static void send_fault(const struct st_call *call, const struct st_page_walk *wa
 
 static struct st_page_walk walk_after(const struct fault *fault)
 {
-	return fault->is_remote ? (struct st_page_walk){} : st_walk_to(current->mm, fault->address);
+	if (fault->is_remote)
+		return (struct st_page_walk){};
+	return st_walk_to(current->mm, fault->address);
 }
 
 /* One in N of a few huge pages would say next to nothing, so these two hooks take them all. */

@@ -219,9 +219,10 @@ static bool enter_quiet_free(struct st_call *call)
 static struct st_hook hooks[] = {
 	{ "kmem_cache_free_bulk", enter_bulk_free, .optional = true, .unsampled = true },
 	{ "kvfree_call_rcu", enter_quiet_free, .kind = 1, .optional = true, .unsampled = true },
-	{ "kfree_call_rcu_nolock", enter_quiet_free, .kind = 1, .optional = true,
+	{ "kfree_call_rcu_nolock", enter_quiet_free, .kind = 1, .optional = true, .recent = true,
 	  .unsampled = true },
-	{ "kfree_nolock", enter_quiet_free, .kind = 0, .optional = true, .unsampled = true },
+	{ "kfree_nolock", enter_quiet_free, .kind = 0, .optional = true, .recent = true,
+	  .unsampled = true },
 };
 
 static const char *unseen(unsigned int output)

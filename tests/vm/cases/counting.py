@@ -42,6 +42,13 @@ from harness import (
 # Successful acquisitions in one round of the fixture's "entries".
 ENTRIES = {"spinlock": 6, "rwlock:R": 5, "rwlock:W": 6, "mutex": 5, "rwsem:R": 4, "rwsem:W": 3}
 ENTRIES = {kind: count for kind, count in ENTRIES.items() if is_sampled(kind)}
+# Hooked functions that a kernel has only with an option.
+OPTIONAL_FUNCTIONS = {
+    "do_huge_pmd_anonymous_page": "TRANSPARENT_HUGEPAGE",
+    "hugetlb_fault": "HUGETLB_PAGE",
+    "unthrottle_cfs_rq": "CFS_BANDWIDTH",
+    "uprobe_mmap": "UPROBES",
+}
 
 
 @case("direct", "kprobe")
@@ -61,6 +68,7 @@ def test_every_entry_point_is_exact_at_rate_1(method):
     assert {hook["function"] for hook in select(now["hooks"], method="absent")} <= {
         "_raw_spin_unlock",
         *(() if HAS_CONTENTION_TRACEPOINTS else ("_raw_write_lock_nested", "ww_mutex_trylock")),
+        *(function for function, option in OPTIONAL_FUNCTIONS.items() if not configured(option)),
     }
     fixture("entries", count=500)
     ctl("set-rate", "off")

@@ -12,7 +12,7 @@ from genl import DUMP, NESTED, AllocatorAttr, Attr, Cmd, Link, ProbeAttr
 from genl import attribute, attributes, u32, u64
 from harness import PAGE, SYS, case, is_pinned, load, read, run, until
 
-MMAP, MALLOC, FUNC = 1 << 4, 1 << 5, 1 << 9
+MMAP, MALLOC, FUNC, FAULT, KMALLOC = 1 << 4, 1 << 5, 1 << 9, 1 << 14, 1 << 15
 DUMPS = Cmd.GET_TOTALS, Cmd.GET_CGROUP_TOTALS, Cmd.GET_WAITS, Cmd.GET_TARGETS
 COMMANDS = [command for command in Cmd if command not in (Cmd.UNSPEC, Cmd.MAPPED)]
 FILTERS = {Attr.FILTER_PIDS: 4, Attr.FILTER_TIDS: 4, Attr.FILTER_COMMS: 16, Attr.FILTER_CGROUPS: 8}
@@ -55,8 +55,8 @@ BAD_SETTINGS = [
     (u32(Attr.RATE, 2**32 - 1), ERANGE),
     (u32(Attr.RATE | NESTED, 8), EINVAL),
     (u32(Attr.PROBES, 0), ERANGE),
-    (u32(Attr.PROBES, 1 << 14 | MMAP), ERANGE),
     (u32(Attr.PROBES, 1 << 16 | MMAP), ERANGE),
+    (u32(Attr.PROBES, 1 << 17 | MMAP), ERANGE),
     (u32(Attr.PROBES, 2**32 - 1), ERANGE),
     (u64(Attr.PROBES, 1 << 32 | MMAP), ERANGE),
     (u64(Attr.PROBES, 1 << 63 | MMAP), ERANGE),
@@ -78,7 +78,8 @@ BAD_WATCHES = [
     (attribute(Attr.ALLOCATOR | NESTED, b"ab"), ERANGE),
     (allocator(u32(AllocatorAttr.UNSPEC, 0)), EINVAL),
     (allocator(u32(AllocatorAttr.END, 0)), EINVAL),
-    (allocator(u32(AllocatorAttr.FUNCTION, 10)), ERANGE),
+    (allocator(u32(AllocatorAttr.FUNCTION, 14)), ERANGE),
+    (allocator(u32(AllocatorAttr.RESULT, 1)), ERANGE),
     (allocator(u32(AllocatorAttr.DELEGATES, 1)), ERANGE),
     (allocator(allocator(allocator())), EINVAL),
 ]
@@ -261,7 +262,8 @@ def check_functions(link):
     expect(
         link, ENOENT, Cmd.SET_RATE, arm + function(f"{SYS}swapon".encode()) + function(b"no_such")
     )
-    expect(link, EINVAL, Cmd.SET_RATE, RATE + u32(Attr.PROBES, MALLOC | MMAP))
+    for only_in_a_watch in MALLOC, FAULT, KMALLOC:
+        expect(link, EINVAL, Cmd.SET_RATE, RATE + u32(Attr.PROBES, only_in_a_watch | MMAP))
     expect(link, EINVAL, Cmd.WATCH, watch(FUNC))
 
 

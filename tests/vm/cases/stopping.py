@@ -61,6 +61,7 @@ def test_stop_ends_a_recording_whole_and_spares_its_command():
 
 def test_top_stays_stopped_until_it_is_told():
     terminal = begin()
+    terminal.resize(130, 24)
     terminal.top(EXACT)
     fixture("pairs", "mutex", 12)
     terminal.sees(f"{MUTEX} 12 ")

@@ -275,6 +275,7 @@ def take_lock_as(names, count):
 
 def test_names_do_not_pile_up_and_stay_text_without_colour():
     terminal = begin()
+    terminal.resize(130, 24)
     words = f"{EXACT} -t -L fixture_mutex --pid {os.getpid()}"
     terminal.top(words, "NO_COLOR=1 samptrace-ctl-cramped")
     # Each takes some 280 bytes, and this client has room for 1 MiB.
