@@ -199,8 +199,9 @@ bool parse_number(const char *what, const char *text, uint32_t min, uint32_t max
 	static const struct suffix suffixes[] = { { "", 1 }, {} };
 
 	if (strchr(text, '.') || !parse_whole(text, suffixes, min, max, number))
-		return fail_usage(error, "%s cannot be '%s'; give a whole number from %u to %u",
-				  what, text, min, max);
+		return fail_usage(error, "%s cannot be '%s'; give a whole number from %u to %u%s",
+				  what, text, min, max,
+				  strpbrk(text, ",.") ? ", without a comma or a point" : "");
 	return true;
 }
 

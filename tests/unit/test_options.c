@@ -92,6 +92,7 @@ static void mistakes_get_a_cause_and_a_cure(void **state)
 		{ "report -d 0", "too short" },
 		{ "report --interval 1ns", "too short" },
 		{ "report --top -1", "--top cannot be '-1'" },
+		{ "report --top 1,000", "without a comma or a point" },
 		{ "report --top 4294967295", "--top cannot be" },
 		{ "report --buffer 1", "--buffer cannot be" },
 		{ "report --by calller", "did you mean 'caller'" },
