@@ -82,7 +82,9 @@ def each_failure(*command, is_honest=None):
             elif "the rate is set, but" not in result.stderr:
                 survived[step] = failed
             if command[1] == "set-rate":
-                assert is_pinned() or "delete_module" in hooked()[0], survived
+                # Kprobes wrap no call, so that there is nothing for rmmod to wait for.
+                wraps = read("/sys/module/samptrace/parameters/force_kprobes").strip() == "N"
+                assert (is_pinned() or "delete_module" in hooked()[0]) == wraps, (failed, result)
             ctl("set-rate", "off")
             until(lambda: not is_pinned())
             continue

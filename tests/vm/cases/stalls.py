@@ -238,16 +238,29 @@ def test_slow_takes_every_long_event_for_its_own_watch_alone():
     reader = start("./sleeper", stdin=subprocess.PIPE)
     echo(reader)
     leave_asleep(reader, 0)
-    words = "--probe", "switch,syscall", "--rate", 1_000_000, "--comm", "sleeper", "--worst", 3
+    words = "--probe", "switch,syscall", "--rate", 1_000_000, "--comm", "sleeper", "--worst", 200
     with Watch(*words, "--slow", "1ms") as fine, Watch(*words) as coarse:
         for seconds in *[0.002] * 30, 0.3:
             echo(reader)
             leave_asleep(reader, seconds)
         reader.communicate()
-    for view, keys in ("switches", {"cause": "pipe or socket"}), ("syscalls", {"syscall": "read"}):
+    told_apart = []
+    for view, keys, usual_limit in (
+        ("switches", {"cause": "pipe or socket"}, 100e6),
+        ("syscalls", {"syscall": "read"}, 10e6),
+    ):
         assert one(fine.result[view], **keys)["samples"] == 31, fine.result[view]
         assert select(coarse.result[f"{view}_worst"], **keys)[0]["wait_ns"] > 0.29e9
-        assert one(coarse.result[view], **keys)["samples"] < 31, coarse.result[view]
+        # Any watch takes what lasts over half of the usual limit, and at most every other one
+        # of the rest. On a slow kernel, every read lasts that long.
+        events = select(fine.result[f"{view}_worst"], **keys)
+        short = sum(event["wait_ns"] <= usual_limit / 2 for event in events)
+        taken = one(coarse.result[view], **keys)["samples"]
+        assert len(events) == 31 and taken >= 31 - short, (taken, events)
+        if short >= 20:
+            assert taken < 31, coarse.result[view]
+            told_apart.append(view)
+    assert told_apart
 
 
 def test_the_timer_follows_cpus_and_rates():
