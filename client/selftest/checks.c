@@ -2,11 +2,13 @@
 #include "selftest/checks.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "model/run.h"
@@ -246,6 +248,81 @@ COUNT(count_allocations)
 		outcome->counted += event->size == ALLOCATED_BYTES ? event->weight : 0;
 }
 
+ACT(touch_pages)
+{
+	size_t page = sysconf(_SC_PAGESIZE), size = CALLS * page;
+	char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (memory == MAP_FAILED)
+		return fail(error, "cannot map memory: %s; check 'ulimit -v'", g_strerror(errno));
+	/* A kernel that refuses this has no huge pages. */
+	madvise(memory, size, MADV_NOHUGEPAGE);
+	outcome->address = (uintptr_t)memory;
+	for (; outcome->expected < CALLS; outcome->expected++)
+		((volatile char *)memory)[outcome->expected * page] = 1;
+	munmap(memory, size);
+	return true;
+}
+
+COUNT(count_faults)
+{
+	size_t offset = 0, page = sysconf(_SC_PAGESIZE);
+	const struct samptrace_fault_event *event;
+
+	while ((event = rig_next(rig, SAMPTRACE_RECORD_FAULT, &offset))) {
+		if (event->pages.address - outcome->address < CALLS * page &&
+		    event->pages.size == page && event->type == SAMPTRACE_FAULT_ANON)
+			outcome->counted += event->weight;
+	}
+}
+
+/* The kernel copies a few vectors to its stack, and allocates for more than that. */
+ACT(write_vectors)
+{
+	static const struct iovec vectors[32];
+	int fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
+
+	if (fd < 0) {
+		outcome->skipped = "it needs /dev/null";
+		return true;
+	}
+	while (outcome->expected < CALLS && writev(fd, vectors, G_N_ELEMENTS(vectors)) == 0)
+		outcome->expected++;
+	close(fd);
+	return outcome->expected == CALLS ||
+	       fail(error, "cannot write to /dev/null; check that it is the device");
+}
+
+static bool is_for_vectors(struct rig *rig, const struct samptrace_kmalloc_event *event)
+{
+	const uint64_t *frames = (const void *)((const char *)event + event->header.fixed_size);
+	struct kernel_symbol caller;
+
+	return !event->is_pages && event->header.frames &&
+	       module_symbol(rig->module, frames[0], &caller) &&
+	       (strstr(caller.name, "iovec") || strstr(caller.name, "writev"));
+}
+
+/* The thread may change CPUs, so a free can come before its allocation among the records. */
+COUNT(count_objects)
+{
+	g_autoptr(GHashTable) addresses = g_hash_table_new(NULL, NULL);
+	const struct samptrace_kmalloc_event *event;
+	const struct samptrace_block_event *end;
+	size_t offset = 0, frees = 0;
+
+	while ((event = rig_next(rig, SAMPTRACE_RECORD_KMALLOC, &offset))) {
+		if (!is_for_vectors(rig, event))
+			continue;
+		outcome->counted += event->weight;
+		g_hash_table_add(addresses, GSIZE_TO_POINTER(event->address));
+	}
+	for (offset = 0; (end = rig_next(rig, SAMPTRACE_RECORD_KFREE, &offset));)
+		frees += g_hash_table_contains(addresses, GSIZE_TO_POINTER(end->address));
+	if (frees < outcome->counted)
+		outcome->fault = "objects that were freed would seem live";
+}
+
 /* clang-format off */
 #define EACH_LOCK(X)                      \
 	X(SPINLOCK, SPINLOCK, "spinlock")   \
@@ -274,6 +351,8 @@ const struct check checks[] = {
 	  .needs = BIT(SAMPTRACE_PROBE_SYSCALL) },
 	{ 2, SAMPTRACE_PROBE_FUNC, RIG_FUNCTION, call_getppid, count_functions },
 	{ 3, SAMPTRACE_PROBE_MALLOC, "malloc", allocate, count_allocations },
+	{ 4, SAMPTRACE_PROBE_FAULT, "first touches", touch_pages, count_faults },
+	{ 5, SAMPTRACE_PROBE_KMALLOC, "writev's vectors", write_vectors, count_objects },
 	{},
 };
 /* clang-format on */

@@ -7,6 +7,7 @@
 
 struct outcome {
 	uint64_t expected, counted;
+	uint64_t address; /* of the memory that was touched */
 	bool may_be_fewer;
 	const char *fault; /* what is wrong though the two may agree, or NULL */
 	const char *skipped; /* why it cannot be done here, or NULL */

@@ -21,7 +21,8 @@ from harness import (
     status,
 )
 
-CHECKED = set("spinlock rwlock mutex rwsem hold mmap syscall switch func tracepoint malloc".split())
+CHECKED = set("spinlock rwlock mutex rwsem hold syscall switch func tracepoint".split())
+CHECKED |= {"mmap", "malloc", "fault", "kmalloc"}
 LOCK_TYPES = {"spinlock", "rwlock:R", "rwlock:W", "mutex", "rwsem:R", "rwsem:W"}
 
 
