@@ -179,11 +179,12 @@ def test_hold_times_match_the_fixture():
         assert bool(inlined) == ("unlocking this kernel inlines" in ctl("report").stderr)
     if inlined and not IS_RT:
         del holds["spinlock"], holds["rwlock:R"]
-    with Watch(
-        "locks", "--probe", "hold", "--lock", "fixture_*", "--by", "lock,type,stack"
-    ) as watch:
+    # A reader that watched its own locks at 1 in 1 would fill the buffers.
+    only = "--pid", os.getpid(), "--lock", "fixture_*"
+    with Watch("locks", "--probe", "hold", *only, "--by", "lock,type,stack") as watch:
         for kind, hold_us in holds.items():
             fixture("contend", kind, 30, hold_us)
+    assert watch.result["lost"] == 0, watch.result["warnings"]
     totals = report("locks", "--lock", "fixture_*")["locks"]
     for kind, hold_us in holds.items():
         watched = fixture_row(watch.result["locks"], kind)
