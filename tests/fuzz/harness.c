@@ -94,13 +94,14 @@ static bool run_harmlessly(const struct command *command, struct options *option
 	return command->run(options, error);
 }
 
-static void check_outcome(bool ok, const GError *error, const struct capture *out)
+/* A gate prints its comparison first, whatever it then makes of it. */
+static void check_outcome(bool ok, const GError *error, const struct capture *out, bool is_gate)
 {
 	promise(ok == !error, error ? error->message : "");
 	if (ok)
 		return;
 	promise(strstr(error->message, "; "), error->message);
-	promise(!out->size || error->code == EXIT_INCREASED, out->text);
+	promise(!out->size || is_gate, out->text);
 }
 
 void run_checked(const struct command *command, char **argv)
@@ -120,7 +121,7 @@ void run_checked(const struct command *command, char **argv)
 	capture_end(&out);
 	capture_end(&errors);
 
-	check_outcome(ok, error, &out);
+	check_outcome(ok, error, &out, options.check);
 	check_printable(&errors);
 	if (options.format == &text_format)
 		check_printable(&out);
