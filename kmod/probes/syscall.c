@@ -171,8 +171,11 @@ static void end_refused_call(struct pt_regs *regs, u32 draw)
 		report(call, result, st_now(), 0, weight, ST_ANY_WEIGHT);
 }
 
-/* A call that has been through the sieve comes with its @ticks. The arguments need no moving. */
-static noinline __noclone void end_slowly(void *data, struct pt_regs *regs, u64 ticks, u32 draw)
+/*
+ * A call that has been through the sieve comes with its @ticks. The arguments need no moving,
+ * which is why @draw is as wide as the sieve has it.
+ */
+static noinline __noclone void end_slowly(void *data, struct pt_regs *regs, u64 ticks, u64 draw)
 {
 	unsigned long flags;
 	u64 start;

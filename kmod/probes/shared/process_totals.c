@@ -1,17 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <asm/word-at-a-time.h>
+
 #include "base/symbols.h"
 #include "core/cgroup_id.h"
 #include "probes/shared/process_totals.h"
 
 static_assert(SAMPTRACE_CAUSES <= ST_OVERFLOW_KEYS);
 
+/* A comm can have leftovers after its NUL, which are not copied. @to starts as zeroes. */
+static __always_inline void copy_comm(char *to, const char *from, size_t size)
+{
+	const struct word_at_a_time constants = WORD_AT_A_TIME_CONSTANTS;
+	unsigned long word, zeroes;
+	bool has_ended = false;
+
+	for (size_t at = 0; at < size && !has_ended; at += sizeof(word)) {
+		memcpy(&word, from + at, sizeof(word));
+		has_ended = has_zero(word, &zeroes, &constants);
+		if (has_ended) {
+			zeroes = create_zero_mask(prep_zero_mask(word, zeroes, &constants));
+			word &= zero_bytemask(zeroes);
+		}
+		memcpy(to + at, &word, sizeof(word));
+	}
+}
+
 void *st_process_row_begin(struct st_table *table, const struct samptrace_task *task, u32 call,
 			   u16 cause)
 {
 	struct samptrace_process_key key __aligned(8) = { .call = call, .cause = cause };
 
-	/* A comm can have leftovers after its NUL. */
-	memcpy(key.comm, task->process_comm, strnlen(task->process_comm, sizeof(key.comm)));
+	BUILD_BUG_ON(sizeof(key.comm) % sizeof(long));
+	copy_comm(key.comm, task->process_comm, sizeof(key.comm));
 	return st_row_begin(table, &key, task->pid, task->cgroup ?: ST_ROOT_CGROUP, NULL);
 }
 

@@ -206,3 +206,15 @@ def test_a_report_needs_no_help_from_cpus_that_are_stuck():
         fixture("release")
         assert [process.wait() for process in stuck] == [0, 0]
     assert one(result["locks"])["contended"] == before > 0 and len(result["waiting"]) == 1, result
+
+
+def test_a_name_of_any_length_is_whole():
+    load()
+    ctl("set-rate", 1, "syscall")
+    names = ["abcdefghijklmno"[:length] for length in range(15, 0, -1)]
+    for name in names:
+        with setting("/proc/self/comm", name, back="python3"):
+            for _ in name:
+                os.getpgid(0)
+    rows = select(report("syscalls", "--by", "comm,syscall")["syscalls"], syscall="getpgid")
+    assert {row["comm"]: row["calls"] for row in rows} == {name: len(name) for name in names}
