@@ -163,13 +163,20 @@ def test_a_stalled_pipe_takes_bounded_memory_and_yields_to_a_signal():
     load()
     load_fixture()
     recorder = start_recorder("-", *MUTEX, "--queue", "2M", "--buffer", "1M")
-    while status()["watch"][0]["produced"] < 400000:
-        fixture("pairs", "mutex", 100000)
-    # Those records take 50 MB.
-    assert status()["watch"][0]["dropped"] > 200000
-    recorder.send_signal(signal.SIGTERM)
-    assert recorder.wait(PATIENCE) == 1 and "stalled" in recorder.stderr.read() and rates() == {}
-    recorder.stdout.close()
+    # How many records fill the pipe depends on how well they compress and on when they are
+    # written. So go on until the recorder has stopped reading: two whole rounds are dropped.
+    with recorder.stdout:
+        dropped = [0]
+        while len(dropped) <= 12 or dropped[-1] - dropped[-3] < 200000:
+            assert len(dropped) <= 40, dropped
+            fixture("pairs", "mutex", 100000)
+            dropped.append(status()["watch"][0]["dropped"])
+        # The records of twelve rounds take 150 MB.
+        kib = int(read(f"/proc/{recorder.pid}/status").split("RssAnon:")[1].split()[0])
+        assert kib < 100 << 10, (kib, dropped)
+        recorder.send_signal(signal.SIGTERM)
+        assert recorder.wait(PATIENCE) == 1 and "stalled" in recorder.stderr.read()
+    assert rates() == {}
 
 
 def test_pipes_work_and_the_command_cannot_spoil_them():
