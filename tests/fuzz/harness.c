@@ -101,7 +101,7 @@ static void check_outcome(bool ok, const GError *error, const struct capture *ou
 	if (ok)
 		return;
 	promise(strstr(error->message, "; "), error->message);
-	promise(!out->size || is_gate, out->text);
+	promise(!out->size || (is_gate && error->code != EXIT_USAGE), out->text);
 }
 
 void run_checked(const struct command *command, char **argv)
