@@ -166,6 +166,10 @@ def setting(path, value, back=None):
         write(path, back)
 
 
+def anonymous_bytes(process):
+    return int(read(f"/proc/{process.pid}/status").split("RssAnon:")[1].split()[0]) << 10
+
+
 def until(condition):
     deadline = time.monotonic() + PATIENCE
     while not condition():

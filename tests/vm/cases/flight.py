@@ -4,7 +4,6 @@
 import contextlib
 import glob
 import os
-import re
 import signal
 import threading
 import time
@@ -12,6 +11,7 @@ import time
 from harness import (
     PAGE,
     Worker,
+    anonymous_bytes,
     blocked,
     case,
     ctl,
@@ -66,9 +66,7 @@ class Flight:
         return self.files()
 
     def memory(self):
-        return (
-            int(re.search(r"RssAnon:\s+(\d+)", read(f"/proc/{self.process.pid}/status"))[1]) << 10
-        )
+        return anonymous_bytes(self.process)
 
 
 @contextlib.contextmanager

@@ -14,6 +14,7 @@ from datetime import datetime
 from harness import (
     NOBODY,
     PATIENCE,
+    anonymous_bytes,
     ctl,
     fixture,
     fixture_row,
@@ -172,8 +173,8 @@ def test_a_stalled_pipe_takes_bounded_memory_and_yields_to_a_signal():
             fixture("pairs", "mutex", 100000)
             dropped.append(status()["watch"][0]["dropped"])
         # The records of twelve rounds take 150 MB.
-        kib = int(read(f"/proc/{recorder.pid}/status").split("RssAnon:")[1].split()[0])
-        assert kib < 100 << 10, (kib, dropped)
+        size = anonymous_bytes(recorder)
+        assert size < 100 << 20, (size, dropped)
         recorder.send_signal(signal.SIGTERM)
         assert recorder.wait(PATIENCE) == 1 and "stalled" in recorder.stderr.read()
     assert rates() == {}
