@@ -14,6 +14,16 @@
 
 static const char *const side_names[SIDES] = { "old", "new" };
 
+static bool goes_by_code(const struct diff *diff)
+{
+	for (size_t i = 0; i < diff->view_count; i++) {
+		if (diff->views[i].metric_count &&
+		    (diff->views[i].keys & (BIT(KEY_CALLER) | BIT(KEY_STACK))))
+			return true;
+	}
+	return false;
+}
+
 static void warn_of_recording(const struct diff *diff, const struct diff_recording *recording,
 			      uint64_t wanted_probes, struct run *all)
 {
@@ -22,6 +32,10 @@ static void warn_of_recording(const struct diff *diff, const struct diff_recordi
 
 	run_add(&own, &recording->run);
 	run_warn_of_losses(&own);
+	if (own.stacks_shed && goes_by_code(diff))
+		run_warn(
+			&own,
+			"rows by caller or stack lack the samples that lost their user stacks, and may be marked as changed for that alone; record it again with a larger --buffer");
 	for (size_t i = 0; own.warnings && i < own.warnings->len; i++)
 		run_warn(all, "%s: %s", recording->name, (const char *)own.warnings->pdata[i]);
 	run_clear(&own);

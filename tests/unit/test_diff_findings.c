@@ -264,6 +264,20 @@ static void the_gate_does_not_pass_on_nothing(void **state)
 	assert_int_equal(run_diff("a failed --comm sever"), EXIT_DONE);
 }
 
+static void lost_stacks_are_named_as_a_cause_of_changes(void **state)
+{
+	struct run shed = run_of(1, 1, MMAP);
+
+	shed.stacks_shed = true;
+	record("whole", BURSTS({ 100, "f" }));
+	record_run("shed", shed, BURSTS({ 100, "f" }));
+	run_diff("shed whole --json --by caller");
+	assert_contains(text_of(result, "warnings"), "shed: rows by caller or stack lack");
+	assert_null(strstr(text_of(result, "warnings"), "whole: rows"));
+	run_diff("shed whole --json --by process");
+	assert_null(strstr(text_of(result, "warnings"), "by caller or stack"));
+}
+
 static void samptrace_itself_is_left_out(void **state)
 {
 	record("a", BURSTS({ 100, "f" }));
@@ -312,6 +326,7 @@ int main(void)
 		recording_test(the_legend_has_the_rule_in_use),
 		recording_test(a_level_is_no_rate),
 		recording_test(the_gate_does_not_pass_on_nothing),
+		recording_test(lost_stacks_are_named_as_a_cause_of_changes),
 		recording_test(samptrace_itself_is_left_out),
 		cmocka_unit_test(parts_are_small_and_lose_nothing),
 	};
