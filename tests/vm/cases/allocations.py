@@ -81,7 +81,7 @@ def test_sites_are_exact_at_rate_1(method):
 def test_alternating_sites_get_equal_shares_at_128():
     load()
     count, rate = (3000, 16) if HAS_LOCKDEP else (12000, 128)
-    record("--", "mapper", "twins", count, rate=rate)
+    record("--buffer", "32M", "--", "mapper", "twins", count, rate=rate)
     sites = by_site(recorded("mmap", "--by", "caller"))
     for name in "site_even", "site_odd":
         assert_covers(sites[name], "calls", count)

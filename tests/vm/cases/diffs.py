@@ -20,7 +20,10 @@ def test_rates_do_not_matter_and_a_tripled_site_stands_alone():
         ("same", high, "twins"),
         ("new", high, "tripled"),
     ):
-        ctl("record", "-o", name, "--probe", "mmap", "--rate", rate, "--", "mapper", mode, count)
+        # The stacks come to 36 MiB. One buffer has room for them all, however late the reader is.
+        words = "record", "-o", name, "--probe", "mmap", "--rate", rate, "--buffer", "64M"
+        said = ctl(*words, "--", "mapper", mode, count).stderr
+        assert "nothing lost" in said, said
     # The 5% is by design, and the unit tests hold diff to it. Here chance must not decide.
     words = (
         "mmap",
@@ -33,7 +36,8 @@ def test_rates_do_not_matter_and_a_tripled_site_stands_alone():
         "--threshold",
         25,
     )
-    assert all(row["p_value"] > 1e-7 for row in diff(*words, "old", "same"))
+    rows = diff(*words, "old", "same")
+    assert all(row["p_value"] > 1e-7 for row in rows), rows
     rows = diff(*words, "old", "new", status=3)
     assert function(rows[0]["caller"]) == "site_odd" and rows[0]["significant"], rows
     assert 2.3 < rows[0]["ratio"] < 3.8 and all(row["p_value"] > 1e-7 for row in rows[1:]), rows
@@ -66,6 +70,8 @@ def record_redis(name, fsync, probe="switch", place="/mnt"):
             probe,
             "--rate",
             4,
+            "--buffer",
+            "32M",
             "--pid",
             server.pid,
             "-a",

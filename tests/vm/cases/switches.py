@@ -193,7 +193,8 @@ def test_a_pause_is_apart_from_the_sleep_that_it_cuts(pause):
 
 def test_stacks_and_wakers():
     load()
-    ctl("record", "--probe", "switch", "--rate", 1, "--", "switcher", "pipe", 300)
+    words = "record", "--probe", "switch", "--rate", 1, "--buffer", "32M"
+    ctl(*words, "--", "switcher", "pipe", 300)
     rows = report("switches", "--by", "thread,cause,waker,stack", "-i", "samptrace.data")[
         "switches"
     ]
