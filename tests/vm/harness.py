@@ -5,6 +5,7 @@ import contextlib
 import ctypes
 import json
 import os
+import re
 import signal
 import subprocess
 import threading
@@ -434,9 +435,9 @@ class Worker(threading.Thread):
     def sleeps_on_lock(self):
         # Before 5.16, the kernel's own stacks end at a kretprobe.
         stack = read(f"/proc/self/task/{self.native_id}/stack")
-        return "fixture_take_once" in stack or (
-            VERSION < (5, 16) and any(map(stack.count, SLOW_PATHS))
-        )
+        # On x86-64 its trampoline is shown as the very end of the function before it.
+        is_cut = any(map(stack.count, SLOW_PATHS)) or re.search(r"\+(0x\w+)/\1$", stack)
+        return "fixture_take_once" in stack or (VERSION < (5, 16) and bool(is_cut))
 
     def finish(self):
         self.join(PATIENCE)

@@ -173,7 +173,9 @@ def test_short_lived_ones_crowd_nobody_out(count):
 
     contend({"/late": 3})
     result = report("locks", "--cgroup", "/late")
-    assert fixture_row(result["locks"], "mutex")["contended"] == 3 and not result["warnings"]
+    assert fixture_row(result["locks"], "mutex")["contended"] == 3
+    # Some kernels cannot name every lock that a process takes, and say so.
+    assert all("have no names" in each for each in result["warnings"]), result["warnings"]
     for path in "/late", "/jobs", "/shop.service":
         os.rmdir(ROOT + path)
 
