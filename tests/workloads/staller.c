@@ -100,17 +100,23 @@ static void *block(void *link)
 	return NULL;
 }
 
-static bool sleeps_in_fixture(pid_t tid)
+static bool file_has(pid_t tid, const char *name, const char *word)
 {
-	char text[64];
+	char path[64], text[1024] = "";
 	bool found;
 	int fd;
 
-	snprintf(text, sizeof(text), "/proc/%d/wchan", tid);
-	fd = open(text, O_RDONLY);
-	found = read(fd, text, sizeof(text)) > 7 && !strncmp(text, "fixture", 7);
+	snprintf(path, sizeof(path), "/proc/%d/%s", tid, name);
+	fd = open(path, O_RDONLY);
+	found = read(fd, text, sizeof(text) - 1) > 0 && strstr(text, word);
 	close(fd);
 	return found;
+}
+
+/* Before Linux 5.16, wchan needs frame pointers. */
+static bool sleeps_in_fixture(pid_t tid)
+{
+	return !file_has(tid, "status", "(running)") && file_has(tid, "stack", "fixture_block");
 }
 
 static void take(struct link *link)

@@ -23,7 +23,6 @@ from harness import (
     load_fixture,
     one,
     rates,
-    read,
     refusal,
     report,
     run,
@@ -33,6 +32,7 @@ from harness import (
     status,
     stop,
     until,
+    wait_until_in,
 )
 
 PAIRS = 30_000
@@ -125,7 +125,7 @@ def test_what_began_before_a_watch_is_not_its_whoever_else_saw_it():
     words = "--probe", "switch,syscall", "--rate", 1, "--comm", "sleep", *SMALL
     with Watch(*words) as early:
         sleeping = start("sleep", "1h")
-        until(lambda: "nanosleep" in read(f"/proc/{sleeping.pid}/wchan"))
+        wait_until_in(sleeping, "nanosleep")
         with Watch(*words) as late:
             stop(sleeping, signal.SIGKILL)
     for watch, count in (early, 1), (late, 0):
