@@ -185,7 +185,7 @@ const char *st_lock_self_test(enum samptrace_probe probe)
 		counted ?
 			"the true number of acquisitions by %s(), which the self-test found counted twice%s" :
 		first->in_kernel ?
-			"acquisitions that are inlined in the kernel, as the self-test found in %s()%s" :
+			"acquisitions, and perhaps waits, that are inlined in the kernel, as the self-test found in %s()%s" :
 			"acquisitions by %s(), which the self-test found uncounted%s",
 		first->name, others);
 	return findings[probe];

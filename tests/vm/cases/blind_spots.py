@@ -123,4 +123,4 @@ def test_a_missing_option_takes_only_what_needs_it():
 def test_inlining_across_files_is_found():
     load()
     ctl("set-rate", 128)
-    assert warned(report("locks"), "inlined in the kernel")
+    assert warned(report("locks"), "perhaps waits, that are inlined in the kernel")

@@ -240,7 +240,12 @@ def test_long_waits_of_every_sleeping_type():
 
     # Where the compiler has made a function of this inline one, that is the caller.
     copy = re.findall(r"percpu_down_read_internal\S*", run("nm", f"{BUILD}/fixture.ko").stdout)
-    rows, account = report("locks", "--by", "lock,type,caller")["locks"], truth()
+    result, account = report("locks", "--by", "lock,type,caller"), truth()
+    rows = result["locks"]
+    if configured("LTO_CLANG_FULL"):
+        # It inlines the functions in which these two wait.
+        assert "perhaps waits" in str(result["warnings"]), result["warnings"]
+        del pairs["socket"], pairs["pcpu-sem:R"]
     for kind in pairs:
         caller = copy[0] if copy and kind == "pcpu-sem:R" else "fixture_take_once"
         row = fixture_row(rows, kind, caller=caller)
