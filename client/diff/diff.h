@@ -69,6 +69,11 @@ struct diff_view {
 	struct parts parts;
 };
 
+static inline bool diff_view_goes_by_code(const struct diff_view *view)
+{
+	return view->keys & (BIT(KEY_CALLER) | BIT(KEY_STACK));
+}
+
 struct diff {
 	struct diff_request request;
 	struct matcher matcher;

@@ -17,8 +17,7 @@ static const char *const side_names[SIDES] = { "old", "new" };
 static bool goes_by_code(const struct diff *diff)
 {
 	for (size_t i = 0; i < diff->view_count; i++) {
-		if (diff->views[i].metric_count &&
-		    (diff->views[i].keys & (BIT(KEY_CALLER) | BIT(KEY_STACK))))
+		if (diff->views[i].metric_count && diff_view_goes_by_code(&diff->views[i]))
 			return true;
 	}
 	return false;

@@ -158,7 +158,7 @@ static void set_cells(struct cell *cells, const struct diff *diff, const struct 
 	cells[P_VALUE] = number_cell(change->p_value);
 	cells[OLD_SAMPLES] = number_cell((double)details.samples[OLD]);
 	cells[NEW_SAMPLES] = number_cell((double)details.samples[NEW]);
-	if (!(view->keys & (BIT(KEY_CALLER) | BIT(KEY_STACK))))
+	if (!diff_view_goes_by_code(view))
 		cells[TOP_CALLER] = id_cell(frame_label(details.top_caller));
 	marks = cells + COLUMNS;
 	if (marks_idle(diff, view))
