@@ -8,6 +8,7 @@ import time
 from harness import (
     PAGE,
     SYS,
+    VERSION,
     Watch,
     needs_spinlock_samples,
     read,
@@ -174,8 +175,9 @@ def test_short_lived_ones_crowd_nobody_out(count):
     contend({"/late": 3})
     result = report("locks", "--cgroup", "/late")
     assert fixture_row(result["locks"], "mutex")["contended"] == 3
-    # Some kernels cannot name every lock that a process takes, and say so.
-    assert all("have no names" in each for each in result["warnings"]), result["warnings"]
+    for warning in result["warnings"]:
+        # Modules have BTF from Linux 5.11 on.
+        assert VERSION < (5, 11) and "have no names, as it has no BTF" in warning, warning
     for path in "/late", "/jobs", "/shop.service":
         os.rmdir(ROOT + path)
 
